@@ -106,6 +106,30 @@ spec:
               cause:
                 description: 'For a rollback: who or what asked for it.'
                 type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              deletes:
+                description: The applications that have left the set, and are deleted
+                  once their steps pass.
+                properties:
+                  applications:
+                    description: The first 20 names.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 20
+                    type: array
+                  count:
+                    description: How many there are.
+                    type: integer
+                required:
+                - count
+                - applications
+                type: object
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
               expedites:
                 description: Gates that people have eased for this Rollout.
                 items:
@@ -189,6 +213,9 @@ spec:
                   - revision
                   type: object
                 type: array
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
               plan:
                 description: The target and step of every application. It never changes.
                 properties:
@@ -327,8 +354,14 @@ spec:
                 : 0)).sum() : 0) <= 32768'
             - message: restores is immutable
               rule: has(self.restores) == has(oldSelf.restores)
+            - message: cause is immutable
+              rule: has(self.cause) == has(oldSelf.cause)
             - message: supersedes is immutable
               rule: has(self.supersedes) == has(oldSelf.supersedes)
+            - message: pins is immutable
+              rule: has(self.pins) == has(oldSelf.pins)
+            - message: deletes is immutable
+              rule: has(self.deletes) == has(oldSelf.deletes)
           status:
             description: Where each step stands with it.
             properties:

@@ -5,7 +5,7 @@ import { applicationSpec, operation } from './application.js';
 import type { Manifest, Resource } from './object.js';
 import { projectSpec } from './project.js';
 import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS } from './resources.js';
-import { MAX_COMMAND_BYTES, rolloutSpec, rolloutStatus } from './rollout.js';
+import { COMMAND_FIELDS, MAX_COMMAND_BYTES, rolloutSpec, rolloutStatus } from './rollout.js';
 import { addRule, at, makeSchemaless, structuralOf, visit, type Structural } from './structural.js';
 import { duration } from './time.js';
 
@@ -97,7 +97,7 @@ function immutableRolloutSpec(): Structural {
   const spec = structuralOf(rolloutSpec, PRUNE);
   explainDurations(spec);
   limitCommands(spec);
-  for (const field of ['format', 'set', 'number', 'steps', 'plan', 'restores', 'supersedes']) {
+  for (const field of Object.keys(rolloutSpec.shape).filter((name) => !COMMAND_FIELDS.includes(name))) {
     addRule(at(spec, field), 'self == oldSelf', 'is immutable');
     if (!spec.required?.includes(field)) {
       addRule(spec, `has(self.${field}) == has(oldSelf.${field})`, `${field} is immutable`);

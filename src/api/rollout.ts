@@ -9,6 +9,11 @@ export const MAX_LISTED_PINS = 50;
 /** A Rollout's approvals, expedites and skips together. The CRD enforces it, whoever writes them. */
 export const MAX_COMMAND_BYTES = 32 * 1024;
 
+/** How many applications a Rollout names as leaving. */
+export const MAX_LISTED_LEAVERS = 20;
+/** The fields of a Rollout's spec that people write. The controller writes all others, once. */
+export const COMMAND_FIELDS = ['approvals', 'expedites', 'skips', 'retries', 'abort', 'rollback'];
+
 export const pin = z.strictObject({
   repoURL: z.string().describe('The repository.'),
   chart: text('The chart, in a Helm repository.'),
@@ -37,6 +42,13 @@ export const rolloutSpec = z.strictObject({
   supersedes: flag('The steps or their members changed, so no earlier Rollout goes any further.'),
   plan: stored.describe('The target and step of every application. It never changes.'),
   pins: list(pin, 'The revision of each source. At most 50; the plan holds them all.'),
+  deletes: z
+    .strictObject({
+      count: z.int().describe('How many there are.'),
+      applications: z.array(z.string().max(253)).max(MAX_LISTED_LEAVERS).describe('The first 20 names.'),
+    })
+    .describe('The applications that have left the set, and are deleted once their steps pass.')
+    .optional(),
   approvals: z
     .array(z.strictObject({ step: stepName, ...signed }))
     .max(100)

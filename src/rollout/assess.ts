@@ -9,8 +9,10 @@ import { deletionWait } from './deletion-wait.js';
 import { deletionMarks } from './deletion.js';
 import { lacks } from './desired.js';
 import { hear } from './hearing.js';
+import { withKeeper } from './keeper.js';
+import { mayDelete } from './policy.js';
 import type { Situation } from './situation.js';
-import { earliest, marksOf, type Standing, type Subject } from './standing.js';
+import { earliest, marksOf, type Mark, type Standing, type Subject } from './standing.js';
 import { deadlineOf, stepFor } from './steps.js';
 import { isOwned, ticketIn } from './writes.js';
 
@@ -51,6 +53,17 @@ function sparedIfHeld(standing: Standing, now: number): Standing {
   if (!hold) return standing;
   const marks = standing.marks.filter((mark) => mark !== 'deletable');
   return { ...standing, marks, wakeAt: earliest(standing.wakeAt, expiryOf(hold)) };
+}
+
+/** An Application outlives its set while it is held, or if the set may not delete it. */
+function withOwners(situation: Situation, standing: Standing, now: number): Standing {
+  const { live, write = live, marks } = standing;
+  if (!live || !write || live.metadata.deletionTimestamp || !isOwned(situation, write)) return standing;
+  const hold = holdOn(live, now);
+  const kept = withKeeper(write, hold || !mayDelete(situation.set.spec) ? situation.keeper : undefined);
+  const wakeAt = earliest(standing.wakeAt, expiryOf(hold));
+  if (kept === write) return hold ? { ...standing, wakeAt } : standing;
+  return { ...standing, write: kept, wakeAt, marks: [...new Set<Mark>([...marks, 'write'])] };
 }
 
 /** Past its step's deadline, an application whose finalizers do not clear has failed, unless people have left it out. */
@@ -114,6 +127,7 @@ export function assess(situation: Situation, subject: Subject, now: number): Sta
       `Application ${name} belongs to ${owner.kind} ${owner.name} (UID ${owner.uid})`,
     );
   }
-  if (!refusal || now >= refusal.retryAt) return withDeletionDeadline(situation, sparedIfHeld(standing, now), now);
+  if (!refusal || now >= refusal.retryAt)
+    return withDeletionDeadline(situation, withOwners(situation, sparedIfHeld(standing, now), now), now);
   return { ...obstructed(standing, 'WriteRefused', refusal.message), wakeAt: refusal.retryAt };
 }

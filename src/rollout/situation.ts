@@ -23,8 +23,10 @@ export interface Situation {
   engine: EngineTraits;
   /** apiVersion of the engine's Applications. */
   apiVersion: string;
-  /** The owner references that each Application is to carry. */
-  owners: OwnerReference[];
+  /** The set, as the owner of each Application. */
+  owner: OwnerReference;
+  /** A second owner, for an Application that is to outlive the set. */
+  keeper: OwnerReference;
   project(name: string): ProjectSpec | undefined;
   /** Why nothing may be written to a destination, if its cluster's Secret says so. */
   whySkipped(destination: Destination): string | undefined;

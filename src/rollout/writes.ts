@@ -9,7 +9,7 @@ import { instant } from '../api/time.js';
 import { normaliseSpec } from '../generate/normalise.js';
 import { reviseApplication } from '../generate/revise.js';
 import { livePins } from './desired.js';
-import { mayUpdate } from './policy.js';
+import { mayDelete, mayUpdate } from './policy.js';
 import type { Situation } from './situation.js';
 
 /* Each function here returns a whole Application to write. It keeps the `resourceVersion` of the one that it was made
@@ -74,10 +74,9 @@ export function withTicket(application: Application, ticket: Ticket, refresh = f
   return annotated(application, { [TICKET]: JSON.stringify(ticket), ...(refresh ? { [REFRESH]: 'normal' } : {}) });
 }
 
-function ownersOf({ owners }: Situation, live: Application | undefined): OwnerReference[] {
-  const ours = ({ uid, kind }: OwnerReference): boolean =>
-    kind === 'Namespace' || owners.some((owner) => owner.uid === uid);
-  return [...owners, ...(live?.metadata.ownerReferences ?? []).filter((owner) => !ours(owner))];
+function ownersOf({ set, owner, keeper }: Situation, live: Application | undefined): OwnerReference[] {
+  if (!live) return mayDelete(set.spec) ? [owner] : [owner, keeper];
+  return [owner, ...(live.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== owner.uid)];
 }
 
 /** The Application as generated and owned, keeping what the set lets others change. */

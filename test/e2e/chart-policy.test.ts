@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { ownerReferenceTo } from '../../src/api/object.js';
 import { ROLLOUTS, SECRETS } from '../../src/api/resources.js';
 import type { Rollout } from '../../src/api/rollout.js';
 import { connect } from '../../src/kube/connect.js';
@@ -92,6 +93,50 @@ describe("the chart's roles and admission policy", () => {
     }
     const own = { [field]: { by: 'fleetstep' } };
     expect((await (await editor())('controller', own)).spec).toMatchObject(own);
+  });
+
+  it.each(['operator', 'approver'])('lets the %s change nothing that the controller wrote in a spec', async (user) => {
+    const pin = (revision: string) => ({ repoURL: 'https://git.example.test/web', targetRevision: 'main', revision });
+    const written = { pins: [pin('a')], cause: 'why', restores: 1, deletes: { count: 1, applications: ['web'] } };
+    const forged = { pins: [pin('b')], cause: 'not', restores: 2, deletes: { count: 0, applications: [] } };
+    const [full, bare] = await Promise.all([written, {}].map((spec) => t.api.create(ROLLOUTS, rollout(spec))));
+    for (const [field, value] of Object.entries(forged)) {
+      for (const [{ metadata }, change] of [
+        [full, value],
+        [full, null],
+        [bare, value],
+      ]) {
+        const patch = as[user]!.api.patch(ROLLOUTS, metadata, { merge: { spec: { [field]: change } } });
+        await expect(patch, field).rejects.toThrow('immutable');
+      }
+    }
+  });
+
+  it.each(['operator', 'approver'])("keeps the %s from a Rollout's owners and from its marks", async (user) => {
+    const owner = await t.api.create(ROLLOUTS, rollout());
+    const ownerReferences = [ownerReferenceTo(owner)];
+    const own = rollout();
+    Object.assign(own.metadata, { ownerReferences, labels: { 'fleetstep.dev/set': 'web' } });
+    const { metadata } = await t.api.create(ROLLOUTS, own);
+    const edit = (who: string, change: object) =>
+      as[who]!.api.patch(ROLLOUTS, metadata, { merge: { metadata: change } });
+    const completed = { annotations: { 'fleetstep.dev/completed-at': '2030-01-01T00:00:00Z' } };
+    for (const change of [
+      { ownerReferences: [{ ...ownerReferences[0], uid: 'gone' }] },
+      { ownerReferences: null },
+      { labels: null },
+      { labels: { 'fleetstep.dev/set': 'other' } },
+      completed,
+    ]) {
+      await expect(edit(user, change)).rejects.toThrow('takes the verb delete on rollouts');
+    }
+    const noted = await edit(user, { annotations: { ticket: 'OPS-1' } });
+    expect(noted.metadata).toMatchObject({ ownerReferences, annotations: { ticket: 'OPS-1' } });
+    expect((await edit('controller', completed)).metadata).toMatchObject(completed);
+
+    // The garbage collector may still take an owner off.
+    await t.kubectl(['delete', 'froll', owner.metadata.name, '--cascade=orphan']);
+    expect((await t.api.get(ROLLOUTS, metadata))!.metadata.ownerReferences).toBeUndefined();
   });
 
   it('checks a new Rollout too, unless an exempt user restores it', async () => {

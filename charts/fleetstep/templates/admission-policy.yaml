@@ -1,5 +1,6 @@
 {{- if .Values.admissionPolicy.enabled }}
 {{- $lists := list "approvals" "expedites" "skips" }}
+{{- $marks := list "labels" "annotations" }}
 {{- $controller := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "fleetstep.name" .) }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -31,7 +32,27 @@ spec:
     - name: {{ . }}Added
       expression: variables.{{ . }}After.filter(entry, !(entry in variables.{{ . }}Before))
     {{- end }}
+    {{- range $name, $object := dict "Before" "oldObject" "After" "object" }}
+    - name: owners{{ $name }}
+      expression: "has({{ $object }}.metadata.ownerReferences) ? {{ $object }}.metadata.ownerReferences : []"
+    {{- range $marks }}
+    - name: {{ . }}{{ $name }}
+      expression: "has({{ $object }}.metadata.{{ . }}) ? {{ $object }}.metadata.{{ . }} : {}"
+    {{- end }}
+    {{- end }}
   validations:
+    # A change of owner makes the garbage collector delete a Rollout, and a restore trusts its annotations.
+    - expression: >-
+        oldObject == null || (variables.ownersBefore == variables.ownersAfter
+        {{- range $marks }} &&
+        [variables.{{ . }}Before, variables.{{ . }}After].all(marks, marks.all(key, !key.startsWith('fleetstep.dev/') ||
+        variables.{{ . }}Before[?key] == variables.{{ . }}After[?key]))
+        {{- end }}) ||
+        authorizer.requestResource.check('delete').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        variables.user + ' may not change the ownerReferences of a Rollout, or its labels and annotations of fleetstep.dev:
+        that takes the verb delete on rollouts'
     {{- range $lists }}
     - expression: variables.{{ . }}After.filter(entry, entry in variables.{{ . }}Before) == variables.{{ . }}Before
       reason: Forbidden

@@ -34,6 +34,10 @@ rules:
   - apiGroups: [{{ include "fleetstep.engineGroup" $ }}]
     resources: [applications]
     verbs: [update, patch]
+  # `hold` makes the namespace a second owner of the Application, so that it outlives its set.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   {{- else if eq $role "approver" }}
   # The admission policy asks for `approve`.
   - apiGroups: [fleetstep.dev]

@@ -6,7 +6,8 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { someOf } from '../../api/lists.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { rearmed, withoutKeeper } from './disarm.js';
+import { withKeeper } from '../../rollout/keeper.js';
+import { rearmed } from './disarm.js';
 import { awake, specDigest } from './hand-over.js';
 import { changesEngine, HOMES, newSet, takeCensus } from './homes.js';
 import { closeJournal, type Journal } from './journal.js';
@@ -27,7 +28,7 @@ async function restoreApplication(mover: Mover, name: string, journal: Journal):
   }
   // Only a move from Argo CD adds a keeper. One that a set of Fleetstep's has given is meant.
   await mover.revise<Application>(from, name, (live) =>
-    awake(journal.from === 'argoproj' ? withoutKeeper(live) : live),
+    awake(journal.from === 'argoproj' ? withKeeper(live, undefined) : live),
   );
 }
 

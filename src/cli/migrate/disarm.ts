@@ -4,8 +4,6 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { copyPaths, removePaths, valueAt, type FieldPath } from '../../api/field-paths.js';
 import { sameJson } from '../../api/json.js';
-import type { OwnerReference } from '../../api/object.js';
-import { NAMESPACES } from '../../api/resources.js';
 import { changesEngine } from './homes.js';
 import type { Journal } from './journal.js';
 import { DISARMED } from './manifest.js';
@@ -15,13 +13,6 @@ const DISARMED_FIELDS: FieldPath[] = [
   ['spec', 'syncPolicy', 'preserveResourcesOnDeletion'],
   ['spec', 'template', 'metadata', 'finalizers'],
 ];
-
-export const isKeeper = ({ kind }: OwnerReference): boolean => kind === NAMESPACES.kind;
-
-export function withoutKeeper(live: Application): Application {
-  const ownerReferences = live.metadata.ownerReferences?.filter((owner) => !isKeeper(owner));
-  return { ...live, metadata: { ...live.metadata, ownerReferences } };
-}
 
 /**
  * With reverse deletion, a set's controller deletes its Applications itself, whatever the propagation policy. And when

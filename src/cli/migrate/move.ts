@@ -9,7 +9,7 @@ import { hasStatus } from '../../kube/api.js';
 import { mapLimit } from '../../kube/parallel.js';
 import { statusDescribes } from '../../rollout/evidence.js';
 import { stepsOf } from '../../rollout/steps.js';
-import { isKeeper } from './disarm.js';
+import { isKeeper } from '../../rollout/keeper.js';
 import type { Examination } from './examine.js';
 import { handOver } from './hand-over.js';
 import { changesEngine, HOMES, listAll, newSet } from './homes.js';

@@ -7,7 +7,8 @@ import { NAMESPACES, ROLLOUTS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { ChunkStore } from '../../kube/chunks.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { disarmed, isKeeper, rearmed } from './disarm.js';
+import { keeperOf, withKeeper } from '../../rollout/keeper.js';
+import { disarmed, rearmed } from './disarm.js';
 import { withSpecs } from './hand-over.js';
 import { changesEngine, HOMES, listAll, ownedBy } from './homes.js';
 import { saveJournal, type Journal } from './journal.js';
@@ -24,14 +25,9 @@ const ANSWER_TIME = 20_000;
  */
 async function addKeeper(mover: Mover, journal: Journal): Promise<void> {
   const { api, namespace } = mover.desk;
-  const uid = (await api.get(NAMESPACES, { name: namespace }))?.metadata.uid ?? '';
-  const keeper = { apiVersion: 'v1', kind: NAMESPACES.kind, name: namespace, uid };
+  const keeper = keeperOf(namespace, (await api.get(NAMESPACES, { name: namespace }))?.metadata.uid);
   await mapLimit(journal.passengers, PARALLEL, ({ name }) =>
-    mover.revise<Application>(HOMES[journal.from].applications, name, (live) => {
-      const { ownerReferences = [] } = live.metadata;
-      if (ownerReferences.some(isKeeper)) return live;
-      return { ...live, metadata: { ...live.metadata, ownerReferences: [...ownerReferences, keeper] } };
-    }),
+    mover.revise<Application>(HOMES[journal.from].applications, name, (live) => withKeeper(live, keeper)),
   );
 }
 

@@ -1,11 +1,30 @@
 import { HOLD } from '../../api/annotations.js';
 import { controllerOf } from '../../api/object.js';
+import { NAMESPACES } from '../../api/resources.js';
 import { timestamp } from '../../api/time.js';
+import { hasStatus } from '../../kube/api.js';
 import { isSkipped } from '../../rollout/history.js';
+import { keeperOf, withKeeper } from '../../rollout/keeper.js';
 import type { Desk } from './desk.js';
 import { rollingSet } from './set-commands.js';
 
-/** Leaves an application out of rollouts and self-heal. `until` is in milliseconds since the epoch. */
+/** The controller does this too, but it may not be running when the set is deleted. */
+async function addKeeper(desk: Desk, name: string): Promise<void> {
+  const { api, namespace } = desk;
+  try {
+    const keeper = keeperOf(namespace, (await api.get(NAMESPACES, { name: namespace }))?.metadata.uid);
+    const { resource, object } = await desk.application(name);
+    if (!controllerOf(object)) return;
+    const { resourceVersion, ownerReferences } = withKeeper(object, keeper).metadata;
+    await api.patch(resource, object.metadata, { merge: { metadata: { resourceVersion, ownerReferences } } });
+  } catch (error) {
+    if (hasStatus(error, 409)) return addKeeper(desk, name);
+    // The hold stands. Someone who may not read the namespace leaves the rest to the controller.
+    if (!hasStatus(error, 403)) throw error;
+  }
+}
+
+/** Leaves an application out of rollouts, self-heal and deletion. `until` is in milliseconds since the epoch. */
 export async function hold(
   desk: Desk,
   name: string,
@@ -15,6 +34,7 @@ export async function hold(
   const found = await desk.application(name);
   const expiry = until === undefined ? undefined : timestamp(until);
   await desk.annotate(found, HOLD, JSON.stringify({ ...(await desk.signature(reason)), until: expiry }));
+  await addKeeper(desk, name);
   return `application ${name} held until ${expiry ?? `"fleetstep unhold ${name}"`}`;
 }
 

@@ -1,4 +1,5 @@
 import type { ApplicationSet } from '../../api/application-set.js';
+import type { OwnerReference } from '../../api/object.js';
 import type { Plan } from '../../api/plan.js';
 import type { Rollout } from '../../api/rollout.js';
 import type { WatchCache } from '../../kube/cache.js';
@@ -42,7 +43,7 @@ export class Fleet {
   /** The latest answer to each check, or `asking` while one is awaited. */
   readonly samples = new Map<string, Sample | 'asking'>();
   look?: Look;
-  namespaceUid?: string;
+  keeper?: OwnerReference;
   /** Set while another controller may be writing the set. */
   rivalry?: Rivalry;
   /** How thorough the next look has to be. */

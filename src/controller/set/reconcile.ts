@@ -15,7 +15,7 @@ import { adoptRollouts, noteCompletions } from './recovery.js';
 import { settleRivalry } from './rivalry.js';
 import { rollBackOnRequest, steer } from './steering.js';
 import { storedHistory, survey, UnreadablePlan } from './survey.js';
-import { keeperFor, needsFinalizer, tearDown, withFinalizer } from './teardown.js';
+import { needsFinalizer, tearDown, withFinalizer } from './teardown.js';
 import { specProblems } from './validity.js';
 import { writeApplications } from './writer.js';
 
@@ -32,20 +32,19 @@ async function acknowledgeRefresh({ context, set, look }: Pass): Promise<void> {
 async function advance(pass: Pass): Promise<number | undefined> {
   const { context, set, fleet } = pass;
   const steps = stepsOf(set.spec);
-  const keeper = await keeperFor(context, set);
   if (steps) await adoptRollouts(pass);
   const warning = steps && (await rollBackOnRequest(pass, storedHistory(pass), steps));
   if (steps) await releaseChanges(pass, storedHistory(pass), steps);
 
-  await survey(pass, storedHistory(pass), keeper);
+  await survey(pass, storedHistory(pass));
   await writeApplications(
     pass,
     fleet.board.all('write', BATCH).flatMap(({ write }) => write ?? []),
   );
-  const steered = steps && (await steer(pass, storedHistory(pass), steps, keeper));
+  const steered = steps && (await steer(pass, storedHistory(pass), steps));
   await noteCompletions(pass, storedHistory(pass));
 
-  const situation = await survey(pass, storedHistory(pass), keeper);
+  const situation = await survey(pass, storedHistory(pass));
   const deletions = await deleteUnwanted(pass, situation);
   const reportAt = await report(pass, situation, { waits: steered?.waits ?? new Map(), deletions, warning });
   await acknowledgeRefresh(pass);

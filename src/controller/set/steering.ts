@@ -1,4 +1,3 @@
-import type { OwnerReference } from '../../api/object.js';
 import type { Rollout } from '../../api/rollout.js';
 import { sameJson } from '../../api/json.js';
 import { fitRolloutStatus } from '../../rollout/bounds.js';
@@ -18,15 +17,11 @@ import { survey } from './survey.js';
 import { writeApplications } from './writer.js';
 
 /** Lets the steps decide until they have nothing to add, so that one write passes a step and starts the next. */
-async function settle(
-  pass: Pass,
-  stored: History,
-  keeper: OwnerReference | undefined,
-): Promise<{ moment: Moment; decision: Decision }> {
+async function settle(pass: Pass, stored: History): Promise<{ moment: Moment; decision: Decision }> {
   const { context, fleet } = pass;
   for (let history = stored; ;) {
     const moment: Moment = {
-      situation: await survey(pass, history, keeper),
+      situation: await survey(pass, history),
       board: fleet.board,
       sampleOf: (rollout, step, check) => sampleOf(fleet, rollout, step, check),
       now: context.clock.now(),
@@ -78,11 +73,10 @@ export async function steer(
   pass: Pass,
   stored: History,
   steps: NamedStep[],
-  keeper: OwnerReference | undefined,
 ): Promise<Pick<Decision, 'waits' | 'wakeAt'>> {
   const { fleet } = pass;
   const counted = answered(fleet);
-  const { moment, decision } = await settle(pass, stored, keeper);
+  const { moment, decision } = await settle(pass, stored);
   const { history, starts, evictions, wakeAt } = admit(moment, decision);
   await fenceLapsedClaims(pass, stored);
   await record(pass, stored, history);

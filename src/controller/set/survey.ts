@@ -1,4 +1,4 @@
-import { apiVersionOf, controllerOf, keyOf, ownerReferenceTo, type OwnerReference } from '../../api/object.js';
+import { apiVersionOf, controllerOf, keyOf, ownerReferenceTo } from '../../api/object.js';
 import { openPlan, storedPlan, type Plan } from '../../api/plan.js';
 import { ROLLOUT_FORMAT, type Rollout } from '../../api/rollout.js';
 import { ChunkError } from '../../kube/chunks.js';
@@ -7,6 +7,7 @@ import { History } from '../../rollout/history.js';
 import { plansInUse, stagesOf, type Situation } from '../../rollout/situation.js';
 import { stepsOf } from '../../rollout/steps.js';
 import type { Pass } from './fleet.js';
+import { keeperFor } from './teardown.js';
 
 /** A Rollout whose plan cannot be opened. Nothing is done for its set on a guess. */
 export class UnreadablePlan extends Error {
@@ -75,7 +76,7 @@ function outdated({ context, set, fleet }: Pass, situation: Situation): Iterable
 }
 
 /** Brings the set's board up to date with a history, the cached Applications and the time. */
-export async function survey(pass: Pass, history: History, keeper: OwnerReference | undefined): Promise<Situation> {
+export async function survey(pass: Pass, history: History): Promise<Situation> {
   const { context, set, fleet, look } = pass;
   const steps = stepsOf(set.spec) ?? [];
   const situation: Situation = {
@@ -83,7 +84,8 @@ export async function survey(pass: Pass, history: History, keeper: OwnerReferenc
     desired: look.desired,
     engine: context.traits,
     apiVersion: apiVersionOf(context.applicationResource),
-    owners: [ownerReferenceTo(set), ...(keeper ? [keeper] : [])],
+    owner: ownerReferenceTo(set),
+    keeper: await keeperFor(context, set),
     project: (name) => context.settings.project(name),
     whySkipped: (destination) => context.settings.clusters().whySkipped(destination),
     history,

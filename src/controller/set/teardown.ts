@@ -1,12 +1,14 @@
 import { REVERSE_DELETION } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
+import { holdOn } from '../../api/hold.js';
 import { keyOf, type OwnerReference } from '../../api/object.js';
 import { NAMESPACES } from '../../api/resources.js';
 import { mapLimit } from '../../kube/parallel.js';
 import type { Outcome } from '../../kube/queue.js';
 import { deletionWait } from '../../rollout/deletion-wait.js';
 import { reverseOrder } from '../../rollout/deletion.js';
+import { keeperOf, withKeeper } from '../../rollout/keeper.js';
 import { deletesInReverse, mayDelete } from '../../rollout/policy.js';
 import { BATCH } from '../../rollout/slots.js';
 import { deadlineOf, stepFor, stepsOf } from '../../rollout/steps.js';
@@ -14,16 +16,11 @@ import { ABSENCE_CHECK, confirmAbsence } from './deletions.js';
 import type { SetContext } from './fleet.js';
 import { reportStall } from './report.js';
 
-/**
- * A second owner for the applications of a set that may not delete them: their namespace. The garbage collector then
- * keeps them when the set goes, however it is deleted, and whether or not a controller is running.
- */
-export async function keeperFor(context: SetContext, set: ApplicationSet): Promise<OwnerReference | undefined> {
-  if (mayDelete(set.spec)) return undefined;
+/** The owner by which an Application outlives its set, however that is deleted, and whether or not a controller runs. */
+export async function keeperFor(context: SetContext, set: ApplicationSet): Promise<OwnerReference> {
   const fleet = context.fleetOf(set);
   const name = set.metadata.namespace ?? '';
-  fleet.namespaceUid ??= (await context.api.get(NAMESPACES, { name }))?.metadata.uid;
-  return { apiVersion: 'v1', kind: 'Namespace', name, uid: fleet.namespaceUid ?? '' };
+  return (fleet.keeper ??= keeperOf(name, (await context.api.get(NAMESPACES, { name }))?.metadata.uid));
 }
 
 /** Puts the finalizer on a set that is to be taken down in reverse, or takes it off. */
@@ -40,12 +37,22 @@ export async function withFinalizer(
 
 export const needsFinalizer = ({ spec }: ApplicationSet): boolean => deletesInReverse(spec) && mayDelete(spec);
 
+/** Gives the held applications their keeper, and returns the others. */
+async function spareHeld(context: SetContext, set: ApplicationSet): Promise<Application[]> {
+  const keeper = await keeperFor(context, set);
+  const others: Application[] = [];
+  for (const name of context.ownedBy(set)) {
+    const live = context.applications.get(`${set.metadata.namespace}/${name}`);
+    if (!live) continue;
+    if (!holdOn(live, context.clock.now()) || live.metadata.deletionTimestamp) others.push(live);
+    else if (withKeeper(live, keeper) !== live) await context.applications.update(withKeeper(live, keeper));
+  }
+  return others;
+}
+
 /** The applications of the last step that still has any. */
-function lastStanding(context: SetContext, set: ApplicationSet): Application[] {
+function lastStanding(set: ApplicationSet, owned: Application[]): Application[] {
   const steps = stepsOf(set.spec) ?? [];
-  const owned = context
-    .ownedBy(set)
-    .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? []);
   const inStep = (step: string): Application[] =>
     owned.filter(({ metadata }) => (stepFor(steps, metadata.labels)?.name ?? '') === step);
   return (
@@ -71,7 +78,7 @@ export async function tearDown(context: SetContext, set: ApplicationSet): Promis
   if (!finalizers.includes(REVERSE_DELETION)) return { kind: 'done' };
   // The garbage collector is taking the owner references off, and may be doing so at this very moment.
   const orphaning = finalizers.includes('orphan');
-  const remaining = orphaning || !needsFinalizer(set) ? [] : lastStanding(context, set);
+  const remaining = orphaning || !needsFinalizer(set) ? [] : lastStanding(set, await spareHeld(context, set));
   if (remaining.length === 0) {
     if ((await context.applications.verify()) > 0) return { kind: 'again', after: 0 };
     await withFinalizer(context, set, false);

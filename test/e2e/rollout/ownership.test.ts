@@ -198,6 +198,32 @@ describe.concurrent('owning and deleting applications', () => {
     }
   });
 
+  test.for([
+    ['while no controller runs', { command: true, cascade: 'background' }],
+    ['in the foreground', { command: false, cascade: 'foreground' }],
+    ['in reverse', { command: false, cascade: 'background', deletionOrder: 'Reverse' }],
+  ])('a held application stays when its set is deleted %s', async ([, how], { fleet, t }) => {
+    const { command, cascade, deletionOrder } = how;
+    await fleet.establish({ members: ['dev-a', 'dev-b', 'prod'], deletionOrder });
+    const owners = async (member) => (await fleet.application(member)).metadata.ownerReferences.map(({ kind }) => kind);
+    await fleet.command('hold', [], 'dev-b');
+    await fleet.command('unhold', [], 'dev-b');
+    await t.eventually(async () => expect(await owners('dev-b')).toEqual(['ApplicationSet']));
+
+    if (command || deletionOrder) await fleet.controller.kill();
+    if (command) await fleet.command('hold', [], 'prod');
+    else await fleet.patch('prod', { metadata: { annotations: { 'fleetstep.dev/hold': 'debugging' } } });
+    if (cascade === 'foreground') await fleet.memberIs('prod', { reason: 'Held' });
+    await t.kubectl(['delete', 'fset', fleet.name, '--wait=false', `--cascade=${cascade}`]);
+    if (command) await t.eventually(async () => expect(await owners('prod')).toEqual(['Namespace']));
+    if (command || deletionOrder) await fleet.controller.restart();
+
+    await fleet.runs({ 'dev-a': undefined, 'dev-b': undefined });
+    await t.eventually(async () => expect(await owners('prod')).toEqual(['Namespace']));
+    expect((await fleet.application('prod')).metadata.deletionTimestamp).toBeUndefined();
+    expect((await fleet.versions()).prod).toBe('v1');
+  });
+
   test('a create-only set never rewrites or deletes an Application', async ({ fleet }) => {
     await fleet.establish({ steps: null, spec: { syncPolicy: { applicationsSync: 'create-only' } } });
     fleet.members = ['dev'];

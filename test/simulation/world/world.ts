@@ -1,7 +1,7 @@
 import { SECRET_TYPE } from '../../../src/api/annotations.js';
 import type { ApplicationSet } from '../../../src/api/application-set.js';
 import type { Application } from '../../../src/api/application.js';
-import { APPLICATION_SETS, APPLICATIONS, SECRETS } from '../../../src/api/resources.js';
+import { APPLICATION_SETS, APPLICATIONS, NAMESPACES, SECRETS } from '../../../src/api/resources.js';
 import { Desk } from '../../../src/controller/controls/desk.js';
 import { clientOf, PERFECT_WIRE, type Request } from '../cluster/client.js';
 import { startCollector } from '../cluster/collector.js';
@@ -74,6 +74,7 @@ export class World {
     for (const server of this.servers)
       startCollector(server, (collect) => this.scheduler.after(this.noise.span(2, SECOND), collect));
     startWorkloads(this);
+    this.home.create(NAMESPACES, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
     if (this.features.remote) {
       const data = Object.fromEntries(
         Object.entries({ name: 'remote', server: REMOTE }).map(([key, text]) => [key, btoa(text)]),
