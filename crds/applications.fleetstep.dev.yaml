@@ -1376,6 +1376,9 @@ spec:
                 - status
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              unavailable:
+                description: A workload that wants pods and has none available.
+                type: string
             type: object
             x-kubernetes-map-type: atomic
             x-kubernetes-preserve-unknown-fields: true

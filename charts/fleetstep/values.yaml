@@ -48,7 +48,7 @@ serviceAccount:
   annotations: {}
 
 rbac:
-  # What the built-in engine may do in this cluster. Unused with engine: argocd.
+  # What the built-in engine may do in this cluster. With engine: argocd, the controller only reads workloads.
   workloadRules:
     - apiGroups: ['*']
       resources: ['*']

@@ -31,6 +31,8 @@ export const SET_REFRESH = 'argocd.argoproj.io/application-set-refresh';
 export const REFRESH = 'argocd.argoproj.io/refresh';
 /** On an Application or a cluster Secret: both engines leave it alone. */
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
+/** On an object: its health does not count. */
+export const IGNORE_HEALTH = 'argocd.argoproj.io/ignore-healthcheck';
 export const MANIFEST_PATHS = 'argocd.argoproj.io/manifest-generate-paths';
 export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 export const RESOURCES_FINALIZER = 'resources-finalizer.argocd.argoproj.io';

@@ -127,6 +127,7 @@ export const applicationStatus = z.strictObject({
     .describe('The last comparison of source and cluster.')
     .optional(),
   health: health.describe("The worst health among the application's objects.").optional(),
+  unavailable: text('A workload that wants pods and has none available.'),
   resources: list(resourceStatus, 'The objects, problems first. A long list is cut.'),
   resourceCounts: z
     .strictObject({

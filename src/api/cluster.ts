@@ -56,6 +56,12 @@ export class KnownClusters {
     return secret && `nothing is written to its cluster while Secret ${secret} has the annotation ${SKIP_RECONCILE}`;
   }
 
+  /** What is the same for all destinations on one cluster, whether they go by its name or by its server. */
+  identify(destination: Destination): string {
+    const cluster = this.find(destination);
+    return trimmed(('problem' in cluster ? (destination.server ?? destination.name) : cluster.server) ?? '');
+  }
+
   /** The one cluster that a destination means, or why there is none. */
   find({ server, name }: Destination): Cluster | { problem: string } {
     if (server && name) return { problem: `destination has both server "${server}" and name "${name}"; keep one` };

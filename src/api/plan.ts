@@ -5,18 +5,31 @@ import { pin } from './rollout.js';
 
 export const PLAN_FORMAT = 1;
 
+/**
+ * The version of each folder, file and chart that a render reads, by `<repository>//<path>`. A bare `<repository>` says
+ * that the render may read anything there. A plan may lack this, and its inputs then all count as changed.
+ */
+const reads = z.record(z.string(), z.string()).optional();
+
 const target = z.object({
   /** As generated, with branch names. It was checked when it was generated. */
   spec: z.custom<ApplicationSpec>(isObject),
   revisions: z.array(z.string()),
   digest: z.string(),
+  reads,
 });
 export type Target = z.infer<typeof target>;
+
+/** The step that last held an application. Its labels of that time find the step again once steps are renamed. */
+const formerStep = z.object({ step: z.string(), labels: z.record(z.string(), z.string()).optional() });
+export type FormerStep = z.infer<typeof formerStep>;
 
 const plannedApplication = z.object({
   metadata: z.custom<GeneratedApplication['metadata']>(isObject),
   /** Absent if it matches no step. */
   step: z.string().optional(),
+  /** For one that matches no step any more. */
+  former: formerStep.optional(),
   /** Absent only for a frozen application that has never had one. */
   target: target.optional(),
   frozen: z
@@ -26,10 +39,30 @@ const plannedApplication = z.object({
       mayBeWork: z.boolean(),
     })
     .optional(),
-  /** For an application that joined the fleet: what its step had released by then, in which Rollout. */
-  joined: z.object({ rollout: z.int(), revisions: z.array(z.string()), digest: z.string() }).optional(),
+  /** It came to a fleet that was there already, and has never been Healthy. */
+  newcomer: z.literal(true).optional(),
+  /** For a newcomer that needs no gates: what its step had released by then, in which Rollout. */
+  joined: z.object({ rollout: z.int(), revisions: z.array(z.string()), digest: z.string(), reads }).optional(),
+  /** Identifies the pull request that it was generated for. */
+  pullRequest: z.string().optional(),
 });
 export type PlannedApplication = z.infer<typeof plannedApplication>;
+
+/** An Application that exists, and that the set no longer generates. */
+const leaver = z.object({
+  name: z.string(),
+  /** The last generated Rollout before it left. It tells one departure of a name from the next. */
+  after: z.int(),
+  /** Absent if no step held it, or that step is gone. */
+  former: formerStep.optional(),
+  /** It left because its pull request was closed. */
+  closed: z.literal(true).optional(),
+});
+export type Leaver = z.infer<typeof leaver>;
+
+/** An application that left its step, for another or for none, without having passed on its last ticket. */
+const dropout = z.object({ name: z.string(), after: z.int(), former: formerStep, target });
+export type Dropout = z.infer<typeof dropout>;
 
 /** What a Rollout's `spec.plan` holds. */
 export const storedPlan = z.object({
@@ -39,13 +72,22 @@ export const storedPlan = z.object({
   /** Whether the generation behind it was complete. */
   complete: z.boolean(),
   pins: z.array(pin),
-  /** Sorted by name. */
+  /** Sorted by name, as are the other lists. */
   applications: z.array(plannedApplication),
+  leavers: z.array(leaver).optional(),
+  dropouts: z.array(dropout).optional(),
 });
 export type StoredPlan = z.infer<typeof storedPlan>;
 
-export type Plan = Omit<StoredPlan, 'applications'> & { applications: ReadonlyMap<string, PlannedApplication> };
+export type Plan = Omit<StoredPlan, 'applications' | 'leavers'> & {
+  applications: ReadonlyMap<string, PlannedApplication>;
+  leavers: ReadonlyMap<string, Leaver>;
+};
 
 export function openPlan(stored: StoredPlan): Plan {
-  return { ...stored, applications: new Map(stored.applications.map((entry) => [entry.metadata.name, entry])) };
+  return {
+    ...stored,
+    applications: new Map(stored.applications.map((entry) => [entry.metadata.name, entry])),
+    leavers: new Map(stored.leavers?.map((entry) => [entry.name, entry])),
+  };
 }

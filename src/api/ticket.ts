@@ -17,6 +17,18 @@ const outcome = z.object({
 });
 export type Outcome = z.infer<typeof outcome>;
 
+/** It has passed, and counts as a failure all the same. */
+const relapse = z.object({
+  since: z.string(),
+  reason: z.enum(['Degraded', 'Unavailable', 'Unhealthy', 'ClusterUnreachable']),
+  message: z.string(),
+  /** The last `retry` that came while it was not Healthy. Only a later one ends the relapse. */
+  retry: z.string().optional(),
+  /** Since when it has been Healthy again, and the health's `lastTransitionTime` then. */
+  recovery: z.object({ since: z.string(), health: z.string() }).optional(),
+});
+export type Relapse = z.infer<typeof relapse>;
+
 const ticket = z.object({
   format: z.literal(TICKET_FORMAT),
   /** UID of the set. */
@@ -34,6 +46,10 @@ const ticket = z.object({
   /** Every time in a ticket is from the set controller's own clock. */
   issuedAt: z.string(),
   degradedSince: z.string().optional(),
+  /** After its pass: since when a workload has had no pod available, and since when it has not been Healthy. */
+  unavailableSince: z.string().optional(),
+  unhealthySince: z.string().optional(),
+  relapse: relapse.optional(),
   /** The refresh that confirms health after a sync, for an engine whose health can lag. */
   confirmation: z.object({ sync: z.string(), seenAt: z.string(), asked: z.boolean() }).optional(),
   /** When the Application was last written only to make the engine look at it again. */

@@ -16,7 +16,8 @@ import { kindsOf, structureFaults } from './structure.js';
 import { ApplicationTemplate } from './template.js';
 
 /** What came of one row. `guessed` marks a name that was told from a broken row. */
-type Outcome = { origin: string } & ({ application: GeneratedApplication } | { problem: Problem; guessed?: boolean });
+type Outcome = Pick<Row, 'origin' | 'pullRequest'> &
+  ({ application: GeneratedApplication } | { problem: Problem; guessed?: boolean });
 
 const GENERATOR_ERROR = 'ApplicationGenerationFromParamsError';
 
@@ -42,7 +43,7 @@ function outcomeOf(row: Row, template: ApplicationTemplate, surroundings: Surrou
   try {
     const application = template.render(row);
     const invalid = applicationProblem(application, surroundings);
-    if (!invalid) return { origin, application };
+    if (!invalid) return { origin, pullRequest: row.pullRequest, application };
     const cause = new Fault(template.locate(invalid.path), invalid.message);
     return { origin, problem: problemOf('ApplicationValidationError', cause, origin, identityOf(application)) };
   } catch (error) {
@@ -144,12 +145,19 @@ async function run(written: ApplicationSet, inputs: GeneratorInputs): Promise<Ge
     projectExists: (name: string) => inputs.projectExists(name),
     refusalOf: inputs.refusalOf,
   };
-  const { applications, problems } = collect(await outcomesOf(evaluation, surroundings));
+  const outcomes = await outcomesOf(evaluation, surroundings);
+  const { applications, problems } = collect(outcomes);
+  const pullRequests = outcomes.flatMap((outcome) =>
+    'application' in outcome && outcome.pullRequest
+      ? [[outcome.application.metadata.name, outcome.pullRequest] as const]
+      : [],
+  );
   const mayBeEmpty = problems.length === 0 && spec.generators.length > 0 && spec.generators.every(followsPullRequests);
   return {
     applications,
     problems,
     mayBeEmpty,
+    ...(pullRequests.length > 0 ? { pullRequests: new Map(pullRequests) } : {}),
     ...(evaluation.warnings.size > 0 ? { warnings: [...evaluation.warnings] } : {}),
   };
 }

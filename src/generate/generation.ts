@@ -25,4 +25,6 @@ export interface Generation {
   warnings?: string[];
   /** No applications is an everyday answer, as for pull requests, so the deletion guard lets it pass. */
   mayBeEmpty: boolean;
+  /** By the name of an application: an identifier of the pull request that it stands for. */
+  pullRequests?: ReadonlyMap<string, string>;
 }

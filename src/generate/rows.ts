@@ -10,6 +10,8 @@ export interface Row {
   params: JsonObject;
   /** Where it came from, for messages: `file apps/a.yaml`. */
   origin: string;
+  /** Identifies the pull request that it stands for. */
+  pullRequest?: string;
   /** Why it may give no application. Its parameters are then only those that are known. */
   fault?: Fault;
 }

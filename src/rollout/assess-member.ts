@@ -3,6 +3,7 @@ import { expiryOf, holdOn, type Hold } from '../api/hold.js';
 import { isWaitingToRetry } from './evidence.js';
 import { hear, type Exclusion, type Heard } from './hearing.js';
 import { isSkipped } from './history.js';
+import { predecessorOf, type Predecessor } from './newcomers.js';
 import type { Situation } from './situation.js';
 import { earliest, marksOf, type Mark, type Standing } from './standing.js';
 import { isWork, issueFor, needsTicket, obstacleTo, wantedBy, type Member } from './turn.js';
@@ -10,7 +11,7 @@ import { adoption } from './upkeep.js';
 import type { Assignment, Issue } from './writes.js';
 
 type Display = Pick<Standing, 'state' | 'reason' | 'message' | 'since'>;
-type Turn = Display & Pick<Standing, 'marks' | 'issue' | 'restore' | 'eviction' | 'wakeAt'>;
+type Turn = Display & Pick<Standing, 'marks' | 'issue' | 'restore' | 'eviction' | 'awaits' | 'wakeAt'>;
 
 /** What a member is owed now, and what keeps it from having it. */
 interface Need {
@@ -41,8 +42,16 @@ function needOf(situation: Situation, name: string, member: Member, now: number)
   return { hold, exclusion, work, needed, ahead: stage?.started ? next : (next ?? newest) };
 }
 
+/** The predecessor may wait for a person, so its follower keeps no Rollout from passing that does not have it. */
+function behind({ name, failed, reason, message }: Predecessor, { stage, next }: Member): Turn {
+  const marks = marksOf({ failing: failed, open: !failed && stage?.started && next });
+  return { state: failed ? 'Failed' : 'Waiting', reason, message, marks, awaits: name };
+}
+
 function awaitingTicket(situation: Situation, member: Member, issue: Issue, now: number): Turn {
-  const { live, ticket, released } = member;
+  const { live, ticket, released, entry } = member;
+  const predecessor = live ? undefined : predecessorOf(situation, entry, now);
+  if (predecessor) return behind(predecessor, member);
   const obstacle = obstacleTo(situation, member, issue, now);
   if ('reason' in obstacle) {
     return { state: 'Waiting', ...obstacle, marks: marksOf({ open: true, occupied: obstacle.eviction }) };
@@ -63,8 +72,9 @@ function awaitingTicket(situation: Situation, member: Member, issue: Issue, now:
 }
 
 function ticketDisplay({ state, reason, message, ticket }: Heard): Display {
-  const since = reason === 'Degraded' && state === 'Failed' ? ticket.degradedSince : undefined;
-  return { state, reason, message, since: since ?? ticket.outcome?.at ?? ticket.issuedAt };
+  const ailingSince = state === 'Healthy' ? (ticket.unhealthySince ?? ticket.unavailableSince) : undefined;
+  if (ailingSince) return { state: 'Progressing', reason: 'AwaitingHealth', message, since: ailingSince };
+  return { state, reason, message, since: ticket.relapse?.since ?? ticket.outcome?.at ?? ticket.issuedAt };
 }
 
 function waitingDisplay({ stage, entry }: Member, ahead: Assignment | undefined): Display {
@@ -85,17 +95,29 @@ function waitingDisplay({ stage, entry }: Member, ahead: Assignment | undefined)
 function restingDisplay(member: Member, heard: Heard | undefined, ahead: Assignment | undefined): Display {
   if (member.frozen) return { state: 'Waiting', reason: 'Frozen', message: member.frozen.message };
   const outdated = heard?.state === 'Healthy' && ahead !== undefined && ahead.target.digest !== heard.ticket.digest;
-  return heard && !outdated ? ticketDisplay(heard) : waitingDisplay(member, ahead);
+  // Its pin is from a time when it was in no step, and nobody is to sync that now.
+  const returned = heard?.state === 'Pending' && heard.ticket.step === '' && member.stage !== undefined;
+  return heard && !outdated && !returned ? ticketDisplay(heard) : waitingDisplay(member, ahead);
 }
 
-function ticketMarks({ live, stage, next }: Member, { state, ticket }: Heard, work: boolean): Mark[] {
-  const marks = marksOf({ failing: state === 'Failed', retrying: live && isWaitingToRetry(live) });
-  if (!stage?.started || ticket.digest !== next?.target.digest) return marks;
+function ticketMarks({ live, stage, next, released }: Member, heard: Heard, work: boolean): Mark[] {
+  const { state, ticket, availability } = heard;
   const healthy = state === 'Healthy';
+  const ailing = healthy && (ticket.unhealthySince ?? ticket.unavailableSince);
+  const marks = marksOf({
+    failing: state === 'Failed',
+    retrying: live && isWaitingToRetry(live),
+    ailing,
+    doubtful: ailing && (ticket.degradedSince ?? availability.kind !== 'available'),
+  });
+  if (!stage?.started || ticket.digest !== next?.target.digest) return marks;
+  const adopted = ticket.kind === 'adopted' && released?.target.digest !== ticket.digest;
+  const proven = (work || adopted) && healthy;
   return marks.concat(
     marksOf({
-      proven: work && healthy,
-      unsettled: work && healthy && live?.status?.health?.status !== 'Healthy',
+      adopted,
+      proven,
+      unsettled: proven && (ailing || live?.status?.health?.status !== 'Healthy'),
       open: healthy ? ticket.degradedSince : state === 'Pending' || state === 'Progressing',
       touched: work && state !== 'Pending',
     }),
@@ -126,7 +148,8 @@ export function memberStanding(situation: Situation, name: string, member: Membe
   const { live, ticket, stage, frozen } = member;
   const need = needOf(situation, name, member, now);
   const { hold, exclusion, needed, work } = need;
-  const heard = live && ticket && hear(situation, { live, ticket, exclusion, superseded: needed !== undefined }, now);
+  const matter = { step: stage?.step.name, exclusion, superseded: needed !== undefined };
+  const heard = live && ticket && hear(situation, { ...matter, live, ticket }, now);
   const write = heard ? heard.write : takeOver(situation, member, now);
   const turn = turnOf(situation, member, { ...need, heard }, now);
   const marks = marksOf({
@@ -134,6 +157,7 @@ export function memberStanding(situation: Situation, name: string, member: Membe
     work,
     write,
     inFlight: heard?.inFlight,
+    relapsed: heard?.state === 'Failed' && ticket?.outcome?.state === 'Healthy',
     frozen,
     frozenWork: frozen?.mayBeWork,
   });

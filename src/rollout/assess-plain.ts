@@ -1,7 +1,7 @@
 import { TICKET } from '../api/annotations.js';
 import type { Application } from '../api/application.js';
 import { revisionsOf } from '../api/source.js';
-import { deletionMarks } from './deletion.js';
+import { leavingOf } from './assess-leaver.js';
 import type { DesiredApplication } from './desired.js';
 import { ailment, isSettled } from './evidence.js';
 import type { Situation } from './situation.js';
@@ -35,7 +35,12 @@ function writeFor(
 }
 
 /** A set without RollingSync has no Rollouts and no tickets: it keeps its Applications as generated. */
-export function plainStanding(situation: Situation, name: string, live: Application | undefined): Standing | undefined {
+export function plainStanding(
+  situation: Situation,
+  name: string,
+  live: Application | undefined,
+  now: number,
+): Standing | undefined {
   const wanted = situation.desired.applications.get(name);
   const standing = { name, step: '', live, revisions: revisionsOf(live?.status?.sync), ...plainDisplay(live) };
   if (wanted) {
@@ -43,7 +48,7 @@ export function plainStanding(situation: Situation, name: string, live: Applicat
     return { ...standing, write, marks: [standing.state, ...marksOf({ member: true, write })] };
   }
   if (!live || !isOwned(situation, live)) return undefined;
-  if (situation.desired.problems.length === 0) return { ...standing, marks: deletionMarks(situation, live) };
+  if (situation.desired.problems.length === 0) return { ...standing, marks: [], ...leavingOf(situation, live, now) };
   const message = 'the generation is incomplete and lacks it, so it is left as it is';
   return { ...standing, state: 'Waiting', reason: 'Frozen', message, marks: ['member', 'Waiting'] };
 }

@@ -2,11 +2,11 @@ import type { Application } from '../api/application.js';
 import { FieldPathError } from '../api/field-paths.js';
 import { expiryOf, holdOn } from '../api/hold.js';
 import { controllerOf } from '../api/object.js';
+import { leaverNamed, leavingOf } from './assess-leaver.js';
 import { memberStanding } from './assess-member.js';
 import { plainStanding } from './assess-plain.js';
 import { assignmentsFor } from './assignments.js';
 import { deletionWait } from './deletion-wait.js';
-import { deletionMarks } from './deletion.js';
 import { lacks } from './desired.js';
 import { hear } from './hearing.js';
 import { withKeeper } from './keeper.js';
@@ -22,37 +22,36 @@ function strayStanding(situation: Situation, live: Application, now: number): St
   const ticket = ticketIn(situation, live);
   const heard = ticket && hear(situation, { live, ticket, superseded: false }, now);
   const steps = [...situation.stages.values()].map(({ step }) => step);
+  const leaver = leaverNamed(situation, name);
+  const leaving = leavingOf(situation, live, now);
+  const unlisted = ticket && situation.stages.has(ticket.step) ? ticket.step : stepFor(steps, labels)?.name;
   return {
     name,
-    step: (ticket && situation.stages.has(ticket.step) ? ticket.step : stepFor(steps, labels)?.name) ?? '',
-    marks: [...marksOf({ inFlight: heard?.inFlight, write: heard?.write }), ...deletionMarks(situation, live)],
+    step: (leaver ? leaver.former?.step : unlisted) ?? '',
     live,
     ticket,
     state: 'Skipped',
     message: '',
     revisions: [],
+    ...leaving,
+    marks: [...marksOf({ inFlight: heard?.inFlight, write: heard?.write }), ...(leaving?.marks ?? [])],
     write: heard?.write,
-    wakeAt: heard?.wakeAt,
+    wakeAt: earliest(heard?.wakeAt, leaving?.wakeAt),
   };
 }
 
+/** What stays true of an application to which nothing can be written. */
+const LASTING: Mark[] = ['member', 'work', 'inFlight', 'failing', 'relapsed', 'leaver', 'unwanted', 'departing'];
+
 /** Nothing is written to an application that another owns, or for a while after the API server has refused it. */
 function obstructed(standing: Standing, reason: 'OwnedByAnother' | 'WriteRefused', message: string): Standing {
-  const kept = standing.marks.filter((mark) => ['member', 'work', 'inFlight', 'failing', 'unwanted'].includes(mark));
+  const kept = standing.marks.filter((mark) => LASTING.includes(mark));
   const { name, step, live, ticket, revisions } = standing;
   const marks = [
     ...kept,
     ...marksOf({ obstructed: true, Waiting: kept.includes('member'), open: kept.includes('member') }),
   ];
   return { name, step, live, ticket, revisions, marks, state: 'Waiting', reason, message };
-}
-
-/** A hold keeps an application from being deleted, too. */
-function sparedIfHeld(standing: Standing, now: number): Standing {
-  const hold = standing.marks.includes('deletable') ? holdOn(standing.live, now) : undefined;
-  if (!hold) return standing;
-  const marks = standing.marks.filter((mark) => mark !== 'deletable');
-  return { ...standing, marks, wakeAt: earliest(standing.wakeAt, expiryOf(hold)) };
 }
 
 /** An Application outlives its set while it is held, or if the set may not delete it. */
@@ -75,9 +74,11 @@ function withDeletionDeadline(situation: Situation, standing: Standing, now: num
   const member = marks.includes('member');
   if (!overdue || (member && standing.state === 'Skipped')) {
     const wakeAt = earliest(standing.wakeAt, endsAt);
-    return { ...standing, write, wakeAt, marks: [...new Set([...marks, ...marksOf({ write })])] };
+    // A leaver holds a slot until it has gone, or until this deadline.
+    const added = marksOf({ write, inFlight: marks.includes('leaving') });
+    return { ...standing, write, wakeAt, marks: [...new Set([...marks, ...added])] };
   }
-  const kept = marks.filter((mark) => ['member', 'work', 'inFlight', 'leaving', 'write'].includes(mark));
+  const kept = marks.filter((mark) => ['member', 'work', 'inFlight', 'leaver', 'leaving', 'write'].includes(mark));
   const failed = [...kept, ...marksOf({ Failed: member, failing: member })];
   return {
     name,
@@ -94,11 +95,10 @@ function withDeletionDeadline(situation: Situation, standing: Standing, now: num
 }
 
 function standingOf(situation: Situation, { name, live }: Subject, now: number): Standing | undefined {
-  if (situation.stages.size === 0) return plainStanding(situation, name, live);
-  // What a complete generation lacks is nobody's work.
-  const assignments = lacks(situation.desired, name) ? undefined : assignmentsFor(situation, name);
-  if (assignments)
-    return memberStanding(situation, name, { ...assignments, live, ticket: ticketIn(situation, live) }, now);
+  if (situation.stages.size === 0) return plainStanding(situation, name, live, now);
+  const ticket = ticketIn(situation, live);
+  const assignments = lacks(situation.desired, name) ? undefined : assignmentsFor(situation, name, ticket);
+  if (assignments) return memberStanding(situation, name, { ...assignments, live, ticket }, now);
   return live && isOwned(situation, live) ? strayStanding(situation, live, now) : undefined;
 }
 
@@ -128,6 +128,6 @@ export function assess(situation: Situation, subject: Subject, now: number): Sta
     );
   }
   if (!refusal || now >= refusal.retryAt)
-    return withDeletionDeadline(situation, withOwners(situation, sparedIfHeld(standing, now), now), now);
+    return withDeletionDeadline(situation, withOwners(situation, standing, now), now);
   return { ...obstructed(standing, 'WriteRefused', refusal.message), wakeAt: refusal.retryAt };
 }

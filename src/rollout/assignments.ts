@@ -1,5 +1,10 @@
-import type { PlannedApplication } from '../api/plan.js';
+import { sameJson } from '../api/json.js';
+import { groupBy } from '../api/lists.js';
+import { oncePer } from '../api/memo.js';
+import type { Plan, PlannedApplication } from '../api/plan.js';
 import type { Rollout } from '../api/rollout.js';
+import type { Ticket } from '../api/ticket.js';
+import { joinedTarget } from './plan.js';
 import type { Situation, Stage } from './situation.js';
 import type { Assignment } from './writes.js';
 
@@ -27,25 +32,55 @@ function assignmentOf(rollout: Rollout | undefined, entry: PlannedApplication | 
   return { rollout: rollout.spec.number, metadata: entry.metadata, step: entry.step ?? '', target: entry.target };
 }
 
-/** A release counts for an application by the step that it was in then, so renumbered steps pass nothing on. */
-export function releasedFor(situation: Situation, current: PlannedApplication): Assignment | undefined {
+/** By earlier plan: its steps by the names that they have in a later one, for those that have kept their applications. */
+const renamedSteps = oncePer((later: Plan) =>
+  oncePer((earlier: Plan) => {
+    const pairs = [...earlier.applications].flatMap(([name, { step }]) =>
+      later.applications.has(name) ? [{ then: step, now: later.applications.get(name)?.step }] : [],
+    );
+    const [byThen, byNow] = [groupBy(pairs, ({ then }) => then), groupBy(pairs, ({ now }) => now)];
+    const kept = [...byThen].flatMap(([then, members]) => {
+      const now = members[0]?.now;
+      const whole = members.every((member) => member.now === now) && byNow.get(now)?.length === members.length;
+      return whole ? [[then, now] as const] : [];
+    });
+    return new Map(kept);
+  }),
+);
+
+/** Whether the step that an application was in under a Rollout is the one that it is in now, by whatever name. */
+function isSameStep({ history, plans }: Situation, rollout: Rollout, then?: string, now?: string): boolean {
+  if (then === now) return true;
+  const { newest } = history;
+  const [earlier, later] = [rollout, newest].map((one) => plans.get(one?.spec.number ?? 0));
+  if (then === undefined || !earlier || !later || sameJson(rollout.spec.steps, newest?.spec.steps)) return false;
+  return renamedSteps(later)(earlier).get(then) === now;
+}
+
+/**
+ * A pass releases a target only to the applications that were in the step. One that has come from another step, or from
+ * none, keeps what it has passed on, and whatever it missed is work. Nothing is synced to one that is in no step.
+ */
+export function releasedFor(
+  situation: Situation,
+  current: PlannedApplication,
+  ticket: Ticket | undefined,
+): Assignment | undefined {
   const { history, releases } = situation;
-  const { metadata, step = '', target, joined } = current;
+  const { metadata, step, joined } = current;
   for (const rollout of releases) {
     const entry = entryIn(situation, rollout, metadata.name);
     if (!entry?.target) continue;
     const passed =
       entry.step === undefined ? rollout.status?.phase === 'Completed' : history.hasPassed(rollout, entry.step);
-    if (passed) return assignmentOf(rollout, entry);
+    if (!passed) continue;
+    const hasIt = ticket?.digest === entry.target.digest && ticket.outcome?.state === 'Healthy';
+    if (hasIt || step === undefined || isSameStep(situation, rollout, entry.step, step))
+      return assignmentOf(rollout, { ...entry, step });
   }
-  const source = joined && history.numbered(joined.rollout);
-  if (!target || !joined || !source || history.isAborted(source)) return undefined;
-  return {
-    rollout: joined.rollout,
-    metadata,
-    step,
-    target: { ...target, revisions: joined.revisions, digest: joined.digest },
-  };
+  const [source, target] = [joined && history.numbered(joined.rollout), joinedTarget(current)];
+  if (!target || !source || history.isAborted(source)) return undefined;
+  return { rollout: source.spec.number, metadata, step: step ?? '', target };
 }
 
 function frozenNow(
@@ -60,14 +95,14 @@ function frozenNow(
   return { ...frozen, mayBeWork: frozen.mayBeWork || target?.digest !== released?.target.digest };
 }
 
-export function assignmentsFor(situation: Situation, name: string): Assignments | undefined {
+export function assignmentsFor(situation: Situation, name: string, ticket?: Ticket): Assignments | undefined {
   const { history, stages } = situation;
   const { newest } = history;
   const entry = entryIn(situation, newest, name);
   if (!newest || !entry) return undefined;
   const stage = stages.get(entry.step ?? '');
   const planned = entryIn(situation, stage?.next, name);
-  const released = releasedFor(situation, entry);
+  const released = releasedFor(situation, entry, ticket);
   const frozen = planned && frozenNow(situation, planned, released);
   return {
     entry,

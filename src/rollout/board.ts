@@ -43,6 +43,7 @@ export class Board {
   readonly #standings = new Map<string, Standing>();
   readonly #lists = new Map<Mark, Map<string, SortedNames>>();
   readonly #alarms = new SortedNames();
+  readonly #waiters = new Map<string, Set<string>>();
   readonly #health = new Map<string, number>();
 
   get(name: string): Standing | undefined {
@@ -89,6 +90,11 @@ export class Board {
     return ((this.#health.get(step) ?? 0) >>> 0).toString(16);
   }
 
+  /** The applications whose standings rest on this one. */
+  waitersOn(name: string): Iterable<string> {
+    return this.#waiters.get(name) ?? [];
+  }
+
   get wakeAt(): number | undefined {
     const [first] = this.#alarms.names;
     return first === undefined ? undefined : Number(first.slice(0, TIME_WIDTH));
@@ -103,12 +109,20 @@ export class Board {
 
   /** Adds or removes the entries of a standing that the other does not share. */
   #index(standing: Standing, other: Standing | undefined, change: 'add' | 'delete'): void {
-    const { name, step, marks, wakeAt } = standing;
+    const { name, step, marks, awaits, wakeAt } = standing;
     for (const mark of marks) {
       if (other?.step !== step || !other.marks.includes(mark)) this.#listOf(step, mark)[change](name);
     }
     if (wakeAt !== undefined && wakeAt !== other?.wakeAt) this.#alarms[change](alarmOf(standing));
+    if (awaits !== undefined && awaits !== other?.awaits) this.#indexWaiter(name, awaits, change);
     if (marks.includes('proven')) this.#health.set(step, (this.#health.get(step) ?? 0) ^ healthHash(standing));
+  }
+
+  #indexWaiter(name: string, awaits: string, change: 'add' | 'delete'): void {
+    const waiters = this.#waiters.get(awaits) ?? new Set<string>();
+    waiters[change](name);
+    if (waiters.size > 0) this.#waiters.set(awaits, waiters);
+    else this.#waiters.delete(awaits);
   }
 
   #listOf(step: string, mark: Mark): SortedNames {

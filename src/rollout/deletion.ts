@@ -1,22 +1,14 @@
-import type { Application } from '../api/application.js';
+/** Which of the Applications that may be deleted go now, and what the others wait for. */
+import { someOf } from '../api/lists.js';
 import { amountOf } from '../api/step.js';
+import { authorityFor, leaverNamed } from './assess-leaver.js';
 import type { Board } from './board.js';
-import { lacks } from './desired.js';
-import { deletesInReverse, mayDelete } from './policy.js';
+import { pauseOf } from './gates/pause.js';
+import type { Wait } from './gates/wait.js';
+import { windowGate } from './gates/windows.js';
+import { deletesInReverse } from './policy.js';
 import type { Situation } from './situation.js';
-import { marksOf, type Mark, type Standing } from './standing.js';
-
-/** Deleting takes two answers: a complete generation lacks the application, and so does the last release. */
-export function deletionMarks(situation: Situation, live: Application): Mark[] {
-  const { set, desired, stages, history, plans } = situation;
-  const { name, deletionTimestamp } = live.metadata;
-  if (!mayDelete(set.spec) || !lacks(desired, name)) return [];
-  if (deletionTimestamp) return ['leaving'];
-  const lastStep = [...stages.keys()].at(-1);
-  if (lastStep === undefined) return ['unwanted', 'deletable'];
-  const released = plans.get(history.released(lastStep)?.spec.number ?? 0);
-  return marksOf({ unwanted: true, deletable: released && !released.applications.has(name) });
-}
+import { about, earliest, type Mark, type Standing } from './standing.js';
 
 /** Why the unwanted applications may not go without a person's word, or undefined if they may. */
 export function guardObjection({ set, desired }: Situation, unwanted: number): string | undefined {
@@ -36,16 +28,58 @@ export function reverseOrder(steps: Iterable<string>): string[] {
   return [...steps, ''].reverse();
 }
 
-/** The applications that may be deleted now. In reverse order, a step's wait until those of later steps are gone. */
-export function nextDeletions(
-  situation: Situation,
-  board: Board,
-  permitted: (standing: Standing) => boolean,
-): Standing[] {
-  const deletions: Standing[] = [];
-  for (const step of reverseOrder(situation.stages.keys())) {
-    deletions.push(...board.list(step, 'deletable').filter(permitted));
-    if (deletesInReverse(situation.set.spec) && deletions.length + board.count(step, 'leaving') > 0) break;
+/** The names of a step's applications with a mark, for a message. */
+export function namesWith(board: Board, step: string, mark: Mark): string {
+  return someOf(
+    board.list(step, mark).map(({ name }) => name),
+    5,
+  );
+}
+
+function reverseGate({ set, stages }: Situation, board: Board, step: string): Wait | undefined {
+  const order = deletesInReverse(set.spec) ? reverseOrder(stages.keys()) : [];
+  const later = order.slice(0, Math.max(0, order.indexOf(step))).find((name) => board.count(name, 'leaver') > 0);
+  if (later === undefined) return undefined;
+  return { reason: 'AwaitingDeletion', message: `${namesWith(board, later, 'leaver')} must go first` };
+}
+
+/** What keeps an authorised delete waiting. Whoever let its Rollout past the step's windows let the delete past too. */
+function deletionGate(situation: Situation, board: Board, { name, step }: Standing, now: number): Wait | undefined {
+  const { set, stages } = situation;
+  if (stages.size === 0) return undefined;
+  const [own, leaver] = [stages.get(step)?.step, leaverNamed(situation, name)];
+  return (
+    pauseOf(set) ??
+    (own && windowGate(own, leaver && authorityFor(situation, leaver), now)) ??
+    reverseGate(situation, board, step)
+  );
+}
+
+/** The applications that only a slot, the guard and a fresh look still stand in front of. */
+export function dueDeletions(situation: Situation, board: Board, now: number): { due: Standing[]; wakeAt?: number } {
+  let wakeAt: number | undefined;
+  const due = board.all('deletable').filter((standing) => {
+    const gate = deletionGate(situation, board, standing, now);
+    wakeAt = earliest(wakeAt, gate?.until);
+    return gate === undefined;
+  });
+  return { due, wakeAt };
+}
+
+/** What there is to say of the applications that leave a step, or with '' no step. Held ones keep nobody waiting. */
+export function leaversWait(situation: Situation, board: Board, step: string, now: number): Wait | undefined {
+  const leaving = board.list(step, 'leaving');
+  const stuck = leaving.find(({ reason }) => reason === 'DeletionStuck');
+  if (stuck) return { reason: 'DeletionStuck', message: stuck.message, since: stuck.since };
+  if (leaving.length > 0) return { reason: 'BeingDeleted', message: `deleting ${namesWith(board, step, 'leaving')}` };
+  const [deletable] = board.list(step, 'deletable', 1);
+  if (deletable) {
+    const names = namesWith(board, step, 'deletable');
+    const gate = deletionGate(situation, board, deletable, now);
+    return gate
+      ? { ...gate, message: `the deletion of ${names} waits: ${gate.message}` }
+      : { reason: 'AwaitingDeletion', message: `about to delete ${names}` };
   }
-  return deletions;
+  const waiting = board.list(step, 'unwanted').find(({ reason }) => reason === 'WindowClosed');
+  return waiting && { reason: 'WindowClosed', ...about(waiting), until: waiting.wakeAt };
 }

@@ -9,6 +9,8 @@ export interface DesiredApplication extends GeneratedApplication {
   target?: Target;
   /** Why they could not. */
   unreadable?: string;
+  /** Identifies the pull request that it stands for. */
+  pullRequest?: string;
 }
 
 /** A generation with its pins: what the set asks for as of the last look at its sources. */

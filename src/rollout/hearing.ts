@@ -2,6 +2,7 @@ import type { Application } from '../api/application.js';
 import type { Ticket } from '../api/ticket.js';
 import { hasOwnOperation } from './evidence.js';
 import { judge, type Hearing, type Judgement } from './judge.js';
+import type { Availability } from './relapse.js';
 import type { Situation } from './situation.js';
 import { earliest } from './standing.js';
 import { deadlineOf } from './steps.js';
@@ -17,12 +18,14 @@ export interface Exclusion {
 export interface TicketCase {
   live: Application;
   ticket: Ticket;
+  /** The step that it is in now. */
+  step?: string;
   exclusion?: Exclusion;
   /** Another ticket is waiting to take its place. */
   superseded: boolean;
 }
 
-export type Heard = Judgement & { write?: Application; inFlight: boolean };
+export type Heard = Judgement & { write?: Application; inFlight: boolean; availability: Availability };
 
 function endingOf({ history }: Situation, { ticket, exclusion }: TicketCase): Hearing['ending'] {
   const rollout = history.numbered(ticket.rollout);
@@ -30,6 +33,12 @@ function endingOf({ history }: Situation, { ticket, exclusion }: TicketCase): He
     return { event: 'failed', reason: 'Aborted', message: `rollout ${ticket.rollout} was aborted` };
   }
   return exclusion && { event: 'set aside', ...exclusion };
+}
+
+/** `retry` raises the count in the Rollout that a step has last taken, which may be newer than a ticket's. */
+function lastRetry({ history }: Situation, step: string): string | undefined {
+  const { number, retries } = history.taken(step)?.spec ?? {};
+  return retries ? `${number}.${retries}` : undefined;
 }
 
 const holdsSlot = ({ kind }: Ticket, { state }: Judgement): boolean =>
@@ -41,12 +50,15 @@ export function hear(situation: Situation, matter: TicketCase, now: number): Hea
   const { live, ticket, superseded } = matter;
   const deadline = deadlineOf(stages.get(ticket.step)?.step);
   const retries = history.numbered(ticket.rollout)?.spec.retries ?? 0;
+  const availability = situation.availabilityOf(live);
   const judgement = judge({
     application: live,
     ticket,
     engine,
     deadline,
     retries,
+    retry: lastRetry(situation, matter.step ?? ticket.step),
+    availability,
     ending: endingOf(situation, matter),
     now,
   });
@@ -64,6 +76,7 @@ export function hear(situation: Situation, matter: TicketCase, now: number): Hea
   return {
     ...judgement,
     write,
+    availability,
     inFlight: running || holdsSlot(ticket, judgement),
     wakeAt: earliest(judgement.wakeAt, unfinished && !overdue ? endsAt : undefined),
   };

@@ -1,16 +1,13 @@
 import { REFRESH } from '../api/annotations.js';
-import type { Application } from '../api/application.js';
 import type { ApplicationState } from '../api/application-set-status.js';
 import { clip } from '../api/json.js';
 import type { Reason } from '../api/reasons.js';
 import type { Ticket } from '../api/ticket.js';
 import { formatDuration, instant } from '../api/time.js';
-import type { EngineTraits } from './engine.js';
 import { ailment, hasOwnOperation, isSettled, statusDescribes, syncEvidence, type SyncEvidence } from './evidence.js';
 import { stateAfter, type MachineEvent } from './machine.js';
+import { DEGRADED_GRACE, judgePassed, type Checkup } from './relapse.js';
 
-/** How long Degraded must last to count. An autoscaler is often Degraded for a few seconds after a change. */
-export const DEGRADED_GRACE = 15_000;
 /** How long an engine's cache gets to catch up with a sync before the confirming refresh. */
 const CONFIRMATION_DELAY = 1000;
 /** The least time that a confirming refresh gets, even if the deadline passed while no controller ran. */
@@ -18,17 +15,11 @@ const CONFIRMATION_TIME = 60_000;
 /** How long an engine gets to act on a request before it is first reminded. */
 const PATIENCE = 15_000;
 
-export interface Hearing {
-  application: Application;
-  ticket: Ticket;
-  engine: EngineTraits;
-  /** The step's `progressDeadline`. */
-  deadline: number;
+export interface Hearing extends Checkup {
   /** `spec.retries` of the ticket's Rollout. */
   retries: number;
   /** Why the ticket is to end whatever the evidence, if it is. */
   ending?: { event: 'failed' | 'set aside'; reason: Reason; message: string };
-  now: number;
 }
 
 export interface Judgement {
@@ -178,9 +169,6 @@ export function judge(hearing: Hearing): Judgement {
   if (!ticket.outcome) return judgeOpen(hearing);
   const { state, reason, message = '' } = ticket.outcome;
   const standing = { state, reason, message, ticket };
-  if (state === 'Failed') return judgeFailed(hearing, standing);
-  if (state === 'Skipped') return standing;
-  // A relapse is not latched: it counts as a failure for as long as it lasts.
-  const { event, ...relapse } = degradation(hearing) ?? {};
-  return { ...standing, ...relapse, state: event ? stateAfter(state, event) : state };
+  if (state === 'Healthy') return judgePassed(hearing);
+  return state === 'Failed' ? judgeFailed(hearing, standing) : standing;
 }

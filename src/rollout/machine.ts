@@ -7,6 +7,8 @@ export type MachineEvent =
   | { type: 'proven'; byAnotherSync: boolean }
   | { type: 'failed' }
   | { type: 'stayed degraded' }
+  | { type: 'relapsed' }
+  | { type: 'recovered' }
   | { type: 'deadline passed' }
   | { type: 'set aside' };
 
@@ -29,8 +31,14 @@ export const applicationMachine = setup({
     Waiting: { on: { 'ticket written': 'Pending', 'set aside': 'Skipped' } },
     Pending: { on: { 'operation seen': 'Progressing', ...inFlight } },
     Progressing: { on: inFlight },
-    Healthy: { on: { 'stayed degraded': 'Failed', 'ticket written': 'Pending' } },
-    Failed: { on: { proven: { guard: 'by another sync', target: 'Healthy' }, 'ticket written': 'Pending' } },
+    Healthy: { on: { relapsed: 'Failed', 'ticket written': 'Pending' } },
+    Failed: {
+      on: {
+        proven: { guard: 'by another sync', target: 'Healthy' },
+        recovered: 'Healthy',
+        'ticket written': 'Pending',
+      },
+    },
     Skipped: { on: { 'ticket written': 'Pending' } },
   },
 });

@@ -2,9 +2,10 @@ import type { HeldDeletions, StepSummary } from '../api/application-set-status.j
 import type { Reason } from '../api/reasons.js';
 import type { Rollout } from '../api/rollout.js';
 import type { Board } from './board.js';
+import { leaversWait } from './deletion.js';
 import { isRollback } from './history.js';
 import type { Situation } from './situation.js';
-import { BATCH } from './slots.js';
+import { about } from './standing.js';
 import { describeStep } from './summary.js';
 
 /** The one thing to say about a set. It becomes the conditions Ready, Reconciling and Stalled. */
@@ -20,6 +21,7 @@ export interface Survey {
   steps: StepSummary[];
   /** Deletions that wait for a person, with the guard's objection. */
   held?: HeldDeletions & { objection: string };
+  now: number;
 }
 
 /** The reasons for which a step will not move until a person or a new commit changes something. */
@@ -29,7 +31,10 @@ export const STALLS = new Set<string | undefined>([
   'CheckFailed',
   'SoakFailed',
   'NothingProven',
+  'InputUnproven',
   'RequiredStepEmpty',
+  'StepDeserted',
+  'DeletionStuck',
   'Frozen',
   'OwnedByAnother',
   'WriteRefused',
@@ -66,7 +71,7 @@ function obstruction({ situation, board }: Survey): Overview | undefined {
   return obstructed && stalled(obstructed.reason as Reason, obstructed.message);
 }
 
-function deletions({ situation, board, held }: Survey): Overview | undefined {
+function deletions({ situation, board, held, now }: Survey): Overview | undefined {
   if (held) {
     const names = `${held.applications.slice(0, 5).join(', ')}${held.count > 5 ? ', …' : ''}`;
     const next = `fleetstep confirm-deletion ${situation.set.metadata.name}`;
@@ -75,14 +80,14 @@ function deletions({ situation, board, held }: Survey): Overview | undefined {
       `the deletion of ${held.count} applications (${names}) is held: ${held.objection}. Next: ${next}`,
     );
   }
-  // One that is a step's member counts against that step's budget instead.
-  const suspects = [...board.all('leaving', BATCH), ...(situation.stages.size === 0 ? board.all('failing', 1) : [])];
-  const stuck = suspects.find(({ reason }) => reason === 'DeletionStuck');
-  if (stuck) return stalled('DeletionStuck', stuck.message);
-  const going = board.total('deletable') + board.total('leaving');
-  return going > 0
-    ? { state: 'Reconciling', reason: 'BeingDeleted', message: `deleting ${going} applications` }
-    : undefined;
+  // A step speaks for its own leavers, and for its members whose deletions are stuck.
+  const [member] = situation.stages.size === 0 ? board.all('failing', 1) : [];
+  if (member?.reason === 'DeletionStuck') return stalled('DeletionStuck', member.message);
+  const wait = leaversWait(situation, board, '', now);
+  if (wait)
+    return { state: STALLS.has(wait.reason) ? 'Stalled' : 'Reconciling', reason: wait.reason, message: wait.message };
+  const waiting = board.all('unwanted').find(({ marks }) => !marks.includes('spared'));
+  return waiting && { state: 'Reconciling', reason: 'AwaitingDeletion', message: about(waiting).message };
 }
 
 /** A rollout that ended with held or failed applications says so. */
@@ -92,7 +97,7 @@ function completion({ board, steps }: Survey, { spec }: Rollout): Overview {
   const exceptions = Object.entries({
     failed: total('failed'),
     unreachable: total('unreachable'),
-    'held or skipped': total('skipped'),
+    'held or skipped': total('skipped') + board.total('spared'),
   })
     .filter(([, count]) => count > 0)
     .map(([what, count]) => `${count} ${what}`);

@@ -1,7 +1,7 @@
 import type { Rollout, StepRecord } from '../api/rollout.js';
 import type { Check } from '../api/step.js';
 import type { Board } from './board.js';
-import { budgetGate } from './gates/budget.js';
+import { relapseOf } from './gates/brake.js';
 import type { Sample } from './gates/checks.js';
 import { pauseOf } from './gates/pause.js';
 import type { Wait } from './gates/wait.js';
@@ -10,7 +10,7 @@ import { recordOf, type History } from './history.js';
 import { recordsOf, statusWith } from './progress.js';
 import type { Situation, Stage } from './situation.js';
 import { BATCH, CATCH_UP_CLAIMS, fillSlots, holdsClaim, type Slots, type Start } from './slots.js';
-import { about, decideStage, type StageVerdict } from './stage.js';
+import { decideStage, type StageVerdict } from './stage.js';
 import { earliest, type Standing } from './standing.js';
 import { capOf } from './steps.js';
 
@@ -34,24 +34,11 @@ export interface Decision {
   wakeAt?: number;
 }
 
-/**
- * The brake. A step that has passed a Rollout and is now over budget on its targets says so in its record, and the
- * later steps read that. Once the step has moved on to a newer Rollout it can no longer show a recovery, so it stays.
- */
-function withRelapse(
-  { situation, board }: Moment,
-  rollout: Rollout,
-  record: StepRecord,
-  decision: Decision,
-): StepRecord {
-  const { history, stages, plans } = situation;
-  const step = stages.get(record.name)?.step;
-  if (!step || record.phase !== 'Passed' || !history.isAlive(rollout) || !plans.has(rollout.spec.number)) return record;
-  const overrun = budgetGate(situation, board, step, rollout);
-  if (!overrun) return history.taken(step.name) === rollout ? { ...record, relapse: undefined } : record;
-  const relapse = about(overrun.example).message;
-  if (overrun.ownFault) decision.fault ??= { rollout, message: `step ${step.name} degraded: ${relapse}` };
-  return { ...record, relapse };
+/** The brake. A step that has passed a Rollout and has failed on it since says so in its record, for the later steps. */
+function withRelapse(moment: Moment, rollout: Rollout, record: StepRecord, decision: Decision): StepRecord {
+  const { relapse, ownFault } = relapseOf({ ...moment, rollout }, record);
+  if (ownFault) decision.fault ??= { rollout, message: `step ${record.name} degraded: ${relapse}` };
+  return relapse === record.relapse ? record : { ...record, relapse };
 }
 
 /** One round of every step's decision. The caller repeats it until nothing changes, so a pass starts the next step. */
@@ -96,6 +83,7 @@ export interface Admission {
   /** The Rollouts with the claims that must be written before the starts are. */
   history: History;
   starts: Start[];
+  deletions: Standing[];
   evictions: Standing[];
   wakeAt?: number;
 }
@@ -105,21 +93,17 @@ function slotsOf(
   { situation, board, now }: Moment,
   { step, started }: Stage,
   open: boolean,
+  cleared: ReadonlySet<string>,
 ): Slots & { wakeAt?: number } {
   const { history } = situation;
   const claimed = [...new Set(history.rollouts.flatMap((rollout) => recordOf(rollout, step.name).claims ?? []))];
   const cap = capOf(step, board.count(step.name, 'member'));
   const maxClaims = open ? undefined : Math.floor(CATCH_UP_CLAIMS / situation.stages.size);
-  const slots = fillSlots(board, {
-    step: step.name,
-    cap,
-    claimed,
-    maxClaims,
-    mode: started && !open ? 'restore' : 'issue',
-  });
+  const request = { step: step.name, cap, claimed, maxClaims, cleared };
+  const slots = fillSlots(board, { ...request, mode: started && !open ? 'restore' : 'issue' });
   if (open || slots.starts.length === 0) return slots;
   const closed = pauseOf(situation.set) ?? windowGate(step, undefined, now);
-  return closed ? { starts: [], wakeAt: closed.until } : slots;
+  return closed ? { ...fillSlots(board, request), wakeAt: closed.until } : slots;
 }
 
 /** Between Rollouts, a ticket for the released target is kept waiting only by another's operation. */
@@ -128,28 +112,32 @@ function isCatchingUp({ situation, board, now }: Moment, { step, started }: Stag
   return (pauseOf(situation.set) ?? windowGate(step, undefined, now)) === undefined;
 }
 
-/** Which applications start now. It is asked once the steps have settled. */
-export function admit(moment: Moment, { open }: Decision): Admission {
+/** Which applications start now, and which of the `cleared` leavers go. It is asked once the steps have settled. */
+export function admit(moment: Moment, { open }: Decision, cleared: ReadonlySet<string>): Admission {
   const { situation, board } = moment;
   const { history, stages } = situation;
-  const admission: Admission = { history, starts: [], evictions: [] };
+  const admission: Admission = { history, starts: [], deletions: [], evictions: [] };
   const claims = new Map<string, { keeper: Rollout | undefined; names: string[] }>();
   for (const [name, stage] of stages) {
-    const slots = slotsOf(moment, stage, open.has(name));
+    const slots = slotsOf(moment, stage, open.has(name), cleared);
     admission.starts.push(...slots.starts);
+    admission.deletions.push(...slots.deletions);
     admission.wakeAt = earliest(admission.wakeAt, slots.wakeAt);
     if (open.has(name) || isCatchingUp(moment, stage)) admission.evictions.push(...board.list(name, 'occupied', BATCH));
     if (slots.claims) claims.set(name, { keeper: stage.started ? stage.next : history.newest, names: slots.claims });
   }
   if (!pauseOf(situation.set)) {
-    admission.starts.push(...fillSlots(board, { step: '', cap: Infinity, claimed: [], mode: 'issue' }).starts);
+    const stepless = fillSlots(board, { step: '', cap: Infinity, claimed: [], mode: 'issue', cleared });
+    admission.starts.push(...stepless.starts);
+    admission.deletions.push(...stepless.deletions);
     admission.evictions.push(...board.list('', 'occupied', BATCH));
   }
   const claimsOf = (rollout: Rollout, { name, claims: before }: StepRecord): string[] | undefined => {
     const made = claims.get(name);
     if (made?.keeper === rollout) return made.names;
     // Spent claims are left for the next batch to overwrite, which saves a write for each batch.
-    const spent = board.count(name, 'inFlight') === 0 && !before?.some((claim) => holdsClaim(board.get(claim), name));
+    const spent =
+      board.count(name, 'inFlight') === 0 && !before?.some((claim) => holdsClaim(board.get(claim), name, cleared));
     return spent ? undefined : before;
   };
   admission.history = history.with(

@@ -1,6 +1,8 @@
 import type { ApplicationSetSpec } from '../api/application-set.js';
 import { clip, compareText, digestOf, isObject } from '../api/json.js';
-import { PLAN_FORMAT, type Plan, type PlannedApplication, type StoredPlan } from '../api/plan.js';
+import { groupBy } from '../api/lists.js';
+import { oncePer } from '../api/memo.js';
+import { PLAN_FORMAT, type Plan, type PlannedApplication, type StoredPlan, type Target } from '../api/plan.js';
 import { livePins, type Desired, type DesiredApplication } from './desired.js';
 import { stepFor, type NamedStep } from './steps.js';
 
@@ -13,13 +15,15 @@ function templateDigest(spec: ApplicationSetSpec): string {
 }
 
 function draftOf(fresh: DesiredApplication, before: PlannedApplication | undefined, desired: Desired): Draft {
-  const { metadata, target } = fresh;
+  const { metadata, target, pullRequest } = fresh;
   if (!target) {
-    return { metadata, target: before?.target, frozen: { message: clip(fresh.unreadable ?? ''), mayBeWork: true } };
+    const frozen = { message: clip(fresh.unreadable ?? ''), mayBeWork: true };
+    return { metadata, pullRequest, target: before?.target, frozen };
   }
-  if (before?.target?.digest !== target.digest) return { metadata, target };
+  if (before?.target?.digest !== target.digest) return { metadata, pullRequest, target };
   // A commit that leaves an application alone leaves its pin alone too.
-  return { metadata, target: { ...target, revisions: livePins(desired, metadata.name, before.target) } };
+  const revisions = livePins(desired, metadata.name, before.target);
+  return { metadata, pullRequest, target: { ...target, revisions, reads: before.target.reads ?? target.reads } };
 }
 
 /** What an incomplete generation misses is carried forward, frozen. */
@@ -27,13 +31,21 @@ function missingFrom(desired: Desired, previous: Plan | undefined): Draft[] {
   const [first] = desired.problems;
   if (!first) return [];
   const missing = new Map<string, Draft>();
-  for (const [name, { metadata, target }] of previous?.applications ?? []) {
-    missing.set(name, { metadata, target, frozen: { message: clip(first.message, 300), mayBeWork: !target } });
+  for (const [name, { metadata, target, pullRequest }] of previous?.applications ?? []) {
+    missing.set(name, {
+      metadata,
+      target,
+      pullRequest,
+      frozen: { message: clip(first.message, 300), mayBeWork: !target },
+    });
   }
   for (const { application, message } of desired.problems) {
     if (!application?.name) continue;
-    const { metadata = application, target } = missing.get(application.name) ?? {};
-    missing.set(application.name, { metadata, target, frozen: { message: clip(message, 300), mayBeWork: true } });
+    missing.set(application.name, {
+      metadata: application,
+      ...missing.get(application.name),
+      frozen: { message: clip(message, 300), mayBeWork: true },
+    });
   }
   return [...missing.values()].filter(({ metadata }) => !desired.applications.has(metadata.name));
 }
@@ -65,13 +77,29 @@ export function planChange(next: StoredPlan, previous: Plan): 'members' | 'targe
   return changed ? 'targets' : undefined;
 }
 
-/** An earlier plan, for release through today's steps. Applications stay in the steps that they are in now. */
+/**
+ * An earlier plan, for release through today's steps. Applications stay in the steps that they are in now. One that was
+ * in no step then has passed no gate with that plan, so it is left as it is. A rollback deletes nothing.
+ */
 export function restoredPlan(restored: Plan, current: Plan, steps: NamedStep[]): StoredPlan {
-  const applications = [...restored.applications.values()]
-    .filter(({ target }) => target)
-    .map(({ metadata, target }) => {
-      const labels = (current.applications.get(metadata.name)?.metadata ?? metadata).labels;
-      return { metadata, target, step: stepFor(steps, labels)?.name };
-    });
-  return { ...restored, complete: true, applications };
+  const applications = [...restored.applications.values()].flatMap(({ metadata, target, step: then }) => {
+    const labels = (current.applications.get(metadata.name)?.metadata ?? metadata).labels;
+    const step = stepFor(steps, labels)?.name;
+    return target && (then !== undefined || step === undefined) ? [{ metadata, target, step }] : [];
+  });
+  const { format, template, pins } = restored;
+  return { format, template, pins, complete: true, applications };
 }
+
+const byStep = oncePer((plan: Plan) => groupBy(plan.applications.values(), ({ step }) => step));
+
+/** A plan's applications in one step, or with `undefined` in none. By name. */
+export function membersOf(plan: Plan, step: string | undefined): readonly PlannedApplication[] {
+  return byStep(plan).get(step) ?? [];
+}
+
+/** A newcomer's target at the revisions that its step has released. */
+export const joinedTarget = oncePer(
+  ({ target, joined }: PlannedApplication): Target | undefined =>
+    target && joined && { ...target, revisions: joined.revisions, digest: joined.digest, reads: joined.reads },
+);

@@ -1,4 +1,4 @@
-import type { Destination } from '../api/application.js';
+import type { Application, Destination } from '../api/application.js';
 import type { ApplicationSet } from '../api/application-set.js';
 import type { OwnerReference } from '../api/object.js';
 import type { Plan } from '../api/plan.js';
@@ -7,6 +7,7 @@ import type { Rollout } from '../api/rollout.js';
 import type { Desired } from './desired.js';
 import type { EngineTraits } from './engine.js';
 import { recordOf, type History } from './history.js';
+import type { Availability } from './relapse.js';
 import type { NamedStep } from './steps.js';
 
 /** A step, and the Rollout that it works on or waits to start. */
@@ -30,6 +31,11 @@ export interface Situation {
   project(name: string): ProjectSpec | undefined;
   /** Why nothing may be written to a destination, if its cluster's Secret says so. */
   whySkipped(destination: Destination): string | undefined;
+  /** What is the same for all destinations on one cluster. */
+  clusterOf(this: void, destination: Destination): string;
+  /** Another Application of the namespace. A standing that rests on one names it in `awaits`. */
+  applicationNamed(this: void, name: string): Application | undefined;
+  availabilityOf(application: Application): Availability;
   history: History;
   /** By step name, in order. Empty for a set without RollingSync. */
   stages: ReadonlyMap<string, Stage>;

@@ -1,19 +1,23 @@
-import { clip } from '../api/json.js';
 import type { Rollout, StepCounts, StepRecord } from '../api/rollout.js';
 import type { Check } from '../api/step.js';
 import { timestamp } from '../api/time.js';
 import { releasedFor } from './assignments.js';
 import type { Board } from './board.js';
+import { namesWith } from './deletion.js';
 import { approvalGate } from './gates/approval.js';
-import { budgetGate } from './gates/budget.js';
+import { brakeGate, doubtGate } from './gates/brake.js';
+import { budgetGate, type Overrun } from './gates/budget.js';
 import { checksGate, failedCheck, withSamples, type Sample } from './gates/checks.js';
+import { emptinessGate } from './gates/emptiness.js';
+import { inputGate, laterWork } from './gates/inputs.js';
 import { pauseOf } from './gates/pause.js';
 import { MAX_RELAPSES, soakGate } from './gates/soak.js';
 import type { Wait } from './gates/wait.js';
 import { windowGate } from './gates/windows.js';
-import { brakeOn, isRollback, recordOf } from './history.js';
+import { isRollback, recordOf } from './history.js';
+import { membersOf } from './plan.js';
 import type { Situation } from './situation.js';
-import { earliest, type Mark, type Standing } from './standing.js';
+import { about, earliest, type Mark, type Standing } from './standing.js';
 import { isManual, type NamedStep } from './steps.js';
 
 /** One step with one Rollout, at one moment. */
@@ -52,42 +56,34 @@ export function countsOf(board: Board, step: string): StepCounts {
   };
 }
 
-export function about({ name, message, since }: Standing): Pick<Wait, 'message' | 'since'> {
-  return { message: clip(`${name}: ${message}`, 600), since };
+/** What a pass needs that releases anything, be it a change or a deletion. */
+function consentGate({ board, step, rollout }: Scene): Wait | undefined {
+  const leavers = board.count(step.name, 'departing');
+  if (leavers + board.count(step.name, 'work') === 0) return undefined;
+  const wait = brakeGate(step.name, rollout) ?? approvalGate(step, rollout);
+  if (!wait || leavers === 0) return wait;
+  return { ...wait, message: `${wait.message}; it deletes ${namesWith(board, step.name, 'departing')}` };
 }
 
-function brakeGate({ rollout, step }: Scene): Wait | undefined {
-  const relapsed = brakeOn(rollout, step.name);
-  if (!relapsed) return undefined;
-  const message = `step ${relapsed.name} has degraded since it passed: ${relapsed.relapse}`;
-  return { reason: 'EarlierStepDegraded', message, action: `fleetstep rollback ${rollout.spec.set}` };
-}
-
-/** The gates in front of a step's work. They are asked on every pass, so one that is added midway holds the rest. */
+/** The gates in front of a step's tickets. They are asked on every pass, so one that is added midway holds the rest. */
 function entryGate(scene: Scene): Wait | undefined {
   const { situation, board, step, rollout, now } = scene;
-  const hasWork = board.count(step.name, 'work') > 0;
   return (
-    (hasWork ? (brakeGate(scene) ?? approvalGate(step, rollout)) : undefined) ??
+    consentGate(scene) ??
     pauseOf(situation.set) ??
-    windowGate(step, rollout, now)
+    windowGate(step, rollout, now) ??
+    (board.count(step.name, 'work') > 0 ? doubtGate(scene, step.name) : undefined)
   );
-}
-
-/** An empty step passes visibly, unless it is required, or may be empty only because the generation was incomplete. */
-function emptiness({ situation, board, step, rollout }: Scene): Wait | undefined {
-  if (board.count(step.name, 'member') > 0 || isRollback(rollout)) return undefined;
-  if (step.required) return { reason: 'RequiredStepEmpty', message: 'it is required, and matches no application' };
-  const unsure = situation.plans.get(rollout.spec.number)?.complete === false && situation.desired.problems.length > 0;
-  return unsure ? { reason: 'Frozen', message: 'it matches no application of an incomplete generation' } : undefined;
 }
 
 /** A change whose application has left the fleet has passed no gate. A pass would release it, should that come back. */
 function departedWork({ situation, board, step, rollout }: Scene): Wait | undefined {
-  if (isRollback(rollout)) return undefined;
-  for (const [name, entry] of situation.plans.get(rollout.spec.number)?.applications ?? []) {
-    if (entry.step !== step.name || board.get(name)?.marks.includes('member')) continue;
-    if (entry.target?.digest === releasedFor(situation, entry)?.target.digest) continue;
+  const plan = situation.plans.get(rollout.spec.number);
+  for (const entry of plan && !isRollback(rollout) ? membersOf(plan, step.name) : []) {
+    const { name } = entry.metadata;
+    const standing = board.get(name);
+    if (standing?.marks.includes('member')) continue;
+    if (entry.target?.digest === releasedFor(situation, entry, standing?.ticket)?.target.digest) continue;
     return { reason: 'Progressing', message: `${name} has left the set, so the step waits for a rollout without it` };
   }
   return undefined;
@@ -179,14 +175,30 @@ function concluding(scene: Scene, record: StepRecord): StageVerdict {
   if (frozen) return stuck(record, { reason: 'Frozen', ...about(frozen) });
   const departed = hasWork ? undefined : departedWork(scene);
   if (departed) return stuck(record, departed);
-  if (!hasWork || isRollback(rollout)) return passed(scene, record);
-  const closed = brakeGate(scene) ?? approvalGate(step, rollout);
+  if (isRollback(rollout)) return passed(scene, record);
+  const closed = inputGate(scene) ?? consentGate(scene);
   if (closed) return stuck(record, closed);
-  if (board.count(step.name, 'proven') === 0) {
+  if (hasWork && !board.list(step.name, 'proven').some(({ marks }) => marks.includes('work'))) {
     const message = 'none of its changed applications is Healthy: all are held, skipped or failed';
     return stuck(record, { reason: 'NothingProven', message, action: `fleetstep retry ${rollout.spec.set}` });
   }
-  return step.soak === undefined && !step.checks?.length ? passed(scene, record) : observing(scene, record);
+  const observes = (step.soak !== undefined || step.checks?.length) && (hasWork || vouchesByAdoption(scene));
+  return observes ? observing(scene, record) : passed(scene, record);
+}
+
+/** Adopted applications need no gates for themselves. But their release is new to a later step, and has had no soak. */
+function vouchesByAdoption(scene: Scene): boolean {
+  return scene.board.count(scene.step.name, 'adopted') > 0 && !laterWork(scene).next().done;
+}
+
+/** Unavailability is not the Rollout's fault, until it has broken a soak for as long as the soak allows. */
+function overBudget(scene: Scene, record: StepRecord, { example, brought, ownFault }: Overrun): StageVerdict {
+  const wait: Wait = { reason: 'BudgetExceeded', ...about(example) };
+  if (ownFault || !brought || !record.soak) return failed(scene, record, wait, ownFault);
+  const soak = soakGate(scene, record.soak, undefined, scene.now);
+  const broken = { ...record, soak: soak.record };
+  if (soak.state === 'failed') return failed(scene, broken, { ...wait, reason: 'SoakFailed' });
+  return { ...failed(scene, broken, wait, false), wakeAt: soak.until };
 }
 
 /** The record without what this pass derives anew. A retry starts soak and checks afresh. */
@@ -202,7 +214,7 @@ function working(scene: Scene): StageVerdict {
   const { situation, board, step, rollout } = scene;
   const record = carried(scene);
   const overrun = budgetGate(situation, board, step, rollout);
-  if (overrun) return failed(scene, record, { reason: 'BudgetExceeded', ...about(overrun.example) }, overrun.ownFault);
+  if (overrun) return overBudget(scene, record, overrun);
   const check = failedCheck(step.checks ?? [], record.checks ?? []);
   if (check) {
     return failed(scene, record, {
@@ -211,7 +223,7 @@ function working(scene: Scene): StageVerdict {
       since: check.sampledAt,
     });
   }
-  const empty = emptiness(scene);
+  const empty = emptinessGate(situation, board, step, rollout);
   if (empty) return stuck(record, empty);
   if (board.count(step.name, 'open') === 0) return concluding(scene, record);
   if (!record.soak) return underWay(scene, record);
@@ -222,10 +234,12 @@ function working(scene: Scene): StageVerdict {
 
 /** What a step does next with the Rollout that it works on or waits to start. */
 export function decideStage(scene: Scene): StageVerdict {
-  const { board, step, rollout, now } = scene;
+  const { situation, board, step, rollout, now } = scene;
   const record = recordOf(rollout, step.name);
   if (record.startedAt !== undefined) return working(scene);
-  const wait = emptiness(scene) ?? (board.count(step.name, 'work') > 0 ? entryGate(scene) : undefined);
+  // A delete waits for pauses and windows by itself, after the pass.
+  const gate = board.count(step.name, 'work') > 0 ? entryGate : consentGate;
+  const wait = emptinessGate(situation, board, step, rollout) ?? gate(scene);
   if (wait) return { record, wait, wakeAt: wait.until };
   return { record: { ...record, phase: 'Progressing', startedAt: timestamp(now) } };
 }

@@ -1,5 +1,6 @@
 import type { Application } from '../api/application.js';
 import type { ApplicationState } from '../api/application-set-status.js';
+import { clip } from '../api/json.js';
 import type { Ticket } from '../api/ticket.js';
 import type { Issue } from './writes.js';
 
@@ -19,6 +20,14 @@ export type Mark =
   | 'open'
   /** Counts against the budget. */
   | 'failing'
+  /** Adopted at a target that its step has yet to pass. */
+  | 'adopted'
+  /** It has passed, is not Healthy now, and does not count as a failure yet. */
+  | 'ailing'
+  /** Ailing in a way that will count within seconds, if it lasts. */
+  | 'doubtful'
+  /** It has passed and failed since, whether or not a person has left it out. */
+  | 'relapsed'
   | 'inFlight'
   /** Ready for a ticket. `dueAgain` failed before and goes first; `dueInPlace` already holds a slot. */
   | 'due'
@@ -37,14 +46,22 @@ export type Mark =
   | 'obstructed'
   /** Has a `write` to make. */
   | 'write'
-  /** Owned, and lacking from a complete generation. */
+  /** Owned, and no longer generated. All the marks below are a leaver's. */
+  | 'leaver'
+  /** Lacking from a complete generation, and not deleted yet. */
   | 'unwanted'
-  /** Unwanted, and lacking from the last step's released plan too. */
+  /** No Rollout has it as a leaver yet. */
+  | 'unlisted'
+  /** Its step's next pass would authorise its delete, so the step's approval applies. */
+  | 'departing'
+  /** Unwanted, and held by a person. */
+  | 'spared'
+  /** Unwanted, with its delete authorised and its project's windows open. */
   | 'deletable'
-  /** Unwanted, and on its way out. */
+  /** Deleted, and waiting for its finalizers. */
   | 'leaving';
 
-/** Where one application stands. It depends on the situation, that Application and the time, and on no other. */
+/** Where one application stands. It depends on the situation, that Application, the one that it awaits, and the time. */
 export interface Standing {
   name: string;
   /** Empty if it is in none. */
@@ -64,6 +81,8 @@ export interface Standing {
   restore?: Issue;
   /** A write against another's operation that keeps its ticket waiting. */
   eviction?: Application;
+  /** The application whose next change may change this standing. */
+  awaits?: string;
   /** When time alone will change this standing. */
   wakeAt?: number;
 }
@@ -79,6 +98,11 @@ export interface Subject {
   name: string;
   live: Application | undefined;
   refusal: Refusal | undefined;
+}
+
+/** What a step says of the application that it waits for. */
+export function about({ name, message, since }: Standing): { message: string; since?: string } {
+  return { message: clip(`${name}: ${message}`, 600), since };
 }
 
 export function earliest(...times: (number | undefined)[]): number | undefined {

@@ -3,15 +3,26 @@ import { clip } from '../api/json.js';
 import type { Rollout, StepPhase } from '../api/rollout.js';
 import { timestamp } from '../api/time.js';
 import type { Board } from './board.js';
+import { leaversWait } from './deletion.js';
 import { budgetGate } from './gates/budget.js';
+import { desertionOf } from './gates/emptiness.js';
 import type { Wait } from './gates/wait.js';
 import { recordOf, stepsBefore } from './history.js';
 import type { Situation, Stage } from './situation.js';
-import { about, countsOf } from './stage.js';
-import type { Mark } from './standing.js';
+import { countsOf } from './stage.js';
+import { about, type Mark } from './standing.js';
 
 const LISTED_APPLICATIONS = 200;
-const WORST_FIRST: Mark[] = ['Failed', 'Unreachable', 'Progressing', 'Pending', 'Waiting', 'Skipped', 'Healthy'];
+const WORST_FIRST: Mark[] = [
+  'Failed',
+  'Unreachable',
+  'leaver',
+  'Progressing',
+  'Pending',
+  'Waiting',
+  'Skipped',
+  'Healthy',
+];
 
 const toSecond = (time: string | undefined): string | undefined => time && `${time.slice(0, 19)}Z`;
 
@@ -37,9 +48,11 @@ export function applicationSummaries({ stages }: Situation, board: Board): Appli
 }
 
 /** What there is to say of a step that has no Rollout to work on. */
-function idleWait(situation: Situation, board: Board, { step }: Stage, shown: Rollout): Wait | undefined {
+function idleWait({ situation, board, now }: StepsReport, { step }: Stage, shown: Rollout): Wait | undefined {
   const { history } = situation;
   const { name } = step;
+  const deserted = desertionOf(situation, board, name);
+  if (deserted) return deserted;
   if (history.isAlive(shown) && !history.hasPassed(shown, name)) {
     const ahead = stepsBefore(shown, name).find((earlier) => !history.hasPassed(shown, earlier));
     return { reason: 'AwaitingEarlierStep', message: `step ${ahead} has not passed rollout ${shown.spec.number}` };
@@ -47,10 +60,12 @@ function idleWait(situation: Situation, board: Board, { step }: Stage, shown: Ro
   const released = history.released(name);
   const overrun = released && budgetGate(situation, board, step, released);
   if (overrun) return { reason: 'BudgetExceeded', ...about(overrun.example) };
+  const leavers = leaversWait(situation, board, name, now);
+  if (leavers) return leavers;
   const marks: Mark[] = ['obstructed', 'inFlight', 'open'];
   const [behind] = marks.flatMap((mark) => board.list(name, mark, 1));
   if (behind) return { reason: 'Progressing', ...about(behind) };
-  const [left] = (['Failed', 'Unreachable', 'Skipped'] as const).flatMap((mark) => board.list(name, mark, 1));
+  const [left] = (['Failed', 'Unreachable', 'Skipped', 'spared'] as const).flatMap((mark) => board.list(name, mark, 1));
   if (left) return { reason: 'CompletedWithExceptions', ...about(left) };
   return board.count(name, 'member') === 0 ? { reason: 'EmptyStep', message: 'it matches no application' } : undefined;
 }
@@ -64,11 +79,12 @@ export interface StepsReport {
   now: number;
 }
 
-function stepSummary({ situation, board, waits, before, now }: StepsReport, stage: Stage): StepSummary {
+function stepSummary(report: StepsReport, stage: Stage): StepSummary {
+  const { situation, board, waits, before, now } = report;
   const { history } = situation;
   const { name } = stage.step;
   const shown = stage.next ?? history.newest;
-  const wait = stage.next ? waits.get(name) : shown && idleWait(situation, board, stage, shown);
+  const wait = stage.next ? waits.get(name) : shown && idleWait(report, stage, shown);
   const phase: StepPhase = shown ? recordOf(shown, name).phase : 'Waiting';
   const rollout = shown?.spec.number;
   const lasting = before.find((old) => old.name === name && old.rollout === rollout && old.reason === wait?.reason);

@@ -2,10 +2,9 @@ import type { Application } from '../api/application.js';
 import { digestOf } from '../api/json.js';
 import type { Reason } from '../api/reasons.js';
 import type { Ticket } from '../api/ticket.js';
-import { timestamp } from '../api/time.js';
-import { windowsFor, windowState } from '../api/windows.js';
 import type { Assignments } from './assignments.js';
 import { hasOwnOperation } from './evidence.js';
+import { projectWindow } from './gates/windows.js';
 import type { Situation } from './situation.js';
 import { deadlineOf, isManual } from './steps.js';
 import { blockedSince, terminated, withBlock, type Assignment, type Issue } from './writes.js';
@@ -99,19 +98,6 @@ export function obstacleTo(
     if (!ticket || !hasOwnOperation(live, ticket)) return othersOperation(live, deadlineOf(stage?.step), now);
     return { reason: 'OperationInTheWay', message: `its operation for rollout ${ticket.rollout} has to end first` };
   }
-  return projectWindow(situation, issue, now);
-}
-
-function projectWindow(situation: Situation, issue: Issue, now: number): Obstacle | { wakeAt?: number } {
   const { metadata, target } = issue.assignment;
-  const project = issue.kind === 'sync' ? situation.project(target.spec.project) : undefined;
-  if (!project?.syncWindows?.length) return {};
-  const { open, until, problem } = windowState(windowsFor(project, { metadata, spec: target.spec }), now);
-  if (open) return { wakeAt: until };
-  const when = problem ?? (until === undefined ? 'it never opens' : `it opens at ${timestamp(until)}`);
-  return {
-    reason: 'WindowClosed',
-    message: `a sync window of project ${target.spec.project} is closed: ${when}`,
-    wakeAt: until,
-  };
+  return issue.kind === 'sync' ? projectWindow(situation, { metadata, spec: target.spec }, now) : {};
 }

@@ -20,6 +20,8 @@ export interface Resolved {
 export interface Inputs {
   /** Covers all that rendering reads from the sources, and not the commits themselves where that can be told. */
   digest: string;
+  /** The version of each thing that is read, as a plan's targets hold them. */
+  reads: Record<string, string>;
   /** Inputs that no revision fixes, such as remote bases and dependency ranges, described for people. */
   unpinned: string[];
 }

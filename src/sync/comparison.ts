@@ -13,6 +13,8 @@ export interface Finding {
   state: 'synced' | 'modified' | 'missing' | 'leftover' | 'unknown';
   /** Absent for a kind without a rule, and for an object that asks to be left out. */
   health?: Health;
+  /** Set for a declared workload that wants pods and has none available. */
+  unavailable?: string;
   /** For a leftover: what a sync that prunes would do with it. */
   removal?: Removal;
   /** For a leftover: it does not make the application OutOfSync. */
@@ -57,6 +59,10 @@ export function healthStatusOf({ findings, errors }: Comparison): Health {
   const status = worstHealth(unhealthy.map(({ health }) => health?.status ?? 'Healthy'));
   const worst = unhealthy.filter(({ health }) => health?.status === status).reduce((a, b) => (byId(a, b) <= 0 ? a : b));
   return { status, message: clip(describeHealth(worst.ref, worst.health ?? { status })) };
+}
+
+export function unavailableIn({ findings }: Comparison): string | undefined {
+  return findings.find(({ unavailable }) => unavailable !== undefined)?.unavailable;
 }
 
 /** Modified and missing objects come first: a reader who sees only leftovers may conclude that there are no others. */

@@ -9,6 +9,7 @@ import { ticketOf, type Ticket } from '../api/ticket.js';
 import { heldBy } from '../rollout/assess-member.js';
 import { plainDisplay } from '../rollout/assess-plain.js';
 import { ailment } from '../rollout/evidence.js';
+import { describeRelapse } from '../rollout/relapse.js';
 import type { Aim } from './aims.js';
 import type { ApplicationRow, Named } from './protocol.js';
 
@@ -46,10 +47,11 @@ export function trimApplication({ apiVersion, kind, metadata, operation, status 
   };
 }
 
-function ticketDisplay(live: Application, { kind, outcome, issuedAt, degradedSince }: Ticket): Display {
-  if (outcome?.state === 'Healthy' && degradedSince && live.status?.health?.status === 'Degraded') {
-    return { state: 'Failed', reason: 'Degraded', message: ailment(live), since: degradedSince };
-  }
+function ticketDisplay(live: Application, { kind, outcome, issuedAt, relapse, unhealthySince }: Ticket): Display {
+  if (relapse)
+    return { state: 'Failed', reason: relapse.reason, message: describeRelapse(relapse).message, since: relapse.since };
+  if (unhealthySince)
+    return { state: 'Progressing', reason: 'AwaitingHealth', message: ailment(live), since: unhealthySince };
   if (outcome)
     return { state: outcome.state, reason: outcome.reason, message: outcome.message ?? '', since: outcome.at };
   const operation = live.status?.operationState;

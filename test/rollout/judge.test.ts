@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { OPERATION_ID, REFRESH } from '../../src/api/annotations.js';
 import { ARGO_CD, BUILTIN } from '../../src/rollout/engine.js';
-import { DEGRADED_GRACE, judge } from '../../src/rollout/judge.js';
+import { judge } from '../../src/rollout/judge.js';
+import { DEGRADED_GRACE } from '../../src/rollout/relapse.js';
 
 const PIN = 'a'.repeat(40);
 const OTHER = 'b'.repeat(40);
@@ -35,7 +36,16 @@ const green = {
 
 function hear(status, { annotations, operation, ...hearing } = {}) {
   const application = { metadata: { name: 'web', annotations }, spec, operation, status: { ...green, ...status } };
-  return judge({ application, ticket, engine: BUILTIN, deadline: 600_000, retries: 0, now: 1000, ...hearing });
+  return judge({
+    application,
+    ticket,
+    engine: BUILTIN,
+    availability: { kind: 'available' },
+    deadline: 600_000,
+    retries: 0,
+    now: 1000,
+    ...hearing,
+  });
 }
 const outcomeOf = (...args) => hear(...args).ticket.outcome?.state;
 

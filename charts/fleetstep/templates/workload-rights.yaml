@@ -26,3 +26,23 @@ stringData:
   namespaces: {{ join "," . | quote }}
 {{- end }}
 {{- end }}
+{{- if eq .Values.engine "argocd" }}
+{{- range .Values.rbac.workloadNamespaces | default (list "") }}
+{{- $role := dict "root" $ "name" (include "fleetstep.clusterName" $) "namespace" . "kind" (ternary "ClusterRole" "Role" (empty .)) }}
+---
+{{ include "fleetstep.role" $role }}
+# Argo CD does not say whether an application that is Progressing has any pod left.
+rules:
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, replicasets, daemonsets]
+    verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: [get]
+---
+{{ include "fleetstep.binding" $role }}
+{{- end }}
+{{- end }}

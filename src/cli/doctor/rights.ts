@@ -33,7 +33,10 @@ function serving(installation: Installation): Need[] {
 
 function rightsIn(installation: Installation, namespace: string | undefined, needs: Need[]): Right[] {
   const user = controllerUser(installation);
-  return needs.flatMap(([resource, verbs, subresource]) => rightsTo(verbs, resource, { user, subresource, namespace }));
+  return [
+    ...needs.flatMap(([resource, verbs, subresource]) => rightsTo(verbs, resource, { user, subresource, namespace })),
+    ...(namespace ? rightsTo('get', kinds.NAMESPACES, { user, namespace, name: namespace }) : []),
+  ];
 }
 
 export function checkRights(installation: Installation): Promise<Diagnosis[]> {

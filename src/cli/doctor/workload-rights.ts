@@ -2,9 +2,10 @@ import { IN_CLUSTER_SERVER, type Application } from '../../api/application.js';
 import { KnownClusters, type Cluster } from '../../api/cluster.js';
 import { apiVersionOf, secretValue, type Resource } from '../../api/object.js';
 import type { AppProject } from '../../api/project.js';
-import { APPLICATIONS, PROJECTS } from '../../api/resources.js';
+import { ENGINE_RESOURCES } from '../../controller/start.js';
 import { systemClock } from '../../kube/clock.js';
 import { Discovery } from '../../kube/discovery.js';
+import { WORKLOAD_KINDS } from '../../sync/health/availability.js';
 import { impersonationFor } from '../../sync/project.js';
 import { counted } from '../text.js';
 import type { Diagnosis } from './diagnosis.js';
@@ -54,15 +55,23 @@ async function rightsFor(
   return rights;
 }
 
+/** With Argo CD, the controller reads the workloads of an application that is not Healthy. */
+function probeRightsFor({ status }: Application, { controller }: Home): Right[] {
+  return (status?.resources ?? []).flatMap(({ group = '', kind, namespace }) => {
+    const workload = WORKLOAD_KINDS.find((known) => known.group === group && known.kind === kind);
+    return workload ? rightsTo('get', workload, { user: controller, namespace }) : [];
+  });
+}
+
 /** Goes by the objects that the statuses of Applications name, in the controller's own cluster. */
 export async function checkWorkloadRights(installation: Installation): Promise<Diagnosis[]> {
   const { api, namespace, engine } = installation;
-  if (engine !== 'builtin') return [];
+  const kinds = ENGINE_RESOURCES[engine];
   const served = new Set([namespace, ...(await tenantsOf(installation))]);
   const [secrets, projects, applications] = await Promise.all([
     argoSecrets(installation),
-    api.list<AppProject>(PROJECTS, { namespace }),
-    api.list<Application>(APPLICATIONS, served.size > 1 ? {} : { namespace }),
+    api.list<AppProject>(kinds.projects, { namespace }),
+    api.list<Application>(kinds.applications, served.size > 1 ? {} : { namespace }),
   ]);
   const clusters = new KnownClusters(secrets);
   const cluster = clusters.find({ server: IN_CLUSTER_SERVER });
@@ -74,8 +83,9 @@ export async function checkWorkloadRights(installation: Installation): Promise<D
     return [{ subject: cluster.name, outcome: 'skipped', detail: 'its Secret holds a login of its own' }];
   const discovery = new Discovery({ api, clock: systemClock });
   const home = { cluster, projects: projects.items, discovery, controller: controllerUser(installation) };
-  const rights = await Promise.all(local.map((application) => rightsFor(application, home)));
+  const rights = await Promise.all(local.map(async (one) => (engine === 'builtin' ? await rightsFor(one, home) : probeRightsFor(one, home))));
   const known = rights.filter((own) => own.length > 0).length;
+  if (known === 0 && engine === 'argocd') return [];
   if (known === 0) return [{ subject: cluster.name, outcome: 'skipped', detail: 'no application lists an object yet' }];
   return review(
     installation,

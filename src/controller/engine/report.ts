@@ -5,7 +5,7 @@ import type { Metadata } from '../../api/object.js';
 import { revisionFields, revisionsOf } from '../../api/source.js';
 import { timestamp } from '../../api/time.js';
 import { ApiError } from '../../kube/api.js';
-import { healthStatusOf, resourcesOf, syncStatusOf } from '../../sync/comparison.js';
+import { healthStatusOf, resourcesOf, syncStatusOf, unavailableIn } from '../../sync/comparison.js';
 import { COMPARISON_ERROR, conditionsFrom, specWarnings } from '../../sync/conditions.js';
 import { forHooks } from '../../sync/finalizers.js';
 import type { Health } from '../../sync/health/health.js';
@@ -155,6 +155,7 @@ export function changeFor(pass: Pass, report: Report): Required<Pick<Change, 'st
       message: report.health.message,
       lastTransitionTime: sameHealth ? before.health?.lastTransitionTime : timestamp(now),
     },
+    unavailable: report.survey && unavailableIn(report.survey),
     ...(report.desired && { sourceType: report.desired.byPlugin ? 'Plugin' : undefined }),
     ...resourcesOf(report.survey ?? { findings: [], errors: [] }),
   };

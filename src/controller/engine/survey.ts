@@ -1,8 +1,10 @@
+import { IGNORE_HEALTH } from '../../api/annotations.js';
 import type { ApplicationCondition } from '../../api/application-status.js';
 import { someOf } from '../../api/lists.js';
 import type { Manifest } from '../../api/object.js';
 import { isApplied } from '../../sync/automation.js';
 import type { Comparison, Finding } from '../../sync/comparison.js';
+import { unavailability } from '../../sync/health/availability.js';
 import { healthWarningsFor } from '../../sync/health/health.js';
 import { waveOf } from '../../sync/hooks.js';
 import { nameOf } from '../../sync/identity.js';
@@ -16,8 +18,6 @@ import type { ClusterPass } from './pass.js';
 import type { Desired } from './render.js';
 import { isPlaced, judgingFor, settleSuspects, verdictOn, type Placed, type Verdict } from './verdict.js';
 import { judgeHealth } from './vitals.js';
-
-const IGNORE_HEALTH = 'argocd.argoproj.io/ignore-healthcheck';
 
 /** The cluster, set against a render. */
 export interface Survey extends Comparison {
@@ -37,6 +37,13 @@ function emptySurvey(): Survey {
 function add(survey: Survey, finding: Finding, live?: Manifest): void {
   survey.findings.push(finding);
   if (live) survey.lives.set(finding, live);
+}
+
+const countsForHealth = ({ metadata }: Manifest): boolean => metadata.annotations?.[IGNORE_HEALTH] !== 'true';
+
+function addMissing(survey: Survey, { ref, wave, manifest }: Target): void {
+  const unavailable = countsForHealth(manifest) ? unavailability(manifest, ref) : undefined;
+  add(survey, { ref, wave, state: 'missing', unavailable });
 }
 
 function addUnknown(survey: Survey, { ref }: Pick<Target, 'ref'>, cause: string): void {
@@ -109,7 +116,7 @@ async function surveyDeclared(pass: ClusterPass, desired: Desired, revisions: st
   for (const target of places) {
     const live = objects.get(target);
     if (live) judged.push([target, verdictOn(pass, target, live, judging)]);
-    else add(survey, { ref: target.ref, wave: target.wave, state: 'missing' });
+    else addMissing(survey, target);
     if (live && !objects.watched(target)) memory.polled = true;
   }
   // Midway through a sync differences are expected, and not worth a dry run each.
@@ -158,11 +165,13 @@ async function surveyRemains(pass: ClusterPass, targets: Targets | undefined, su
 }
 
 async function addHealth(pass: ClusterPass, survey: Survey): Promise<void> {
-  const judged = [...survey.lives].filter(([, { metadata }]) => metadata.annotations?.[IGNORE_HEALTH] !== 'true');
+  const judged = [...survey.lives].filter(([, live]) => countsForHealth(live));
   const lives = judged.map(([, live]) => live);
   const healths = await judgeHealth(pass, lives);
   for (const [index, [finding, live]] of judged.entries()) {
     const health = healths[index];
+    if (finding.state !== 'leftover' && health?.status !== 'Healthy')
+      finding.unavailable = unavailability(live, finding.ref);
     // A child Application that cannot be judged says nothing about its parent.
     if (live.kind !== 'Application' || !/Missing|Unknown/.test(health?.status ?? '')) finding.health = health;
   }

@@ -13,6 +13,7 @@ const STATES: Record<Milestone, CommitState | undefined> = {
   RolloutCompleted: 'succeeded',
   RolloutAborted: 'cancelled',
   RolloutSuperseded: 'cancelled',
+  ApplicationsDeleted: undefined,
   Stalled: undefined,
 };
 

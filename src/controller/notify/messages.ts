@@ -25,7 +25,7 @@ export function slackMessage(notice: Notice): object {
 
 /** docs/notifications.md describes this body. Fields may be added to it, but none may change. */
 export function webhookMessage(notice: Notice, time: number): object {
-  const { set, milestone, message, rollout, step, reason } = notice;
+  const { set, milestone, message, rollout, step, reason, applications } = notice;
   return {
     format: WEBHOOK_FORMAT,
     id: digestOf([set.metadata.uid, milestone, message, time]).slice(0, 32),
@@ -37,6 +37,7 @@ export function webhookMessage(notice: Notice, time: number): object {
     rollout: rollout?.spec.number,
     step,
     reason,
+    applications,
     message,
     text: lineOf(notice),
     revisions: (rollout?.spec.pins ?? []).map(({ repoURL, chart, revision, subject }) => ({

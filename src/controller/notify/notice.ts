@@ -11,6 +11,7 @@ export const MILESTONES = [
   'RolloutCompleted',
   'RolloutAborted',
   'RolloutSuperseded',
+  'ApplicationsDeleted',
   'Stalled',
 ] as const;
 export type Milestone = (typeof MILESTONES)[number];
@@ -28,6 +29,8 @@ export interface Notice {
   /** The same Rollout before the write that is announced. */
   before?: Rollout;
   step?: string;
+  /** The applications that were deleted. */
+  applications?: string[];
   /** Why the set is stalled. */
   reason?: string;
 }

@@ -1,9 +1,10 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { Condition } from '../../api/application-set-status.js';
+import { someOf } from '../../api/lists.js';
 import type { Rollout } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
-import { hasEnded, leftBehind, recordOf } from '../../rollout/history.js';
+import { describeDeletes, hasEnded, leftBehind, recordOf } from '../../rollout/history.js';
 import { describeStep } from '../../rollout/summary.js';
 import type { Context } from '../context.js';
 import { isWarning, type Milestone, type Notice } from '../notify/notice.js';
@@ -35,8 +36,10 @@ export class Announcer {
 
   rolloutCreated(set: ApplicationSet, rollout: Rollout): void {
     const { number, restores, cause } = rollout.spec;
+    const deletes = describeDeletes(rollout);
     const tell = (milestone: Milestone, message: string): void => this.#tell({ set, rollout, milestone, message });
-    if (restores === undefined) tell('RolloutStarted', `rollout ${number} started${describePins(rollout)}`);
+    if (restores === undefined)
+      tell('RolloutStarted', `rollout ${number} started${describePins(rollout)}${deletes ? `; it ${deletes}` : ''}`);
     else tell('RollbackStarted', `rollout ${number} returns to rollout ${restores}: ${cause}`);
   }
 
@@ -96,11 +99,12 @@ export class Announcer {
     }
   }
 
-  applicationDeleted(set: ApplicationSet, { metadata }: Application): void {
-    this.context.log.info(
-      { set: set.metadata.name, application: metadata.name, uid: metadata.uid },
-      'application deleted',
-    );
+  applicationsDeleted(set: ApplicationSet, applications: Application[]): void {
+    if (applications.length === 0) return;
+    for (const { name, uid } of applications.map(({ metadata }) => metadata))
+      this.context.log.info({ set: set.metadata.name, application: name, uid }, 'application deleted');
+    const names = applications.map(({ metadata }) => metadata.name).sort();
+    this.#tell({ set, milestone: 'ApplicationsDeleted', message: `deleted ${someOf(names, 20)}`, applications: names });
   }
 
   #tell(notice: Notice): void {

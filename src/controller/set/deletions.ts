@@ -5,10 +5,10 @@ import type { HeldDeletions } from '../../api/application-set-status.js';
 import { compareText, digestOf } from '../../api/json.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { guardObjection, nextDeletions } from '../../rollout/deletion.js';
+import { dueDeletions, guardObjection } from '../../rollout/deletion.js';
 import type { Situation } from '../../rollout/situation.js';
 import { BATCH } from '../../rollout/slots.js';
-import type { Standing } from '../../rollout/standing.js';
+import { earliest, type Standing } from '../../rollout/standing.js';
 import { storing } from '../storing.js';
 import type { Pass, SetContext } from './fleet.js';
 import { changeEach } from './writer.js';
@@ -21,7 +21,9 @@ export const ABSENCE_CHECK = 5000;
 export const heldList = z.array(z.object({ name: z.string(), uid: z.string() }));
 const uidOf = ({ live }: Standing): string => live?.metadata.uid ?? '';
 
-export interface DeletionReport {
+export interface Clearance {
+  /** The names of the leavers whose deletes need nothing more but a slot. */
+  cleared: ReadonlySet<string>;
   /** For status. It stays there while a confirmed list is being deleted, so that a restart finishes that list. */
   record?: HeldDeletions;
   /** Why the recorded list waits, if it does. */
@@ -61,45 +63,77 @@ export async function confirmAbsence(context: SetContext, leaving: Application[]
   await mapLimit(leaving.slice(0, BATCH), 8, ({ metadata }) => context.applications.refresh(metadata));
 }
 
-async function deleteNext(pass: Pass, situation: Situation, permitted: (standing: Standing) => boolean): Promise<void> {
-  const { context, set, fleet, look } = pass;
-  const due = nextDeletions(situation, fleet.board, permitted)
-    .slice(0, BATCH)
-    .flatMap(({ live }) => live ?? []);
-  if (due.length === 0) return;
-  if (!look.fresh || context.clock.now() - look.endedAt > FRESH_FOR) {
-    if (!fleet.lookingAfresh) context.requestLook(set, 'fresh');
-    return;
-  }
-  await changeEach(pass, due, async (application) => {
-    await context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion });
-    context.announcer.applicationDeleted(set, application);
-  });
+/** Asks for a fresh look if the last is not one. */
+function requireFreshLook({ context, set, fleet, look }: Pass): boolean {
+  if (look.fresh && context.clock.now() - look.endedAt <= FRESH_FOR) return true;
+  if (!fleet.lookingAfresh) context.requestLook(set, 'fresh');
+  return false;
 }
 
-/** Deletes what the set no longer wants, as far as the guard and people allow. */
-export async function deleteUnwanted(pass: Pass, situation: Situation): Promise<DeletionReport> {
-  const { context, set, fleet, look } = pass;
-  const { board } = fleet;
-  const now = context.clock.now();
-  const leaving = board.all('leaving', BATCH).flatMap(({ live }) => live ?? []);
-  if (leaving.length > 0 && now >= fleet.absenceCheckedAt + ABSENCE_CHECK) {
-    fleet.absenceCheckedAt = now;
+export async function deleteApplications(pass: Pass, leavers: Standing[]): Promise<void> {
+  const { context, set } = pass;
+  if (leavers.length === 0 || !requireFreshLook(pass)) return;
+  const deleted: Application[] = [];
+  const deleting = changeEach(
+    pass,
+    leavers.flatMap(({ live }) => live ?? []),
+    async (application) => {
+      pass.fleet.fenced.delete(application.metadata.name);
+      await context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion });
+      pass.fleet.fenced.add(application.metadata.name);
+      deleted.push(application);
+    },
+  );
+  await deleting.finally(() => context.announcer.applicationsDeleted(set, deleted));
+}
+
+/** Returns when to check again. */
+async function checkAbsence({ context, fleet }: Pass): Promise<number | undefined> {
+  const leaving = fleet.board.all('leaving', BATCH).flatMap(({ live }) => live ?? []);
+  if (leaving.length === 0) return undefined;
+  if (context.clock.now() >= fleet.absenceCheckedAt + ABSENCE_CHECK) {
+    fleet.absenceCheckedAt = context.clock.now();
     await confirmAbsence(context, leaving);
   }
-  const wakeAt = leaving.length > 0 ? fleet.absenceCheckedAt + ABSENCE_CHECK : undefined;
-  // An incomplete generation neither adds to a held list nor takes from it.
-  if (look.desired.problems.length > 0) return { record: set.status?.heldDeletions, wakeAt };
-  if (board.total('unwanted') === 0) return { wakeAt };
+  return fleet.absenceCheckedAt + ABSENCE_CHECK;
+}
 
+/** Which of the due deletions the guard lets pass, and what it holds. */
+async function guard(
+  pass: Pass,
+  situation: Situation,
+  due: Standing[],
+): Promise<Pick<Clearance, 'record' | 'objection'> & { permitted: Standing[] }> {
+  const { set, fleet } = pass;
   const confirmed = await confirmedUids(pass);
-  const unwanted = board.all('unwanted');
-  if (unwanted.some((standing) => confirmed.has(uidOf(standing)))) {
-    await deleteNext(pass, situation, (standing) => confirmed.has(uidOf(standing)));
-    return { record: set.status?.heldDeletions, wakeAt };
-  }
-  const objection = guardObjection(situation, unwanted.length);
-  if (objection) return { record: await hold(pass, unwanted), objection, wakeAt };
-  await deleteNext(pass, situation, () => true);
-  return { wakeAt };
+  const unwanted = fleet.board.all('unwanted');
+  const others = unwanted.filter((standing) => !confirmed.has(uidOf(standing)));
+  const record = others.length < unwanted.length ? set.status?.heldDeletions : undefined;
+  const objection = guardObjection(situation, others.length);
+  if (!objection) return { permitted: due, record };
+  const permitted = due.filter((standing) => confirmed.has(uidOf(standing)));
+  // Status has room for one list. While a confirmed one moves, the next waits; one that stands still is held anew.
+  if (record && permitted.length + fleet.board.total('leaving') > 0) return { permitted, record };
+  return { permitted: [], record: await hold(pass, unwanted), objection };
+}
+
+/** The leavers that may be deleted now, as far as their steps, the guard and people allow. */
+export async function clearDeletions(pass: Pass, situation: Situation): Promise<Clearance> {
+  const { context, set, fleet, look } = pass;
+  const none = { cleared: new Set<string>(), wakeAt: await checkAbsence(pass) };
+  // An incomplete generation neither adds to a held list nor takes from it.
+  if (look.desired.problems.length > 0) return { ...none, record: set.status?.heldDeletions };
+  if (fleet.board.total('unwanted') === 0) return none;
+  const { due, wakeAt } = dueDeletions(situation, fleet.board, context.clock.now());
+  const { permitted, ...held } = await guard(pass, situation, due);
+  const cleared = permitted.length > 0 && requireFreshLook(pass) ? permitted.map(({ name }) => name) : [];
+  return { ...held, cleared: new Set(cleared), wakeAt: earliest(none.wakeAt, wakeAt) };
+}
+
+/** A set without steps has no slots, so all that is cleared goes. */
+export async function deleteUnwanted(pass: Pass, situation: Situation): Promise<Clearance> {
+  const clearance = await clearDeletions(pass, situation);
+  const leavers = [...clearance.cleared].slice(0, BATCH).flatMap((name) => pass.fleet.board.get(name) ?? []);
+  await deleteApplications(pass, leavers);
+  return clearance;
 }

@@ -27,13 +27,17 @@ async function fence({ context, set, fleet }: Pass, name: string): Promise<void>
  * unseen, or may still land, from a former leader or after a time-out. So before the slot goes to another, a guarded
  * write makes sure of neither. It throws if the application has changed, and the pass is made again.
  */
-export async function fenceLapsedClaims(pass: Pass, { rollouts }: History): Promise<void> {
+export async function fenceLapsedClaims(
+  pass: Pass,
+  { rollouts }: History,
+  cleared: ReadonlySet<string>,
+): Promise<void> {
   const { board, fenced } = pass.fleet;
   const records = rollouts.flatMap(({ status }) => status?.steps ?? []);
   const lapsed = records.flatMap(({ name: step, claims = [] }) =>
     claims.filter((name) => {
       const standing = board.get(name);
-      return !fenced.has(name) && !holdsClaim(standing, step) && !standing?.marks.includes('inFlight');
+      return !fenced.has(name) && !holdsClaim(standing, step, cleared) && !standing?.marks.includes('inFlight');
     }),
   );
   await mapLimit([...new Set(lapsed)], 16, (name) => fence(pass, name));

@@ -13,6 +13,7 @@ import type { createCheckSampler } from '../check-sampler.js';
 import type { Context } from '../context.js';
 import type { Announcer } from './announcer.js';
 import type { Rivalry } from './rivalry.js';
+import type { WorkloadProbe } from './workload-probe.js';
 
 /** The outcome of one look at a set's generators and sources. */
 export interface Look {
@@ -49,7 +50,7 @@ export class Fleet {
   /** How thorough the next look has to be. */
   wanted: 'poll' | 'current' | 'fresh' = 'current';
   /** The generation and the Rollout that were last found to call for no new Rollout, or for one too large to store. */
-  compared?: { basis: readonly [Desired, number | undefined, string | undefined]; oversized?: Error };
+  compared?: { basis: readonly unknown[]; oversized?: Error };
   /** A look that goes past every cache is under way. */
   lookingAfresh = false;
   statusWrittenAt = -Infinity;
@@ -67,6 +68,8 @@ export interface SetContext extends Context {
   sets: WatchCache<ApplicationSet>;
   rollouts: WatchCache<Rollout>;
   announcer: Announcer;
+  /** For an engine whose status does not say whether workloads have pods. */
+  workloadProbe?: WorkloadProbe;
   sampleCheck: ReturnType<typeof createCheckSampler>;
   fleetOf(set: ApplicationSet): Fleet;
   /** The names of the Applications that a set controls. */

@@ -81,6 +81,7 @@ export function createLooker(context: SetContext): (key: string) => Promise<Outc
       applications,
       problems,
       mayBeEmpty,
+      pullRequests,
       warnings: generatorWarnings = [],
     } = await generate(set, inputsFor(set, snapshot, { fresh }));
     const warnings = [...generatorWarnings, ...clusterLabelWarnings(context, set)];
@@ -96,7 +97,10 @@ export function createLooker(context: SetContext): (key: string) => Promise<Outc
     const all = await pinAll(sources, snapshot, generated);
     const plans = await readablePlans({ context, set, fleet });
     const { lost, warnings: stranded } = await lostPins(snapshot, all, liveOf, plans);
-    return reusing(before, all.applications, {
+    const pinned = pullRequests
+      ? all.applications.map((one) => ({ ...one, pullRequest: pullRequests.get(one.metadata.name) }))
+      : all.applications;
+    return reusing(before, pinned, {
       problems: [...problems, ...all.problems],
       mayBeEmpty,
       pins: all.pins,

@@ -7,7 +7,7 @@ import { ticketOf } from '../../api/ticket.js';
 import type { Problem } from '../../generate/generation.js';
 import { mapLimit } from '../../kube/parallel.js';
 import { pinKey, type DesiredApplication } from '../../rollout/desired.js';
-import type { Snapshot, Sources } from '../../source/sources.js';
+import type { Inputs, Snapshot, Sources } from '../../source/sources.js';
 
 const PARALLEL_LOOKUPS = 16;
 
@@ -26,9 +26,9 @@ export async function digestAt(
   sources: Sources,
   application: GeneratedApplication,
   revisions: string[],
-): Promise<{ digest: string; unpinned: string[] }> {
-  const { digest, unpinned } = await sources.inputs(application, revisions);
-  return { digest: digestOf([application.spec, digest]), unpinned };
+): Promise<Inputs> {
+  const inputs = await sources.inputs(application, revisions);
+  return { ...inputs, digest: digestOf([application.spec, inputs.digest]) };
 }
 
 export interface Pinned {
@@ -60,7 +60,7 @@ export async function pinAll(sources: Sources, snapshot: Snapshot, generated: Ge
       const revisions = await Promise.all(sourcesOf(spec).map((source) => resolve(source, spec.project)));
       const inputs = await digestAt(sources, application, revisions);
       for (const input of inputs.unpinned) unpinned.add(input);
-      return { ...application, target: { spec, revisions, digest: inputs.digest } };
+      return { ...application, target: { spec, revisions, digest: inputs.digest, reads: inputs.reads } };
     } catch (error) {
       return { ...application, unreadable: messageOf(error) };
     }

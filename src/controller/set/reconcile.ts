@@ -45,12 +45,13 @@ async function advance(pass: Pass): Promise<number | undefined> {
   await noteCompletions(pass, storedHistory(pass));
 
   const situation = await survey(pass, storedHistory(pass));
-  const deletions = await deleteUnwanted(pass, situation);
+  const deletions = steered?.clearance ?? (await deleteUnwanted(pass, situation));
+  const probeAt = context.workloadProbe?.ask(pass);
   const reportAt = await report(pass, situation, { waits: steered?.waits ?? new Map(), deletions, warning });
   await acknowledgeRefresh(pass);
   await forgetOldRollouts(pass, situation.history);
   const unfinished = fleet.board.total('write') > 0 ? context.clock.now() : undefined;
-  return earliest(unfinished, reportAt, steered?.wakeAt, deletions.wakeAt, fleet.board.wakeAt);
+  return earliest(unfinished, reportAt, steered?.wakeAt, deletions.wakeAt, probeAt, fleet.board.wakeAt);
 }
 
 /** One pass over a set: it reads the present from the caches, and never asks what happened. */

@@ -1,24 +1,25 @@
 import { SET_LABEL, SET_UID } from '../../api/annotations.js';
-import { clip, digestOf, sameJson } from '../../api/json.js';
-import { apiVersionOf, keyOf, ownerReferenceTo } from '../../api/object.js';
-import { openPlan, type Plan, type PlannedApplication, type StoredPlan } from '../../api/plan.js';
+import type { Application } from '../../api/application.js';
+import { clip, digestOf } from '../../api/json.js';
+import { apiVersionOf, ownerReferenceTo } from '../../api/object.js';
+import { openPlan, type StoredPlan } from '../../api/plan.js';
 import { ROLLOUTS } from '../../api/resources.js';
-import { ROLLOUT_FORMAT, type Rollout, type RolloutSpec } from '../../api/rollout.js';
-import { sourcesOf } from '../../api/source.js';
+import { MAX_LISTED_LEAVERS, ROLLOUT_FORMAT, type Rollout, type RolloutSpec } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
 import { ApiError } from '../../kube/api.js';
 import { ChunkError } from '../../kube/chunks.js';
-import { mapLimit } from '../../kube/parallel.js';
 import { listedPins } from '../../rollout/bounds.js';
+import { changeFrom, withDepartures } from '../../rollout/departures.js';
 import type { History } from '../../rollout/history.js';
-import { planChange, planFor, restoredPlan } from '../../rollout/plan.js';
+import { planFor, restoredPlan } from '../../rollout/plan.js';
+import { mayDelete } from '../../rollout/policy.js';
 import { expired } from '../../rollout/progress.js';
 import type { NamedStep } from '../../rollout/steps.js';
 import { NotStored, storing } from '../storing.js';
 import type { Pass } from './fleet.js';
+import { withNewcomers } from './joining.js';
 import { confirmOwner } from './owner.js';
-import { digestAt, refKey, withoutCredentials } from './pinning.js';
-import { planOf, storedHistory } from './survey.js';
+import { planOf, storedHistory, surroundingsOf } from './survey.js';
 
 /** Numbers are never reused, even after Rollouts were deleted by hand: status and tickets remember them too. */
 function nextNumber({ context, set }: Pass): number {
@@ -42,7 +43,7 @@ async function create(
   pass: Pass,
   newest: Rollout | undefined,
   plan: StoredPlan,
-  { steps, ...fields }: { steps: NamedStep[] } & Pick<RolloutSpec, 'supersedes' | 'restores' | 'cause'>,
+  { steps, ...fields }: { steps: NamedStep[] } & Pick<RolloutSpec, 'supersedes' | 'restores' | 'cause' | 'deletes'>,
 ): Promise<void> {
   const { context, set, fleet } = pass;
   const { name, namespace, uid = '' } = set.metadata;
@@ -78,81 +79,36 @@ async function create(
   context.announcer.rolloutCreated(set, rollout);
 }
 
-/** What a newcomer's step has released for the same sources, under the same template. */
-async function joining(
-  pass: Pass,
-  entry: PlannedApplication,
-  release: { rollout: Rollout; plan: Plan },
-): Promise<PlannedApplication['joined']> {
-  const { metadata, target } = entry;
-  if (!target || entry.frozen) return undefined;
-  const released = new Map(release.plan.pins.map((pin) => [refKey(pin), pin.revision]));
-  const revisions = sourcesOf(target.spec).map((source) =>
-    released.get(refKey({ ...source, repoURL: withoutCredentials(source.repoURL) })),
-  );
-  if (!revisions.every((revision) => revision !== undefined)) return undefined;
-  // If its sources cannot be read at those revisions, as when its path is new, it takes its turn like any change.
-  const inputs = await digestAt(pass.context.sources, { metadata, spec: target.spec }, revisions).catch(
-    () => undefined,
-  );
-  // One that was only missing from the fleet for a while is no newcomer, and a change to it has gates to pass.
-  const live = pass.context.applications.get(
-    keyOf({ metadata: { ...metadata, namespace: pass.set.metadata.namespace } }),
-  );
-  const ticket = live && ticketOf(live);
-  if (!inputs || (ticket && ticket.digest !== inputs.digest)) return undefined;
-  return { rollout: release.rollout.spec.number, revisions, digest: inputs.digest };
-}
-
-async function withJoiners(pass: Pass, history: History, plan: StoredPlan): Promise<StoredPlan> {
-  const releases = new Map<string | undefined, { rollout: Rollout; plan: Plan }>();
-  for (const step of new Set(plan.applications.map((entry) => entry.step))) {
-    const rollout = step === undefined ? undefined : history.released(step);
-    const released = rollout && (await planOf(pass, rollout));
-    if (!rollout || released?.template !== plan.template) continue;
-    // An empty step passes without its gates, so it has released nothing.
-    const members = [...released.applications.values()].some((entry) => entry.step === step);
-    if (members) releases.set(step, { rollout, plan: released });
-  }
-  const applications = await mapLimit(plan.applications, 16, async (entry) => {
-    const release = releases.get(entry.step);
-    if (!release || release.plan.applications.has(entry.metadata.name)) return entry;
-    return { ...entry, joined: await joining(pass, entry, release) };
-  });
-  return { ...plan, applications };
-}
-
-/** Creates the next Rollout if targets, steps or members differ from the newest generated one. */
+/** Creates the next Rollout if targets, steps, members or leavers differ from the newest generated one. */
 export async function releaseChanges(pass: Pass, history: History, steps: NamedStep[]): Promise<void> {
-  const { set, fleet, look } = pass;
+  const { context, set, fleet, look } = pass;
+  const { desired } = look;
   const last = history.newestGenerated;
-  const basis = [look.desired, set.metadata.generation, last?.metadata.uid] as const;
+  const basis = [desired, set.metadata.generation, last?.metadata.uid, fleet.board.all('unlisted', 1)[0]?.name];
   if (fleet.compared?.basis.every((value, index) => value === basis[index])) {
     if (fleet.compared.oversized) throw fleet.compared.oversized;
     return;
   }
   const previous = last && (await planOf(pass, last));
-  const plan = planFor(set.spec, steps, look.desired, previous);
-  const reordered =
-    last !== undefined &&
-    !sameJson(
-      last.spec.steps,
-      steps.map(({ name }) => name),
-    );
-  const first = plan.complete || plan.applications.some(({ target }) => target) ? 'targets' : undefined;
-  const change = previous ? planChange(plan, previous) : first;
-  if (!reordered && !change) {
+  const surroundings = surroundingsOf(pass);
+  const owned = new Map(context.ownedBy(set).map((name) => [name, surroundings.applicationNamed(name) as Application]));
+  const arrival = { ...surroundings, history, previous, steps, desired, owned };
+  const plan = withDepartures(arrival, planFor(set.spec, steps, desired, previous));
+  const leavers = mayDelete(set.spec) ? plan.leavers : undefined;
+  const change = changeFrom(arrival, { ...plan, leavers });
+  if (!change) {
     fleet.compared = { basis };
     return;
   }
-  const supersedes = reordered || change === 'members' || undefined;
-  await create(pass, history.newest, await withJoiners(pass, history, plan), { steps, supersedes }).catch(
-    (error: unknown) => {
-      // Finding that out takes seconds, and the answer would be the same.
-      if (error instanceof NotStored && error.cause instanceof ChunkError) fleet.compared = { basis, oversized: error };
-      throw error;
-    },
-  );
+  const names = leavers?.filter(({ name }) => !owned.get(name)?.metadata.deletionTimestamp).map(({ name }) => name);
+  const deletes = names?.length ? { count: names.length, applications: names.slice(0, MAX_LISTED_LEAVERS) } : undefined;
+  const fields = { steps, supersedes: change === 'members' || undefined, deletes };
+  const whole = await withNewcomers(pass, arrival, { ...plan, leavers });
+  await create(pass, history.newest, whole, fields).catch((error: unknown) => {
+    // Finding that out takes seconds, and the answer would be the same.
+    if (error instanceof NotStored && error.cause instanceof ChunkError) fleet.compared = { basis, oversized: error };
+    throw error;
+  });
 }
 
 /** Releases an earlier plan again. It reads nothing but the cluster, so it works while Git is down. */

@@ -11,7 +11,7 @@ import { overviewOf, type Overview } from '../../rollout/overview.js';
 import type { Situation } from '../../rollout/situation.js';
 import { applicationSummaries, stepSummaries } from '../../rollout/summary.js';
 import { argoResources } from './argo-resources.js';
-import type { DeletionReport } from './deletions.js';
+import type { Clearance } from './deletions.js';
 import type { Pass, SetContext } from './fleet.js';
 
 /** Counts and messages are written at most this often. A change of phase or condition is written at once. */
@@ -92,7 +92,7 @@ function lastComplete({ set, look }: Pass): string | undefined {
 
 export interface Outcomes {
   waits: ReadonlyMap<string, Wait>;
-  deletions: DeletionReport;
+  deletions: Clearance;
   warning?: string;
 }
 
@@ -114,6 +114,7 @@ export function report(
     board,
     steps,
     held: record && objection ? { ...record, objection } : undefined,
+    now,
   });
   const lastCompleteGeneration = lastComplete(pass);
   const overview = lastCompleteGeneration

@@ -20,6 +20,7 @@ import { createLooker } from './look.js';
 import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
 import { noteRival } from './rivalry.js';
+import { WorkloadProbe } from './workload-probe.js';
 
 /** Secrets tend to come in bursts, and one look at the end of a burst makes one Rollout. */
 const SETTINGS_DELAY = 200;
@@ -62,6 +63,7 @@ class SetController implements Part {
       announcer: new Announcer(base, this.#metrics, notifier, (set) =>
         bySet.get(keyOf(set)).filter((rollout) => controllerOf(rollout)?.uid === set.metadata.uid),
       ),
+      workloadProbe: base.engine === 'argocd' ? new WorkloadProbe() : undefined,
       sampleCheck: createCheckSampler(base),
       fleetOf: (set) => this.#fleetOf(set),
       ownedBy: (set) => byOwner.get(set.metadata.uid ?? '').map(({ metadata }) => metadata.name),

@@ -8,6 +8,7 @@ import { earliest } from '../../rollout/standing.js';
 import type { NamedStep } from '../../rollout/steps.js';
 import { started } from '../../rollout/writes.js';
 import { storing } from '../storing.js';
+import { clearDeletions, deleteApplications, type Clearance } from './deletions.js';
 import { guardedStarts } from './empty-renders.js';
 import { fenceLapsedClaims } from './fencing.js';
 import type { Pass } from './fleet.js';
@@ -73,12 +74,13 @@ export async function steer(
   pass: Pass,
   stored: History,
   steps: NamedStep[],
-): Promise<Pick<Decision, 'waits' | 'wakeAt'>> {
+): Promise<Pick<Decision, 'waits' | 'wakeAt'> & { clearance: Clearance }> {
   const { fleet } = pass;
   const counted = answered(fleet);
   const { moment, decision } = await settle(pass, stored);
-  const { history, starts, evictions, wakeAt } = admit(moment, decision);
-  await fenceLapsedClaims(pass, stored);
+  const clearance = await clearDeletions(pass, moment.situation);
+  const { history, starts, deletions, evictions, wakeAt } = admit(moment, decision, clearance.cleared);
+  await fenceLapsedClaims(pass, stored, clearance.cleared);
   await record(pass, stored, history);
   for (const key of counted) fleet.samples.delete(key);
   askChecks(pass, decision.checksDue);
@@ -90,6 +92,7 @@ export async function steer(
     ...(await guardedStarts(pass, launches)),
     ...evictions.flatMap(({ eviction }) => eviction ?? []),
   ]);
+  await deleteApplications(pass, deletions);
   await rollBackOnFailure(pass, decision, steps);
-  return { waits: decision.waits, wakeAt: earliest(wakeAt, decision.wakeAt) };
+  return { waits: decision.waits, clearance, wakeAt: earliest(wakeAt, decision.wakeAt) };
 }

@@ -1,9 +1,10 @@
-import { apiVersionOf, controllerOf, keyOf, ownerReferenceTo } from '../../api/object.js';
+import { apiVersionOf, controllerOf, ownerReferenceTo } from '../../api/object.js';
 import { openPlan, storedPlan, type Plan } from '../../api/plan.js';
 import { ROLLOUT_FORMAT, type Rollout } from '../../api/rollout.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { assess } from '../../rollout/assess.js';
 import { History } from '../../rollout/history.js';
+import { reportedAvailability } from '../../rollout/relapse.js';
 import { plansInUse, stagesOf, type Situation } from '../../rollout/situation.js';
 import { stepsOf } from '../../rollout/steps.js';
 import type { Pass } from './fleet.js';
@@ -70,9 +71,19 @@ function outdated({ context, set, fleet }: Pass, situation: Situation): Iterable
   const steps = [...stages].filter(([name, { next, started }]) =>
     changed(name, [next?.spec.number, started, history.released(name)?.spec.number]),
   );
-  if (!whole) return steps.flatMap(([name]) => fleet.board.list(name, 'member').map((member) => member.name));
+  if (!whole)
+    return steps
+      .flatMap(([step]) => (['member', 'leaver'] as const).flatMap((mark) => fleet.board.list(step, mark)))
+      .map(({ name }) => name);
   const planned = plans.get(history.newest?.spec.number ?? 0)?.applications.keys() ?? [];
   return new Set([...desired.applications.keys(), ...planned, ...context.ownedBy(set), ...fleet.board.names()]);
+}
+
+export function surroundingsOf({ context, set }: Pass): Pick<Situation, 'applicationNamed' | 'clusterOf'> {
+  return {
+    applicationNamed: (name) => context.applications.get(`${set.metadata.namespace}/${name}`),
+    clusterOf: (destination) => context.settings.clusters().identify(destination),
+  };
 }
 
 /** Brings the set's board up to date with a history, the cached Applications and the time. */
@@ -88,6 +99,8 @@ export async function survey(pass: Pass, history: History): Promise<Situation> {
     keeper: await keeperFor(context, set),
     project: (name) => context.settings.project(name),
     whySkipped: (destination) => context.settings.clusters().whySkipped(destination),
+    ...surroundingsOf(pass),
+    availabilityOf: (live) => context.workloadProbe?.answerFor(fleet, live) ?? reportedAvailability(live),
     history,
     stages: stagesOf(history, steps),
     releases: history.releases(),
@@ -97,7 +110,8 @@ export async function survey(pass: Pass, history: History): Promise<Situation> {
   const names = new Set([...outdated(pass, situation), ...fleet.changed, ...fleet.board.overtaken(now)]);
   fleet.changed.clear();
   for (const name of names) {
-    const live = context.applications.get(keyOf({ metadata: { namespace: set.metadata.namespace, name } }));
+    for (const waiter of fleet.board.waitersOn(name)) names.add(waiter);
+    const live = situation.applicationNamed(name);
     fleet.board.set(name, assess(situation, { name, live, refusal: fleet.refusals.get(name) }, now));
   }
   return situation;

@@ -85,10 +85,10 @@ export async function tearDown(context: SetContext, set: ApplicationSet): Promis
     return { kind: 'done' };
   }
   const undeleted = remaining.filter(({ metadata }) => !metadata.deletionTimestamp).slice(0, BATCH);
-  await mapLimit(undeleted, 16, async (application) => {
-    await context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion });
-    context.announcer.applicationDeleted(set, application);
-  });
+  await mapLimit(undeleted, 16, (application) =>
+    context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion }),
+  );
+  context.announcer.applicationsDeleted(set, undeleted);
   const fleet = context.fleetOf(set);
   if (undeleted.length === 0 && context.clock.now() >= fleet.absenceCheckedAt + ABSENCE_CHECK) {
     fleet.absenceCheckedAt = context.clock.now();

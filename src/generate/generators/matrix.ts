@@ -38,7 +38,7 @@ function join(evaluation: Evaluation, first: Row, second: Row, path: FieldPath):
   evaluation.spend(Object.keys(params).length);
   const origin =
     first.origin && second.origin ? `${first.origin} with ${second.origin}` : first.origin || second.origin;
-  return { params, origin, fault: second.fault ?? fault };
+  return { params, origin, pullRequest: first.pullRequest ?? second.pullRequest, fault: second.fault ?? fault };
 }
 
 /** The rows of the second child for one row of the first. A failure costs only that row. */

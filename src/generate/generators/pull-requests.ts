@@ -1,3 +1,4 @@
+import { digestOf } from '../../api/json.js';
 import unidecode from 'unidecode';
 import type { PullRequestGenerator } from '../../api/generators.js';
 import type { FieldPath } from '../../api/validate.js';
@@ -48,10 +49,10 @@ export async function pullRequestRows(
   });
   const requests = await evaluation.once(['pull requests', host], () => evaluation.inputs.pullRequests(generator));
   const admitted = requests.filter((request) => filters.length === 0 || filters.some((admits) => admits(request)));
-  return addValues(
-    evaluation,
-    await evaluation.map(admitted, (request) => rowOf(request, evaluation.go)),
-    values,
-    path,
-  );
+  const repository = digestOf(host).slice(0, 8);
+  const rows = await evaluation.map(admitted, (request) => ({
+    ...rowOf(request, evaluation.go),
+    pullRequest: `${repository}#${request.number}`,
+  }));
+  return addValues(evaluation, rows, values, path);
 }

@@ -1,7 +1,9 @@
+import type { GeneratedApplication } from '../../api/application.js';
 import type { Rollout } from '../../api/rollout.js';
 import { timestamp } from '../../api/time.js';
-import { windowState } from '../../api/windows.js';
+import { windowsFor, windowState } from '../../api/windows.js';
 import { isRollback } from '../history.js';
+import type { Situation } from '../situation.js';
 import type { NamedStep } from '../steps.js';
 import type { Wait } from './wait.js';
 
@@ -17,4 +19,19 @@ export function windowGate({ name, windows }: NamedStep, rollout: Rollout | unde
     until,
     action: rollout && `fleetstep expedite ${rollout.spec.set} --step ${name} --ignore-windows`,
   };
+}
+
+/** The sync windows of an application's project. `wakeAt` is when they next open or close. */
+export function projectWindow(
+  situation: Situation,
+  application: GeneratedApplication,
+  now: number,
+): { wakeAt?: number } | { reason: 'WindowClosed'; message: string; wakeAt?: number } {
+  const name = application.spec.project;
+  const project = situation.project(name);
+  if (!project?.syncWindows?.length) return {};
+  const { open, until, problem } = windowState(windowsFor(project, application), now);
+  if (open) return { wakeAt: until };
+  const when = problem ?? (until === undefined ? 'it never opens' : `it opens at ${timestamp(until)}`);
+  return { reason: 'WindowClosed', message: `a sync window of project ${name} is closed: ${when}`, wakeAt: until };
 }

@@ -175,12 +175,18 @@ export async function summarize(plan: Plan, own = plan.reads): Promise<unknown> 
   return { own: await own.summary(), refs: Object.fromEntries(refs) };
 }
 
-/** What the application's manifest-generate-paths say that it reads, in place of what we found. */
-export async function declaredReads({ metadata }: Renderable, { source, path, reads }: Plan): Promise<Reads> {
+/** What goes into the digest: what the application declares that it reads, in place of what we found. */
+export async function digestedReads(application: Renderable, plan: Plan): Promise<Reads> {
+  return (plan.reads.whole ? undefined : await declaredReads(application, plan)) ?? plan.reads;
+}
+
+/** What the application's manifest-generate-paths name, if it has any. */
+export async function declaredReads({ metadata }: Renderable, plan: Plan): Promise<Reads | undefined> {
+  const { source, path, reads } = plan;
   const patterns = metadata.annotations?.[MANIFEST_PATHS]?.split(';')
     .map((pattern) => pattern.trim())
     .filter(Boolean);
-  if (!patterns?.length || reads.whole || source.chart || source.repoURL.startsWith('oci://')) return reads;
+  if (!patterns?.length || source.chart || source.repoURL.startsWith('oci://')) return undefined;
   const declared = new Reads(reads.root, reads.revision);
   try {
     for (const pattern of patterns) {

@@ -44,6 +44,11 @@ export class Reads {
     return [...this.taken.values()].filter(({ path }) => !isInner(path)).sort((a, b) => compareText(a.path, b.path));
   }
 
+  /** The ID of each file and folder that was read, inner ones included, by its path. */
+  versions(): Promise<[path: string, id: string][]> {
+    return Promise.all([...this.taken].map(async ([path, { node }]) => [path, await node.id()] as [string, string]));
+  }
+
   /** Part of the digest that clusters store: its shape may never change. */
   async summary(): Promise<unknown> {
     const ids = await Promise.all(this.covered().map(async ({ path, node }) => [path, await node.id()]));

@@ -8,9 +8,10 @@ import { lazy, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
 import { SourceError, type Capabilities, type Inputs, type Renderable, type Rendered } from '../sources.js';
 import { combine } from './manifests.js';
-import { declaredReads, planSources, summarize, type Plan } from './plan.js';
+import { digestedReads, planSources, summarize, type Plan } from './plan.js';
 import type { Output, Recipe } from './recipe.js';
 import { findUnfilled } from './unfilled.js';
+import { versionsRead } from './versions-read.js';
 import type { Workshop } from './workshop.js';
 
 /** Raise it when a release renders the same inputs differently, or stores them in another form. */
@@ -33,10 +34,14 @@ export class Renderer {
   async inputs(application: Renderable, revisions: string[]): Promise<Inputs> {
     const plans = await planSources(application, revisions, this.workshop, this.originOf);
     const summaries = await Promise.all(
-      plans.map(async (plan) => summarize(plan, await declaredReads(application, plan))),
+      plans.map(async (plan) => summarize(plan, await digestedReads(application, plan))),
     );
     const unpinned = plans.flatMap(({ recipe }) => (recipe instanceof SourceError ? [] : (recipe.unpinned ?? [])));
-    return { digest: digestOf(summaries), unpinned: [...new Set(unpinned)] };
+    return {
+      digest: digestOf(summaries),
+      reads: await versionsRead(application, plans),
+      unpinned: [...new Set(unpinned)],
+    };
   }
 
   async render(

@@ -58,7 +58,11 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       };
     },
     invalidate: () => void (shared = undefined),
-    inputs: async (application, revisions) => ({ digest: await releaseAt(application, revisions), unpinned: [] }),
+    inputs: async (application, revisions) => ({
+      digest: await releaseAt(application, revisions),
+      reads: {},
+      unpinned: [],
+    }),
     async render(application, revisions) {
       const release = await releaseAt(application, revisions);
       await travel();
