@@ -74,3 +74,8 @@ const ticketAmong = oncePer((annotations: Record<string, string>) => parseTicket
 export function ticketOf({ metadata: { annotations } }: KubeObject): Ticket | undefined {
   return annotations ? ticketAmong(annotations) : undefined;
 }
+
+/** The application has passed on this target, and has not relapsed. */
+export function hasPassedOn(ticket: Ticket | undefined, digest: string): boolean {
+  return ticket?.digest === digest && ticket.outcome?.state === 'Healthy' && !ticket.relapse;
+}

@@ -1,16 +1,16 @@
+import { describeDeletes } from '../api/deletes.js';
 import type { Rollout } from '../api/rollout.js';
-import { describeDeletes, type History } from '../rollout/history.js';
+import type { History } from '../rollout/history.js';
 import { ageOf, describePins } from './status-view.js';
 import { columns } from './text.js';
 
 /** What people have done to a Rollout, and why its steps failed. */
-function notes(rollout: Rollout): string {
-  const { spec, status } = rollout;
+function notes({ spec, status }: Rollout): string {
   const signed = ({ by, at, reason }: { by: string; at?: string; reason?: string }): string =>
     `by ${by}${at ? ` at ${at}` : ''}${reason ? ` (${reason})` : ''}`;
   return [
     ...(spec.restores === undefined ? [] : [`rollback to ${spec.restores}, ${spec.cause}`]),
-    ...[describeDeletes(rollout) ?? []].flat(),
+    ...[describeDeletes(spec.deletes) ?? []].flat(),
     ...(spec.approvals ?? []).map((entry) => `${entry.step} approved ${signed(entry)}`),
     ...(spec.expedites ?? []).map((entry) => `${entry.step} expedited ${signed(entry)}`),
     ...(spec.skips ?? []).map((entry) => `${entry.application} skipped ${signed(entry)}`),

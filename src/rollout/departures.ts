@@ -2,7 +2,7 @@
 import type { Application } from '../api/application.js';
 import { compareText, sameJson } from '../api/json.js';
 import type { Dropout, FormerStep, Leaver, Plan, PlannedApplication, StoredPlan } from '../api/plan.js';
-import { ticketOf } from '../api/ticket.js';
+import { hasPassedOn, ticketOf } from '../api/ticket.js';
 import type { Desired } from './desired.js';
 import { isRollback, type History } from './history.js';
 import { planChange } from './plan.js';
@@ -74,7 +74,7 @@ function dropoutsOf(precedent: Precedent, plan: StoredPlan): Dropout[] {
       const live = owned.get(name);
       const ticket = live && ticketOf(live);
       if (step === undefined || pullRequest !== undefined || !target || !ticket) return [];
-      if (ticket.outcome?.state === 'Healthy' && !ticket.relapse) return [];
+      if (hasPassedOn(ticket, ticket.digest)) return [];
       return [
         { name, after: history.newestGenerated?.spec.number ?? 0, former: { step, labels: metadata.labels }, target },
       ];

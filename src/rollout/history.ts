@@ -1,6 +1,6 @@
 import { SET_UID } from '../api/annotations.js';
 import { sameJson } from '../api/json.js';
-import type { Rollout, RolloutPhase, RolloutSpec, StepRecord } from '../api/rollout.js';
+import type { Rollout, RolloutPhase, StepRecord } from '../api/rollout.js';
 
 export const isRollback = (rollout: Rollout): boolean => rollout.spec.restores !== undefined;
 
@@ -32,12 +32,6 @@ export function isSkipped(rollout: Rollout | undefined, name: string): boolean {
 export function leftBehind({ status }: Rollout): number {
   const counts = (status?.steps ?? []).flatMap((record) => record.counts ?? []);
   return counts.reduce((sum, { failed, unreachable, skipped }) => sum + failed + unreachable + skipped, 0);
-}
-
-/** "deletes shop-eu, shop-us", for a Rollout with leavers. */
-export function describeDeletes({ spec: { deletes } }: { spec: Pick<RolloutSpec, 'deletes'> }): string | undefined {
-  const more = deletes ? deletes.count - deletes.applications.length : 0;
-  return deletes && `deletes ${deletes.applications.join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
 export const hasEnded = (phase: RolloutPhase | undefined): phase is 'Completed' | 'Superseded' | 'Aborted' =>

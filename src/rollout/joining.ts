@@ -3,7 +3,7 @@ import type { Application, Destination } from '../api/application.js';
 import { sameJson } from '../api/json.js';
 import type { Plan, PlannedApplication, StoredPlan, Target } from '../api/plan.js';
 import type { Rollout } from '../api/rollout.js';
-import { ticketOf } from '../api/ticket.js';
+import { hasPassedOn, ticketOf, type Ticket } from '../api/ticket.js';
 import type { Precedent } from './departures.js';
 import { Evidence, type Reader } from './inputs.js';
 import { joinedTogether } from './newcomers.js';
@@ -20,18 +20,15 @@ export interface Release {
 
 type Joined = PlannedApplication['joined'];
 
-function isHealthyOn(live: Application | undefined, digest?: string): boolean {
-  const ticket = live && ticketOf(live);
-  return (
-    ticket?.outcome?.state === 'Healthy' && (digest === undefined || (ticket.digest === digest && !ticket.relapse))
-  );
-}
+const ticketOn = (live: Application | undefined): Ticket | undefined => live && ticketOf(live);
+
+const hasPassed = (live: Application | undefined): boolean => ticketOn(live)?.outcome?.state === 'Healthy';
 
 export function withNewcomersMarked({ previous, applicationNamed }: Arrival, plan: StoredPlan): StoredPlan {
   if (!previous) return plan;
   const applications = plan.applications.map((entry): PlannedApplication => {
     const [before, live] = [previous.applications.get(entry.metadata.name), applicationNamed(entry.metadata.name)];
-    return (before ? before.newcomer && !isHealthyOn(live) : !live) ? { ...entry, newcomer: true } : entry;
+    return (before ? before.newcomer && !hasPassed(live) : !live) ? { ...entry, newcomer: true } : entry;
   });
   return { ...plan, applications };
 }
@@ -57,8 +54,8 @@ export function earlierDecision(
 /** An Application that exists is no newcomer, unless it is only back from an absence and would get nothing new. */
 function isUnchanged({ applicationNamed }: Arrival, { metadata, step, joined }: PlannedApplication): boolean {
   const live = applicationNamed(metadata.name);
-  const ticket = live && ticketOf(live);
-  return ticket !== undefined && ticket.digest === joined?.digest && (ticket.step === step || isHealthyOn(live));
+  const ticket = ticketOn(live);
+  return ticket !== undefined && ticket.digest === joined?.digest && (ticket.step === step || hasPassed(live));
 }
 
 /** The places that applications have left. Whoever comes there replaces what runs. */
@@ -81,7 +78,12 @@ function proofsIn(arrival: Arrival, plan: StoredPlan): (entry: PlannedApplicatio
       const { name } = entry.metadata;
       if (!target) return [];
       return [
-        { name, target, verdict: isHealthyOn(applicationNamed(name), target.digest) ? 'passed' : 'unproven', fate: '' },
+        {
+          name,
+          target,
+          verdict: hasPassedOn(ticketOn(applicationNamed(name)), target.digest) ? 'passed' : 'unproven',
+          fate: '',
+        },
       ];
     });
   const known = new Map<string, Evidence>();

@@ -1,8 +1,9 @@
 import { HOLD, PAUSED } from '../../src/api/annotations.js';
 import type { Application } from '../../src/api/application.js';
+import { controllerOf } from '../../src/api/object.js';
 import { APPLICATION_SETS, APPLICATIONS, ROLLOUTS } from '../../src/api/resources.js';
 import type { Rollout } from '../../src/api/rollout.js';
-import { unhold } from '../../src/controller/controls/application-commands.js';
+import { hold, unhold } from '../../src/controller/controls/application-commands.js';
 import { terminate } from '../../src/controller/controls/operation-commands.js';
 import { confirmDeletion, resume, retry } from '../../src/controller/controls/set-commands.js';
 import type { Request } from './cluster/client.js';
@@ -11,18 +12,33 @@ import { divergence } from './oracle/convergence.js';
 import { ticketOn, type Ledger } from './oracle/ledger.js';
 import type { Scenario } from './scenario.js';
 import { MINUTE, SECOND } from './scheduler.js';
-import { inFleet, releaseOf, SET } from './world/manifests.js';
-import { approveWaiting, changed, command, refresh, restoreFromBackup, setFleet, sync } from './world/people.js';
+import { inApps, inFleet, releaseOf, SET, setOf } from './world/manifests.js';
+import {
+  approveWaiting,
+  changed,
+  command,
+  refresh,
+  relabel,
+  restoreFromBackup,
+  setFleet,
+  sync,
+} from './world/people.js';
 import { POLL } from './world/replica.js';
-import type { World } from './world/world.js';
+import { viewOf, type World } from './world/world.js';
 
 const PATIENCE = 40 * POLL;
 const BETWEEN_LOOKS = 30 * SECOND;
 
 /** A new commit would hide a controller that is stuck, so one is pushed only where the manual says that one is needed. */
-function needsCommit({ era, home, set }: World) {
-  if (Object.keys(era.fleet).some((app) => era.tip.contents[app].flaw)) return true;
-  const rollouts = home.all<Rollout>(ROLLOUTS).filter(({ metadata }) => metadata.ownerReferences);
+function needsCommit({ era, home, set, sets }: World) {
+  const releases = sets.flatMap(({ metadata }) => {
+    const { fleet, releaseFor } = viewOf(era, metadata.name);
+    return Object.keys(fleet).map(releaseFor);
+  });
+  if (releases.some((release) => release.split('.').length > 2)) return true;
+  const rollouts = home
+    .all<Rollout>(ROLLOUTS)
+    .filter(({ metadata, spec }) => metadata.ownerReferences && spec.set === SET);
   const { abort, restores, skips } = rollouts.at(-1)?.spec ?? {};
   const newestSeen = set!.status?.sources?.[0]?.revision ?? era.tip.sha;
   return newestSeen === era.tip.sha && !!(abort || restores !== undefined || skips);
@@ -30,22 +46,40 @@ function needsCommit({ era, home, set }: World) {
 
 const isHung = ({ repository }: World, { spec }: Application) => releaseOf(repository, spec)?.endsWith('.hang');
 
+/** Puts the applications that match no step into one. */
+function refill(world: World, step: string) {
+  relabel(world, (env) => (world.era.intent.steps.some(({ name }) => name === env) ? env : step));
+}
+
 /** Does what an operator would on reading status: only the things that wait for a person. */
 async function attend(world: World) {
   const { desk, home, set } = world;
   const { steps = [], heldDeletions } = set!.status ?? {};
   if (set!.metadata.annotations?.[PAUSED]) await command(world, resume(desk, SET));
   if (heldDeletions) await command(world, confirmDeletion(desk, SET));
-  if (needsCommit(world)) {
+  if (Object.values(world.era.fleet).some((env) => env.endsWith('~')))
+    return relabel(world, (env) => env.replace('~', ''));
+  const deserted = steps.find(({ reason }) => reason === 'StepDeserted');
+  if (deserted) return refill(world, deserted.name);
+  // What an application left unproven when it was taken out of its step takes a change to clear.
+  const abandoned = steps.some(
+    ({ reason, message }) => reason === 'InputUnproven' && message!.includes('left the step'),
+  );
+  if (abandoned) world.edit({ flavour: world.era.intent.flavour + 1 });
+  if (abandoned || needsCommit(world)) {
     // No commit is a change to a set that has no applications.
     if (Object.keys(world.era.fleet).length === 0) return setFleet(world, { a: world.era.intent.steps[0].name });
-    world.push(changed(world));
+    world.push(changed(world, Object.keys(world.era.tip.contents)));
     return refresh(world);
   }
   await approveWaiting(world);
   // A release that a newer one is to replace is not retried.
-  const failing = steps.filter(({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0);
-  if (failing.some(({ rollout }) => rollout === set!.status!.rollout)) await command(world, retry(desk, SET));
+  for (const { metadata, status } of world.sets) {
+    const failing = status?.steps?.filter(
+      ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
+    );
+    if (failing?.some(({ rollout }) => rollout === status!.rollout)) await command(world, retry(desk, metadata.name));
+  }
 
   for (const application of home.all<Application>(APPLICATIONS)) {
     const { metadata, status } = application;
@@ -54,7 +88,7 @@ async function attend(world: World) {
     const drifted = ticket?.outcome?.state === 'Healthy' && status?.sync?.status === 'OutOfSync';
     // An automated sync that people have terminated is not repeated, and says so.
     const heals = world.features.selfHeal && !status?.conditions?.some(({ type }) => type === 'SyncError');
-    const stepless = !world.era.intent.steps.some(({ name }) => name === metadata.labels?.env);
+    const stepless = !viewOf(world.era, setOf(metadata.name)).steps.some(({ name }) => name === metadata.labels?.env);
     const byHand = ticket?.kind === 'manual' || (stepless && ticket?.outcome !== undefined);
     const unsynced = byHand && ticket.outcome?.state !== 'Healthy';
     // A manual ticket has no deadline, so it is for people to end a sync of theirs that hangs.
@@ -91,6 +125,21 @@ async function comeToRest(ledger: Ledger) {
   }
 }
 
+async function tearDown(world: World, held?: string) {
+  const { home, destination, features, scheduler, era } = world;
+  const { uid } = world.set!.metadata;
+  home.delete(APPLICATION_SETS, inFleet(SET), { uid: uid! });
+  await scheduler.sleep(2 * MINUTE);
+  const owned = [APPLICATIONS, ROLLOUTS].flatMap((kind) =>
+    home.all(kind).filter((one) => controllerOf(one)?.uid === uid),
+  );
+  const deployments = destination
+    .all(DEPLOYMENTS)
+    .filter(({ metadata: { name } }) => name in era.fleet && name !== held);
+  const [left] = [...(world.set ? [world.set] : []), ...owned, ...(features.cascade ? deployments : [])];
+  if (left) world.violate('Convergence', `${left.kind} ${left.metadata.name} outlived its set`);
+}
+
 const EPILOGUES = {
   async restart({ world }: Ledger) {
     world.crash(SECOND);
@@ -107,16 +156,14 @@ const EPILOGUES = {
     await comeToRest(ledger);
   },
 
-  async teardown({ world }: Ledger) {
-    const { home, destination, features, scheduler, era } = world;
-    home.delete(APPLICATION_SETS, inFleet(SET), { uid: world.set!.metadata.uid! });
-    await scheduler.sleep(2 * MINUTE);
-    const owned = [APPLICATIONS, ROLLOUTS].flatMap((kind) =>
-      home.all(kind).filter(({ metadata }) => metadata.ownerReferences),
-    );
-    const deployments = destination.all(DEPLOYMENTS).filter(({ metadata }) => metadata.name in era.fleet);
-    const [left] = [...home.all(APPLICATION_SETS), ...owned, ...(features.cascade ? deployments : [])];
-    if (left) world.violate('Convergence', `${left.kind} ${left.metadata.name} outlived its set`);
+  teardown: ({ world }: Ledger) => tearDown(world),
+
+  async heldTeardown({ world }: Ledger) {
+    const [held] = Object.keys(world.era.fleet);
+    if (held) await command(world, hold(world.desk, held, {}));
+    await tearDown(world, held);
+    if (held && !(world.application(held) && world.destination.get(DEPLOYMENTS, inApps(held))))
+      world.violate('Gates', `${held} is held, and was deleted with its set`);
   },
 };
 

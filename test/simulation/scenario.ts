@@ -1,7 +1,12 @@
 import { randomStream, type Random } from './random.js';
 import { MINUTE, SECOND } from './scheduler.js';
+import { DENY, STORIES, withStory } from './stories.js';
 
 export const NAMES = ['a', 'b', 'c', 'd', 'e'];
+/** The applications of the second set, with their `env` labels. */
+export const NEIGHBOURS: Record<string, string> = { x: 'dev', y: 'prod' };
+export const ALL_NAMES = [...NAMES, ...Object.keys(NEIGHBOURS)];
+export const BASES = ['cart', 'search'];
 export const ENVIRONMENTS = ['dev', 'stage', 'prod'];
 /** The most by which a controller's clock is off, either way. */
 export const MAX_SKEW = 4 * MINUTE;
@@ -14,6 +19,8 @@ export interface Step {
   progressDeadline?: string;
   approval?: boolean;
   soak?: string;
+  /** One check, which fails while an application of the step runs a release with errors. */
+  checks?: boolean;
   windows?: { kind: string; schedule: string; duration: string }[];
 }
 
@@ -39,12 +46,16 @@ export interface Features {
   skew?: boolean;
   /** Specs are so large that plans are kept in chunks. */
   largeSpecs?: boolean;
+  /** Each application is an overlay on a base that it shares with others. */
+  bases?: boolean;
+  /** A second set has the same controller, repository and bases. */
+  neighbour?: boolean;
   /** Further objects in application `a`. */
   bulk?: number;
 }
 
 /** What is wrong with a release. */
-export type Flaw = 'pods' | 'preSync' | 'postSync' | 'hang' | 'render';
+export type Flaw = 'pods' | 'preSync' | 'postSync' | 'hang' | 'render' | 'errors';
 export type WriteFault = 'crashBefore' | 'crashAfter' | 'landLate' | 'loseReply' | 'refuse';
 /** The watches that a fault concerns. */
 export type Watched = 'Application' | 'Rollout' | 'ApplicationSet' | 'workloads' | 'all';
@@ -61,16 +72,21 @@ function stepNamed(name: string, random: Random): Step {
   return {
     name,
     maxUpdate: random.pick([1, 1, 1, 1, 1, 2, '50%', undefined, undefined, sometimes(0.5, 0)]),
-    maxFailures: sometimes(0.12, 1),
+    maxFailures: sometimes(0.2, 1),
     progressDeadline: sometimes(0.5, '2m'),
-    approval: sometimes(0.12, true),
+    approval: sometimes(0.2, true),
     soak: sometimes(0.12, '30s'),
-    windows: sometimes(0.004, [{ kind: 'deny', schedule: '1 9 * * *', duration: '3m' }]),
+    checks: sometimes(0.08, true),
+    windows: sometimes(0.01, random.pick([DENY, [{ kind: 'deny', schedule: '1 9 * * *', duration: '3m' }]])),
   };
 }
 
 const app = (random: Random) => random.pick(NAMES.slice(0, random.between(2, NAMES.length)));
 const lasting = (random: Random) => random.span(200, 2 * MINUTE);
+const flaw = (random: Random) =>
+  random.chance(0.25)
+    ? random.pick<Flaw>(['pods', 'pods', 'preSync', 'postSync', 'hang', 'render', 'errors'])
+    : undefined;
 const bare = () => ({});
 const ofApp = (random: Random) => ({ app: app(random) });
 
@@ -80,12 +96,11 @@ const ACTIONS = {
     22,
     (random: Random) => ({
       only: random.chance(0.4) ? app(random) : undefined,
-      flaw: random.chance(0.25)
-        ? random.pick<Flaw>(['pods', 'pods', 'preSync', 'postSync', 'hang', 'render'])
-        : undefined,
+      flaw: flaw(random),
       webhook: random.chance(0.85),
     }),
   ],
+  commitBase: [6, (random: Random) => ({ base: random.pick(BASES), flaw: flaw(random) })],
   revert: [5, bare],
   forcePush: [2, (random: Random) => ({ changes: random.chance(0.5) })],
   editTemplate: [3, bare],
@@ -94,11 +109,26 @@ const ACTIONS = {
   reverseSteps: [1, bare],
   /** Adds an application to the generator, or relabels it. */
   place: [5, (random: Random) => ({ app: random.pick(NAMES), env: random.pick(ENVIRONMENTS) })],
+  /** Adds two applications at once. */
+  join: [1, (random: Random) => ({ first: random.pick(ENVIRONMENTS), second: random.pick(ENVIRONMENTS) })],
+  /** Mistypes the label of a whole step. With `~` it is no label at all, so the step's applications are frozen. */
+  mislabel: [3, (random: Random) => ({ env: random.pick(ENVIRONMENTS), typo: random.pick(['-x', '-x', '~']) })],
+  mend: [2, bare],
+  /** Opens a deny window in the project. */
+  freeze: [1, (random: Random) => ({ lasts: random.span(SECOND, 10 * MINUTE) })],
+  wait: [0, bare],
   remove: [3, (random: Random) => ({ app: random.chance(0.1) ? 'all' : app(random) })],
   deleteByHand: [4, (random: Random) => ({ app: app(random), unseen: random.chance(0.5) })],
   editByHand: [1, ofApp],
   drift: [2, (random: Random) => ({ app: app(random), deletes: random.chance(0.3) })],
   degrade: [2, (random: Random) => ({ app: app(random), lasts: lasting(random) })],
+  /** Its only pod fails readiness, again and again. */
+  flap: [
+    2,
+    (random: Random) => ({ app: app(random), down: lasting(random), up: lasting(random), times: random.between(1, 4) }),
+  ],
+  /** An autoscaler adds a pod, which takes a while to start. */
+  scale: [1, (random: Random) => ({ app: app(random), lasts: lasting(random) })],
   sync: [
     5,
     (random: Random) => ({
@@ -164,7 +194,8 @@ export interface Scenario {
   fleet: Record<string, string>;
   actions: Action[];
   /** What is done to the fleet once it is at rest. */
-  epilogue?: 'restart' | 'restore' | 'teardown';
+  epilogue?: 'restart' | 'restore' | 'teardown' | 'heldTeardown';
+  story?: keyof typeof STORIES;
 }
 
 function featuresOf(random: Random): Features {
@@ -182,6 +213,8 @@ function featuresOf(random: Random): Features {
     reverseDeletion: 0.3,
     autoRollback: 0.15,
     skew: 0.4,
+    bases: 0.4,
+    neighbour: 0.08,
   };
   const chosen = Object.entries(chances).filter(([, chance]) => random.chance(chance));
   const bulk = random.chance(0.0005) ? 600 : random.chance(0.01) ? 16 : undefined;
@@ -216,12 +249,23 @@ export function scenarioOf(seed: number): Scenario {
     const commit = { kind: 'commit', ...ACTIONS.commit[1](random), webhook: true, wait: 0 } as const;
     return [commit, { ...action, wait: 20 * SECOND, writes: undefined, atFault: true }];
   });
-  return {
+  const scenario: Scenario = {
     noise: seed,
     features,
     steps: environments.map((name) => stepNamed(name, random)),
     fleet: Object.fromEntries(names.map((name, index) => [name, environments[index] ?? random.pick(environments)])),
     actions: staged,
-    epilogue: random.pick([undefined, undefined, undefined, 'restart', 'restart', 'restore', 'teardown']),
+    epilogue: random.pick([
+      undefined,
+      undefined,
+      undefined,
+      'restart',
+      'restart',
+      'restore',
+      'teardown',
+      'heldTeardown',
+    ]),
   };
+  const stories = Object.keys(STORIES) as (keyof typeof STORIES)[];
+  return random.chance(0.3) ? withStory(scenario, random.pick(stories), random) : scenario;
 }

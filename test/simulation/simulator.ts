@@ -26,6 +26,14 @@ function patching(patches: Patches): Plugin {
   };
 }
 
+const simulatedChecks: Plugin = {
+  name: 'checks',
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /\/check-sampler\.js$/ }, () => ({
+      path: join(ROOT, 'test/simulation/world/checks.ts'),
+    })),
+};
+
 const REST = `function restOf(source, taken) {
   const rest = {};
   for (const key in source) if (!taken.includes(key)) rest[key] = source[key];
@@ -78,7 +86,7 @@ export async function buildSimulator(patches: Patches = {}) {
     packages: 'external',
     alias: { 'prom-client': join(ROOT, 'test/simulation/world/no-metrics.ts') },
     logLevel: 'error',
-    plugins: [patching(patches)],
+    plugins: [patching(patches), simulatedChecks],
   });
   await writeFile(outfile, withPlainSpreads(outputFiles[0].text));
 

@@ -20,7 +20,7 @@ function aboutApplication(application: Application, { repository }: World) {
   return line(
     `${releaseOf(repository, spec)}@${spec.source!.targetRevision!.slice(0, 4)}`,
     ticket &&
-      `[${line(ticket.kind, `${ticket.step}#${ticket.rollout}.${ticket.attempt}`, ticket.outcome?.state, ticket.outcome?.reason)}]`,
+      `[${line(ticket.kind, `${ticket.step}#${ticket.rollout}.${ticket.attempt}`, ticket.outcome?.state, ticket.outcome?.reason, ticket.relapse && `relapsed ${ticket.relapse.reason}`)}]`,
     operation &&
       `operation by ${operationIdIn(operation) ? 'ticket' : (operation.initiatedBy?.username ?? 'automation')},`,
     state &&

@@ -83,7 +83,9 @@ export async function checkWorkloadRights(installation: Installation): Promise<D
     return [{ subject: cluster.name, outcome: 'skipped', detail: 'its Secret holds a login of its own' }];
   const discovery = new Discovery({ api, clock: systemClock });
   const home = { cluster, projects: projects.items, discovery, controller: controllerUser(installation) };
-  const rights = await Promise.all(local.map(async (one) => (engine === 'builtin' ? await rightsFor(one, home) : probeRightsFor(one, home))));
+  const rights = await Promise.all(
+    local.map(async (one) => (engine === 'builtin' ? await rightsFor(one, home) : probeRightsFor(one, home))),
+  );
   const known = rights.filter((own) => own.length > 0).length;
   if (known === 0 && engine === 'argocd') return [];
   if (known === 0) return [{ subject: cluster.name, outcome: 'skipped', detail: 'no application lists an object yet' }];

@@ -1,10 +1,11 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { Condition } from '../../api/application-set-status.js';
+import { describeDeletes } from '../../api/deletes.js';
 import { someOf } from '../../api/lists.js';
 import type { Rollout } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
-import { describeDeletes, hasEnded, leftBehind, recordOf } from '../../rollout/history.js';
+import { hasEnded, leftBehind, recordOf } from '../../rollout/history.js';
 import { describeStep } from '../../rollout/summary.js';
 import type { Context } from '../context.js';
 import { isWarning, type Milestone, type Notice } from '../notify/notice.js';
@@ -36,7 +37,7 @@ export class Announcer {
 
   rolloutCreated(set: ApplicationSet, rollout: Rollout): void {
     const { number, restores, cause } = rollout.spec;
-    const deletes = describeDeletes(rollout);
+    const deletes = describeDeletes(rollout.spec.deletes);
     const tell = (milestone: Milestone, message: string): void => this.#tell({ set, rollout, milestone, message });
     if (restores === undefined)
       tell('RolloutStarted', `rollout ${number} started${describePins(rollout)}${deletes ? `; it ${deletes}` : ''}`);

@@ -1,5 +1,6 @@
 import type { Plan, PlannedApplication } from '../../api/plan.js';
 import type { Rollout } from '../../api/rollout.js';
+import { hasPassedOn } from '../../api/ticket.js';
 import { releasedFor } from '../assignments.js';
 import type { Board } from '../board.js';
 import { isRollback } from '../history.js';
@@ -31,7 +32,7 @@ function readerOf({ situation, board, step, rollout }: Scene, { metadata, target
   const { ticket, marks = [] } = standing ?? {};
   const passed =
     ticket?.digest === target.digest
-      ? ticket.outcome?.state === 'Healthy' && !marks.includes('relapsed')
+      ? hasPassedOn(ticket, target.digest) && !marks.includes('relapsed')
       : // It has gone on to a newer target, after the pass that has judged this one.
         situation.history.hasPassed(rollout, step.name) && (ticket?.rollout ?? 0) > rollout.spec.number;
   return [{ name, target, verdict: passed ? 'passed' : 'unproven', fate: fateOf(standing) }];
@@ -57,18 +58,16 @@ export function* laterWork({ situation, board, step, rollout }: Scene): Generato
  * changed input that some of its own applications read, and none has passed on. `suspect` narrows who may object.
  */
 export function inputGate(scene: Scene, suspect: (name: string) => boolean = () => true): Wait | undefined {
-  const { situation, step, rollout } = scene;
+  const { situation, board, step, rollout } = scene;
   const plan = situation.plans.get(rollout.spec.number);
   if (!plan || isRollback(rollout) || rollout.spec.steps.at(-1) === step.name) return undefined;
   const dropouts = (plan.dropouts ?? []).filter(({ former }) => former.step === step.name);
   const readers = [
     ...membersOf(plan, step.name).flatMap((entry) => readerOf(scene, entry)),
-    ...dropouts.map(({ name, target }): Reader => ({
-      name,
-      target,
-      verdict: 'left',
-      fate: 'has left the step without passing',
-    })),
+    ...dropouts.map(({ name, target }): Reader => {
+      const verdict = hasPassedOn(board.get(name)?.ticket, target.digest) ? 'passed' : 'left';
+      return { name, target, verdict, fate: 'has left the step without passing' };
+    }),
   ];
   if (!readers.some(({ name, verdict }) => verdict !== 'passed' && suspect(name))) return undefined;
   const evidence = new Evidence(readers);

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { describeDeletes } from '../../api/deletes.js';
 import { shortRevisions } from '../../api/revisions.js';
 import type { RollbackAnswer, SetRow, StepRow } from '../protocol.js';
 import { call, useCall } from './client.js';
@@ -44,6 +45,7 @@ function Approve({ step, rollout, ...props }: Props & { step: string; rollout: n
   const { fleet, set } = props;
   const row = set.steps?.find(({ name }) => name === step);
   const newest = row?.approvable[0] ?? rollout;
+  const deletes = describeDeletes(rolloutOf(fleet, set, rollout)?.deletes);
   return (
     <Confirm
       {...props}
@@ -59,6 +61,7 @@ function Approve({ step, rollout, ...props }: Props & { step: string; rollout: n
           changes are updated ({paceOf(row)}). The approval is for this rollout and no later one.
         </p>
       )}
+      {deletes && <p class="notice person">Across its steps, this rollout {deletes}.</p>}
       {newest > rollout && <p class="notice person">Rollout {newest} is newer, and also waits for this step.</p>}
       {set.paused && <p class="notice person">The set is paused, so nothing starts until it is resumed.</p>}
     </Confirm>

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { describeDeletes } from '../../rollout/history.js';
+import { describeDeletes } from '../../api/deletes.js';
 import type { RolloutRow, SetRow } from '../protocol.js';
 import type { Intent } from './actions.js';
 import { rolloutsOf, type Fleet } from './live.js';
@@ -13,7 +13,7 @@ function notesOn(rollout: RolloutRow): string[] {
     `${what} by ${by}${reason ? `: ${reason}` : ''}`;
   return [
     cause,
-    describeDeletes({ spec: rollout }),
+    describeDeletes(rollout.deletes),
     ...approvals.map((one) => signed(`${one.step} approved`, one)),
     ...expedites.map((one) => signed(`${one.step} expedited`, one)),
     ...skips.map((one) => signed(`${one.application} skipped`, one)),

@@ -1,5 +1,6 @@
 import type { Application } from '../../../src/api/application.js';
 import { APPLICATIONS } from '../../../src/api/resources.js';
+import { MINUTE } from '../scheduler.js';
 import { operationIdIn, STALE, ticketOn, type Ledger } from './ledger.js';
 
 /* Promise 3. Never more than `maxUpdate` applications of a step are in flight. */
@@ -10,11 +11,15 @@ export function isInFlight(application: Application | undefined) {
   return !ticket.outcome || operationIdIn(application!.operation) === ticket.operationId;
 }
 
-/** For the write that puts an application in flight. */
+/** For the write that puts an application in flight, and for the delete of a leaver. */
 export function capProblem(ledger: Ledger, started: Application) {
-  const { home, scheduler, set } = ledger.world;
+  const { home, scheduler, set, features } = ledger.world;
   const plans = [...ledger.rollouts.values()];
-  const stepOf = (application: Application) => plans.at(-1)!.apps.get(application.metadata.name)?.step;
+  const { apps, leavers } = plans.at(-1)!;
+  const stepOf = ({ metadata: { name } }: Application) => apps.get(name)?.step ?? leavers.get(name);
+  // No deadline is as short as a minute.
+  const isLeaving = ({ metadata: { name, deletionTimestamp } }: Application) =>
+    deletionTimestamp && leavers.has(name) && !features.skew && ledger.apps[name].deletedAt > scheduler.now() - MINUTE;
   const step = stepOf(started);
   if (step === undefined) return undefined;
 
@@ -24,11 +29,17 @@ export function capProblem(ledger: Ledger, started: Application) {
   const caps = ledger
     .stepSince(since, step)
     .map(({ maxUpdate = Infinity }) =>
-      typeof maxUpdate === 'number' ? maxUpdate : Math.max(1, Math.floor((size * parseInt(maxUpdate)) / 100)),
+      typeof maxUpdate === 'number'
+        ? maxUpdate || (started.operation ? 0 : Infinity)
+        : Math.max(1, Math.floor((size * parseInt(maxUpdate)) / 100)),
     );
   const flying = home
     .all<Application>(APPLICATIONS)
-    .filter((other) => isInFlight(other) && ticketOn(other)!.set === set?.metadata.uid && stepOf(other) === step);
+    .filter(
+      (other) =>
+        (isLeaving(other) || (isInFlight(other) && ticketOn(other)!.set === set?.metadata.uid)) &&
+        stepOf(other) === step,
+    );
   const cap = Math.max(...caps);
   return flying.length > cap
     ? `${flying.map(({ metadata }) => metadata.name).join(', ')} are in flight in step ${step}, whose cap is ${cap}`

@@ -1,9 +1,9 @@
-import { CONFIRM_DELETION } from '../../../src/api/annotations.js';
+import { CONFIRM_DELETION, HOLD } from '../../../src/api/annotations.js';
 import type { Application } from '../../../src/api/application.js';
-import type { Manifest } from '../../../src/api/object.js';
+import { controllerOf, type Manifest } from '../../../src/api/object.js';
 import { APPLICATIONS } from '../../../src/api/resources.js';
 import { MINUTE } from '../scheduler.js';
-import { manifestsOf, stampOf } from '../world/manifests.js';
+import { manifestsOf, SET, stampOf } from '../world/manifests.js';
 import type { Ledger } from './ledger.js';
 
 /* Promise 5. Only a complete, fresh answer authorises a deletion. The server refuses a delete that names no UID. */
@@ -16,7 +16,12 @@ export function applicationDeletionProblem(ledger: Ledger, { metadata: { name, l
     const rank = (env = '') => (era.intent.steps.findIndex((step) => step.name === env) + 100) % 100;
     const later = home
       .all(APPLICATIONS)
-      .find(({ metadata }) => metadata.ownerReferences && rank(metadata.labels?.env) > rank(labels?.env));
+      .find(
+        ({ metadata }) =>
+          controllerOf({ metadata } as Application)?.name === SET &&
+          !metadata.annotations?.[HOLD] &&
+          rank(metadata.labels?.env) > rank(labels?.env),
+      );
     return features.reverseDeletion && later
       ? `${name} was deleted before ${later.metadata.name}, of a later step`
       : undefined;

@@ -52,6 +52,8 @@ export class Dossier {
   unpinnedAt = Infinity;
   /** When an Application of this name was last seen being deleted. */
   leavingAt = -Infinity;
+  /** When the controller last deleted one. */
+  deletedAt = -Infinity;
 }
 
 export interface Planned {
@@ -68,6 +70,8 @@ export interface Declared {
   commit?: string;
   complete: boolean;
   apps: Map<string, Planned>;
+  /** The step that each leaver has left. */
+  leavers: Map<string, string | undefined>;
 }
 
 /** The oracle's own record of a run, kept from the changes that reached the clusters. */
@@ -121,30 +125,28 @@ export class Ledger {
   }
 
   /** Returns undefined if a chunk of the plan is missing. */
-  noteRollout({ spec }: Rollout) {
-    const { home, repository, scheduler } = this.world;
+  noteRollout(rollout: Rollout) {
+    const { spec } = rollout;
     const known = this.rollouts.get(spec.number);
-    if (known) return Object.assign(known, { spec });
-    const chunks = (spec.plan.chunks ?? []).map(
-      (name) => home.get(CONTROLLER_REVISIONS, inFleet(name))?.data?.['gzip'],
-    );
-    if (chunks.includes(undefined)) return undefined;
-    const text =
-      spec.plan.inline ?? gunzipSync(Buffer.concat(chunks.map((chunk) => Buffer.from(chunk, 'base64')))).toString();
-    const { applications, complete, pins }: StoredPlan = JSON.parse(text);
-    const apps = new Map(
-      applications.map(({ metadata, step, target, frozen, joined }) => [
-        metadata.name,
-        {
-          step,
-          release: target && releaseOf(repository, target.spec, target.revisions[0]),
-          frozen: !!frozen,
-          joined,
-        },
-      ]),
-    );
-    const declared = { createdAt: scheduler.now(), spec, commit: pins[0]?.revision, complete, apps };
-    this.rollouts.set(spec.number, declared);
+    const declared = known ? Object.assign(known, { spec }) : declaredBy(this.world, rollout);
+    if (declared) this.rollouts.set(spec.number, declared);
     return declared;
   }
+}
+
+/** Undefined if a chunk of the plan is missing. */
+export function declaredBy({ home, repository, scheduler }: World, { spec }: Rollout): Declared | undefined {
+  const chunks = (spec.plan.chunks ?? []).map((name) => home.get(CONTROLLER_REVISIONS, inFleet(name))?.data?.['gzip']);
+  if (chunks.includes(undefined)) return undefined;
+  const text =
+    spec.plan.inline ?? gunzipSync(Buffer.concat(chunks.map((chunk) => Buffer.from(chunk, 'base64')))).toString();
+  const { applications, complete, pins, leavers = [] }: StoredPlan = JSON.parse(text);
+  const apps = new Map(
+    applications.map(({ metadata, step, target, frozen, joined }) => [
+      metadata.name,
+      { step, release: target && releaseOf(repository, target.spec, target.revisions[0]), frozen: !!frozen, joined },
+    ]),
+  );
+  const steps = new Map(leavers.map(({ name, former }) => [name, former?.step]));
+  return { createdAt: scheduler.now(), spec, commit: pins[0]?.revision, complete, apps, leavers: steps };
 }

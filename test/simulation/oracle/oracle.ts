@@ -4,27 +4,31 @@ import type { Manifest } from '../../../src/api/object.js';
 import type { Rollout } from '../../../src/api/rollout.js';
 import type { Request } from '../cluster/client.js';
 import type { Change } from '../cluster/server.js';
-import { releaseOf, stampOf } from '../world/manifests.js';
+import { NEIGHBOUR, releaseOf, setOf, stampOf } from '../world/manifests.js';
 import { hasSucceeded, imageOf, isUp } from '../world/workloads.js';
 import type { Broken, World } from '../world/world.js';
 import { capProblem, isInFlight } from './cap.js';
 import { applicationDeletionProblem, pruneProblem } from './deletion.js';
 import { outcomeProblem, waveProblem } from './evidence.js';
-import { Ledger, ticketOn } from './ledger.js';
+import { changeProblem, departureProblem } from './gates.js';
+import { Ledger, operationIdIn, ticketOn } from './ledger.js';
 import { hookProblem, operationProblem, repetitionProblem } from './once.js';
 import { deliveryProblem, planProblem, ticketOrderProblem } from './order.js';
 import { lostPinProblem, watchDeadline, watchReasons } from './progress.js';
+import { Witness } from './witness.js';
 
 const MAX_BYTES = 256 * 1024;
 
 /** Sees every change to either cluster as it happens, keeps the ledger, and asks each promise that the change concerns. */
 export class Oracle {
   readonly ledger: Ledger;
+  readonly witness: Witness;
   /** How often each promise was put to the test. */
   readonly checks: Partial<Record<Broken, number>> = {};
 
   constructor(private readonly world: World) {
     this.ledger = new Ledger(world);
+    this.witness = new Witness(world);
     for (const server of world.servers) server.observers.push((change) => this.#changed(change));
     world.writeListeners.add((request) => this.#sent(request));
   }
@@ -41,9 +45,32 @@ export class Oracle {
     this.#check('Bounded', bytes > MAX_BYTES && `${object.kind} ${name} was written with ${bytes} bytes`);
   }
 
-  #changed({ resource: { kind }, before, after }: Change) {
+  /** The user's side of the oracle, which watches both sets. */
+  #witness(change: Change) {
+    const { witness, world } = this;
+    const { before, after } = change as { before?: Application; after?: Application };
+    witness.see(change);
+    if (change.resource.kind !== 'Application' || !world.origin) return;
+    const { name } = (after ?? before)!.metadata;
+    const setLives = world.set && !world.set.metadata.deletionTimestamp;
+    if (world.origin.request.verb === 'delete' && setLives) this.#check('Gates', departureProblem(witness, name));
+    if (!operationIdIn(after?.operation) || operationIdIn(before?.operation)) return;
+    const release = releaseOf(world.repository, after!.spec)!;
+    this.#check('Gates', changeProblem(witness, name, release, !before));
+    witness.noteStart(name, release);
+  }
+
+  #changed(change: Change) {
+    this.#witness(change);
+    const {
+      resource: { kind },
+      before,
+      after,
+    } = change;
     const object = (after ?? before)!;
     const { origin } = this.world;
+    const owner = kind === 'Rollout' ? object.spec!['set'] : setOf(stampOf(object).app ?? object.metadata.name);
+    if (owner === NEIGHBOUR || object.metadata.name === NEIGHBOUR) return;
     if (kind === 'Application') this.#applicationChanged(before as never, after as never);
     else if (kind === 'Rollout' && after) this.#rolloutChanged(before as never, after as never);
     else if (kind === 'ApplicationSet' && after && origin)
@@ -74,7 +101,12 @@ export class Oracle {
     const dossier = ledger.apps[name];
     ledger.noteHold(name, before, after);
     if (before?.metadata.deletionTimestamp) dossier.leavingAt = world.scheduler.now();
-    if (world.origin?.request.verb === 'delete') this.#check('Deletion', applicationDeletionProblem(ledger, before!));
+    if (world.origin?.request.verb === 'delete') {
+      dossier.deletedAt = world.scheduler.now();
+      this.#check('Deletion', applicationDeletionProblem(ledger, before!));
+      if (after && !isInFlight(before) && world.set && !world.set.metadata.deletionTimestamp)
+        this.#check('Cap', capProblem(ledger, { ...after, operation: undefined }));
+    }
     if (!after) return;
 
     // A person who points an Application at the branch has asked for whatever is there while that lasts.

@@ -35,8 +35,7 @@ export function planProblem(ledger: Ledger, { spec, apps, complete }: Declared) 
       (!complete || Object.keys(fleet).length === apps.size) &&
       [...apps].every(
         ([app, { frozen, step, release }]) =>
-          frozen ||
-          (app in fleet && step === stepOf(app) && release === releaseName(tip.contents[app], intent.flavour)),
+          frozen || (app in fleet && step === stepOf(app) && release === releaseName(tip, app, intent.flavour)),
       )
     );
   };

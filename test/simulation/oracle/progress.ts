@@ -59,7 +59,7 @@ export function lostPinProblem(ledger: Ledger, { metadata, spec }: Application) 
   const replaced = ({ tip, intent, fleet }: Era) =>
     metadata.name in fleet &&
     !repository.reaches(pin, tip) &&
-    releaseName(tip.contents[metadata.name], intent.flavour) === releaseOf(repository, spec);
+    releaseName(tip, metadata.name, intent.flavour) === releaseOf(repository, spec);
   return faults.gitDownUntil < since && ledger.erasSince(since).every(replaced)
     ? `${metadata.name} got a ticket for a commit that a force-push has replaced with an equal one`
     : undefined;

@@ -4,7 +4,7 @@ import { terminate } from '../../../src/controller/controls/operation-commands.j
 import { previewRollback, requestRollback } from '../../../src/controller/controls/rollback.js';
 import * as set from '../../../src/controller/controls/set-commands.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';
-import type { Deed } from '../scenario.js';
+import { NAMES, type Deed } from '../scenario.js';
 import { SECOND } from '../scheduler.js';
 import { inApps, inFleet, SET } from './manifests.js';
 import {
@@ -12,12 +12,13 @@ import {
   changed,
   command,
   refresh,
+  relabel,
   restoreFromBackup,
   setFleet,
   sync,
   syncWithoutHooks,
 } from './people.js';
-import { degrade } from './workloads.js';
+import { unsettle } from './workloads.js';
 import type { World } from './world.js';
 
 type Performers = { [K in Deed['kind']]: (world: World, deed: Extract<Deed, { kind: K }>) => unknown };
@@ -26,6 +27,10 @@ const CHANGES = {
   commit(world, { only, flaw, webhook }) {
     world.push(changed(world, only ? [only] : undefined, flaw));
     if (webhook) refresh(world);
+  },
+  commitBase(world, { base, flaw }) {
+    world.push(changed(world, world.features.bases ? [base] : undefined, flaw));
+    refresh(world);
   },
   revert(world) {
     const { contents, fleet } = world.repository.tip.parent ?? world.repository.tip;
@@ -50,6 +55,14 @@ const CHANGES = {
   },
   reverseSteps: (world) => world.edit({ steps: world.era.intent.steps.toReversed() }),
   place: (world, { app, env }) => setFleet(world, { ...world.era.fleet, [app]: env }),
+  join(world, { first, second }) {
+    const [one, other] = NAMES.filter((name) => !(name in world.era.fleet));
+    if (other) setFleet(world, { ...world.era.fleet, [one]: first, [other]: second });
+  },
+  mislabel: (world, { env, typo }) => relabel(world, (label) => (label === env ? env + typo : label)),
+  mend: (world) => relabel(world, (label) => label.replace(/-x|~/, '')),
+  freeze: (world, { lasts }) => world.freeze(lasts),
+  wait: () => {},
   remove: (world, { app }) =>
     setFleet(
       world,
@@ -109,9 +122,12 @@ const COMMANDS = {
 const FAULTS = {
   writeFault: (world, { fault, nth, on, lasts }) => world.faults.writeFaults.push({ fault, nth, on, lasts }),
   crash: (world, { lasts }) => world.crash(lasts),
-  degrade(world, { app, lasts }) {
-    world.disturb(lasts);
-    degrade(world, app, lasts);
+  degrade: (world, { app, lasts }) => unsettle(world, app, 'stuck', world.expect(lasts)),
+  scale: (world, { app, lasts }) => unsettle(world, app, 'scaling', world.expect(lasts)),
+  flap(world, { app, down, up, times }) {
+    world.expect(times * (down + up));
+    for (let turn = 0; turn < times; turn += 1)
+      world.scheduler.after(turn * (down + up), () => unsettle(world, app, 'starting', down));
   },
   lagEvents: (world, { of, by, lasts }) =>
     world.faults.eventFaults.push({ of, by, until: world.disturb(lasts + by) - by }),

@@ -1,11 +1,12 @@
 import { RESOURCES_FINALIZER } from '../../../src/api/annotations.js';
 import type { ApplicationSpec } from '../../../src/api/application.js';
 import type { KubeObject, Manifest } from '../../../src/api/object.js';
-import type { Features, Step } from '../scenario.js';
-import { REPO_URL, type Content, type Repository } from './repository.js';
+import { NEIGHBOURS, type Features, type Step } from '../scenario.js';
+import { baseOf, REPO_URL, type Commit, type Repository } from './repository.js';
 
 export const NAMESPACE = 'fleet';
 export const SET = 'shop';
+export const NEIGHBOUR = 'blog';
 export const REMOTE = 'https://remote.example.test';
 
 export const inFleet = (name: string) => ({ namespace: NAMESPACE, name });
@@ -20,14 +21,39 @@ export interface Intent {
   flavour: number;
 }
 
-/** Names all that an application's render depends on, such as `v3.f1`, or `v4.f1.pods` for one with a flaw. */
-export const releaseName = ({ version, flaw }: Content, flavour: number | string) =>
-  `v${version}.f${flavour}${flaw ? `.${flaw}` : ''}`;
+/** Nobody edits the second set. */
+export const NEIGHBOUR_INTENT: Intent = {
+  steps: [{ name: 'dev' }, { name: 'prod', approval: true }],
+  fleet: NEIGHBOURS,
+  flavour: 1,
+};
+
+export const setOf = (app: string) => (app in NEIGHBOURS ? NEIGHBOUR : SET);
+
+/** Names all that an application's render depends on: `v3.f1`, `v3b2.f1` on a base, or `v4.f1.pods` with a flaw. */
+export function releaseName({ contents }: Commit, app: string, flavour: number | string) {
+  const [own, base] = [contents[app], contents[baseOf(app)]];
+  const flaw = own.flaw ?? base?.flaw;
+  return `v${own.version}${base ? `b${base.version}` : ''}.f${flavour}${flaw ? `.${flaw}` : ''}`;
+}
+
+/** What a release is made of, each as `<name>@<version>`. A release by hand is made of nothing. */
+export function inputsOf({ bases }: Features, app: string, release: string) {
+  const [, own, base, flavour] = /^v(\d+)b?(\d*)\.f(\d+)/.exec(release) ?? [];
+  if (!own) return [];
+  return [
+    `apps/${app}@${own}`,
+    ...(bases ? [`bases/${baseOf(app)}@${base}`] : []),
+    `flavour of ${setOf(app)}@${flavour}`,
+  ];
+}
 
 /** The release that a spec stands for at a revision, by default its own. */
 export function releaseOf(repository: Repository, { source }: ApplicationSpec, revision = source!.targetRevision) {
-  const content = repository.at(revision)?.contents[source!.path!.slice('apps/'.length)];
-  return content && releaseName(content, source!.kustomize!.commonAnnotations!.flavour);
+  const commit = repository.at(revision);
+  return (
+    commit && releaseName(commit, source!.path!.slice('apps/'.length), source!.kustomize!.commonAnnotations!.flavour)
+  );
 }
 
 /** The application and release that a workload was rendered from. */
@@ -81,6 +107,7 @@ export function setSpecOf(features: Features, { steps, fleet, flavour }: Intent)
         onFailure: features.autoRollback ? 'Rollback' : undefined,
         steps: steps.map((step) => ({
           ...step,
+          checks: step.checks ? [{ name: step.name, http: { url: 'https://checks.example.test' } }] : undefined,
           matchExpressions: [{ key: 'env', operator: 'In', values: [step.name] }],
         })),
       },

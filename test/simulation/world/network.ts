@@ -18,6 +18,8 @@ export class Faults {
   onWriteFault?: () => void;
   /** When the last fault so far ends. */
   calmFrom = 0;
+  /** The same for the faults that keep the controller from hearing of something. */
+  blindUntil = -Infinity;
   /** At rest the engine checks its watches of workloads only once in ten polls. */
   lostWorkloadEvents = false;
 }

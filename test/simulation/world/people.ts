@@ -10,8 +10,8 @@ import {
 import { requestSync, type SyncRequest } from '../../../src/controller/controls/operation-commands.js';
 import { approve } from '../../../src/controller/controls/set-commands.js';
 import { DEPLOYMENTS, JOBS, WIDGETS } from '../cluster/kinds.js';
-import { NAMES, type Flaw } from '../scenario.js';
-import { inFleet, SET } from './manifests.js';
+import { ALL_NAMES, type Flaw } from '../scenario.js';
+import { inFleet } from './manifests.js';
 import type { World } from './world.js';
 
 /** A command may refuse, as when there is nothing to approve, but may not crash. Returns whether it did something. */
@@ -28,15 +28,18 @@ export async function command(world: World, outcome: Promise<string>) {
 }
 
 /** What a webhook does. */
-export function refresh({ home, scheduler }: World) {
-  home.patch(APPLICATION_SETS, inFleet(SET), {
-    merge: { metadata: { annotations: { [SET_REFRESH]: String(scheduler.now()) } } },
-  });
+export function refresh({ home, scheduler, sets }: World) {
+  const merge = { metadata: { annotations: { [SET_REFRESH]: String(scheduler.now()) } } };
+  for (const { metadata } of sets) home.patch(APPLICATION_SETS, metadata, { merge });
 }
 
-export function changed({ repository }: World, apps = NAMES, flaw?: Flaw) {
+export function changed({ repository }: World, folders = ALL_NAMES, flaw?: Flaw) {
   const content = { version: repository.commits.size + 1, flaw };
-  return { contents: { ...repository.tip.contents, ...Object.fromEntries(apps.map((app) => [app, content])) } };
+  return { contents: { ...repository.tip.contents, ...Object.fromEntries(folders.map((name) => [name, content])) } };
+}
+
+export function relabel(world: World, labelFor: (env: string) => string) {
+  setFleet(world, Object.fromEntries(Object.entries(world.era.fleet).map(([app, env]) => [app, labelFor(env)])));
 }
 
 export function setFleet(world: World, fleet: Record<string, string>) {
@@ -61,9 +64,10 @@ export function syncWithoutHooks(world: World, app: string) {
 }
 
 export async function approveWaiting(world: World) {
-  const waiting = world.set?.status?.steps?.filter(({ reason }) => reason === 'AwaitingApproval') ?? [];
-  for (const { name, rollout } of waiting) await command(world, approve(world.desk, SET, { step: name, rollout }));
-  return waiting.length > 0;
+  for (const { metadata, status } of world.sets) {
+    for (const { name, rollout } of status?.steps?.filter(({ reason }) => reason === 'AwaitingApproval') ?? [])
+      await command(world, approve(world.desk, metadata.name, { step: name, rollout }));
+  }
 }
 
 /** Rebuilds the home cluster as a backup tool does: the same objects, with new UIDs and without status or owners. */

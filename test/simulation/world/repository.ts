@@ -1,8 +1,8 @@
-import type { Flaw } from '../scenario.js';
+import { ALL_NAMES, type Flaw } from '../scenario.js';
 
 export const REPO_URL = 'https://git.example.test/fleet.git';
 
-/** The folder of one application. */
+/** The folder of one application, or of one base. */
 export interface Content {
   version: number;
   flaw?: Flaw;
@@ -11,10 +11,15 @@ export interface Content {
 export interface Commit {
   sha: string;
   parent?: Commit;
+  /** By the name of an application or of a base. */
   contents: Record<string, Content>;
   /** The files that the Git generator reads: each application's `env`. */
   fleet: Record<string, string>;
 }
+
+export const baseOf = (app: string) => ('cd'.includes(app) ? 'search' : 'cart');
+
+export const foldersOf = (bases: string[]) => [...ALL_NAMES, ...bases];
 
 /** A repository with one branch. */
 export class Repository {

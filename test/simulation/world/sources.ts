@@ -1,6 +1,6 @@
 import type { Clock } from '../../../src/api/time.js';
 import { SourceError, type Renderable, type Sources } from '../../../src/source/sources.js';
-import { manifestsOf, releaseOf } from './manifests.js';
+import { inputsOf, manifestsOf, releaseOf } from './manifests.js';
 import type { Commit } from './repository.js';
 import type { World } from './world.js';
 
@@ -58,11 +58,15 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       };
     },
     invalidate: () => void (shared = undefined),
-    inputs: async (application, revisions) => ({
-      digest: await releaseAt(application, revisions),
-      reads: {},
-      unpinned: [],
-    }),
+    async sample(step: string) {
+      await travel();
+      return world.sample(step);
+    },
+    async inputs(application, revisions) {
+      const digest = await releaseAt(application, revisions);
+      const folders = inputsOf(world.features, application.metadata.name, digest).slice(0, -1);
+      return { digest, reads: Object.fromEntries(folders.map((input) => `fleet//${input}`.split('@'))), unpinned: [] };
+    },
     async render(application, revisions) {
       const release = await releaseAt(application, revisions);
       await travel();

@@ -20,6 +20,8 @@ export function isUp(deployment: Manifest | undefined) {
   );
 }
 
+export const hasPods = (deployment: Manifest | undefined) => deployment?.status?.['availableReplicas'] === 1;
+
 export const hasSucceeded = (job: Manifest | undefined) => job?.status?.['succeeded'] === 1;
 
 function report({ destination }: World, resource: Resource, { metadata }: Manifest, status: object) {
@@ -28,21 +30,22 @@ function report({ destination }: World, resource: Resource, { metadata }: Manife
   destination.update(resource, { ...live!, status }, { subresource: 'status' });
 }
 
-function reportPods(world: World, deployment: Manifest, state: 'starting' | 'up' | 'stuck') {
+function reportPods(world: World, deployment: Manifest, state: 'starting' | 'up' | 'stuck' | 'scaling') {
+  const pods = state === 'scaling' ? 2 : 1;
   report(world, DEPLOYMENTS, deployment, {
     observedGeneration: deployment.metadata.generation,
-    replicas: 1,
-    updatedReplicas: 1,
-    availableReplicas: Number(state === 'up'),
+    replicas: pods,
+    updatedReplicas: pods,
+    availableReplicas: Number(state === 'up' || state === 'scaling'),
     conditions: state === 'stuck' ? STUCK : undefined,
   });
 }
 
-/** Takes a healthy Deployment down for a while. */
-export function degrade(world: World, app: string, lasts: number) {
+/** Puts a healthy Deployment into another state for a while. */
+export function unsettle(world: World, app: string, state: 'stuck' | 'starting' | 'scaling', lasts: number) {
   const deployment = world.destination.get(DEPLOYMENTS, inApps(app));
   if (!isUp(deployment)) return;
-  reportPods(world, deployment!, 'stuck');
+  reportPods(world, deployment!, state);
   world.scheduler.after(lasts, () => reportPods(world, deployment!, 'up'));
 }
 

@@ -1,22 +1,38 @@
 import { SECRET_TYPE } from '../../../src/api/annotations.js';
 import type { ApplicationSet } from '../../../src/api/application-set.js';
 import type { Application } from '../../../src/api/application.js';
-import { APPLICATION_SETS, APPLICATIONS, NAMESPACES, SECRETS } from '../../../src/api/resources.js';
+import { PERMIT_ALL } from '../../../src/api/project.js';
+import { APPLICATION_SETS, APPLICATIONS, NAMESPACES, PROJECTS, SECRETS } from '../../../src/api/resources.js';
 import { Desk } from '../../../src/controller/controls/desk.js';
 import { clientOf, PERFECT_WIRE, type Request } from '../cluster/client.js';
 import { startCollector } from '../cluster/collector.js';
+import { DEPLOYMENTS } from '../cluster/kinds.js';
 import { Server } from '../cluster/server.js';
 import { randomStream } from '../random.js';
-import { NAMES, type Scenario } from '../scenario.js';
+import { BASES, type Scenario } from '../scenario.js';
 import { Scheduler, SECOND } from '../scheduler.js';
-import { inFleet, NAMESPACE, REMOTE, SET, setSpecOf, type Intent } from './manifests.js';
+import {
+  inApps,
+  inFleet,
+  NAMESPACE,
+  NEIGHBOUR,
+  NEIGHBOUR_INTENT,
+  releaseName,
+  REMOTE,
+  SET,
+  setSpecOf,
+  type Intent,
+} from './manifests.js';
 import { Faults, reset, type Peer } from './network.js';
 import { startReplica } from './replica.js';
-import { Repository, type Commit } from './repository.js';
-import { startWorkloads } from './workloads.js';
+import { foldersOf, Repository, type Commit } from './repository.js';
+import { imageOf, startWorkloads } from './workloads.js';
+
+const API_VERSION = 'fleetstep.dev/v1alpha1';
 
 export type Broken =
   | 'Order'
+  | 'Gates'
   | 'Evidence'
   | 'Cap'
   | 'Once'
@@ -35,11 +51,18 @@ export interface Violation {
 
 /** What people asked for during one stretch of time. */
 export interface Era {
+  from: number;
   until: number;
   intent: Intent;
   tip: Commit;
   /** What the generator truly yields. */
   fleet: Record<string, string>;
+}
+
+/** One set in one era. */
+export function viewOf({ intent: own, tip, fleet }: Era, set: string) {
+  const intent = set === SET ? { ...own, fleet } : NEIGHBOUR_INTENT;
+  return { ...intent, releaseFor: (app: string) => releaseName(tip, app, intent.flavour) };
 }
 
 /** The clusters, the repository, the faults and the controller of one run. */
@@ -55,6 +78,10 @@ export class World {
   readonly eras: Era[] = [];
   /** Told of each write that the controller sends, whatever becomes of it. */
   readonly writeListeners = new Set<(request: Request) => void>();
+  /** Told of each release that a check has passed on. */
+  readonly sampleListeners = new Set<(app: string, release: string) => void>();
+  /** When the project has had a deny window open. */
+  readonly freezes: { from: number; until: number }[] = [];
   writes = 0;
   restoredAt = -Infinity;
   /** Set while a server performs a request of the controller. `late` says that its sender has died. */
@@ -82,18 +109,22 @@ export class World {
       const metadata = { ...inFleet('remote'), labels: { [SECRET_TYPE]: 'cluster' } };
       this.home.create(SECRETS, { apiVersion: 'v1', kind: 'Secret', metadata, data });
     }
+    const folders = foldersOf(this.features.bases ? BASES : []);
     this.repository.push(
-      { fleet, contents: Object.fromEntries(NAMES.map((name) => [name, { version: 1 }])) },
+      { fleet, contents: Object.fromEntries(folders.map((name) => [name, { version: 1 }])) },
       undefined,
     );
     this.#beginEra({ steps, fleet, flavour: 1 });
-    const spec = setSpecOf(this.features, this.era.intent);
-    this.home.create(APPLICATION_SETS, {
-      apiVersion: 'fleetstep.dev/v1alpha1',
-      kind: 'ApplicationSet',
-      metadata: inFleet(SET),
-      spec,
-    });
+    const create = (name: string, spec: object) =>
+      this.home.create(APPLICATION_SETS, {
+        apiVersion: API_VERSION,
+        kind: 'ApplicationSet',
+        metadata: inFleet(name),
+        spec,
+      });
+    create(SET, setSpecOf(this.features, this.era.intent));
+    if (this.features.neighbour)
+      create(NEIGHBOUR, setSpecOf({ ...this.features, gitGenerator: false, autoRollback: false }, NEIGHBOUR_INTENT));
     this.#replica = startReplica(this);
   }
 
@@ -109,6 +140,10 @@ export class World {
     return this.home.get<ApplicationSet>(APPLICATION_SETS, inFleet(SET));
   }
 
+  get sets() {
+    return this.home.all<ApplicationSet>(APPLICATION_SETS);
+  }
+
   application(name: string) {
     return this.home.get<Application>(APPLICATIONS, inFleet(name));
   }
@@ -116,10 +151,10 @@ export class World {
   push(files: Partial<Commit>, parent: Commit | undefined = this.repository.tip) {
     this.repository.push(files, parent);
     this.#beginEra(this.era.intent);
-    const { sha, contents } = this.repository.tip;
+    const { sha } = this.repository.tip;
     this.trace?.(
       `  main is ${sha.slice(0, 7)}: ${Object.keys(this.era.fleet)
-        .map((app) => `${app}=v${contents[app].version}`)
+        .map((app) => `${app}=${viewOf(this.era, SET).releaseFor(app)}`)
         .join(' ')}`,
     );
   }
@@ -127,6 +162,29 @@ export class World {
   edit(change: Partial<Intent>) {
     this.#beginEra({ ...this.era.intent, ...change });
     this.home.update(APPLICATION_SETS, { ...this.set!, spec: setSpecOf(this.features, this.era.intent) });
+  }
+
+  /** Gives the project a deny window that is always open, for a while. */
+  freeze(lasts: number) {
+    if (this.home.get(PROJECTS, inFleet('default'))) return;
+    const syncWindows = [
+      { kind: 'deny', schedule: '* * * * *', duration: '1h', applications: ['*'], manualSync: true },
+    ];
+    const project = { apiVersion: API_VERSION, kind: 'AppProject', metadata: inFleet('default') };
+    const { metadata } = this.home.create(PROJECTS, { ...project, spec: { ...PERMIT_ALL, syncWindows } });
+    this.freezes.push({ from: this.scheduler.now(), until: this.scheduler.now() + lasts });
+    this.scheduler.after(this.expect(lasts), () => this.home.delete(PROJECTS, metadata, { uid: metadata.uid! }));
+  }
+
+  /** The check of a step. It fails while an application of that step runs a release with errors. */
+  sample(step: string) {
+    const running = Object.keys(this.era.fleet).flatMap((app) => {
+      const deployment = this.era.fleet[app] === step && this.destination.get(DEPLOYMENTS, inApps(app));
+      return deployment ? [[app, imageOf(deployment)]] : [];
+    });
+    const passed = !running.some(([, release]) => release.endsWith('.errors'));
+    for (const [app, release] of passed ? running : []) this.sampleListeners.forEach((tell) => tell(app, release));
+    return { passed, message: passed ? 'status 200' : 'status 500' };
   }
 
   /** Kills the controller, and starts the next after a while. */
@@ -147,9 +205,15 @@ export class World {
 
   /** Notes a fault that lasts this long, and returns when it ends. */
   disturb(lasts: number) {
-    const until = this.scheduler.now() + lasts;
-    this.faults.calmFrom = Math.max(this.faults.calmFrom, until);
+    const until = this.scheduler.now() + this.expect(lasts);
+    this.faults.blindUntil = Math.max(this.faults.blindUntil, until);
     return until;
+  }
+
+  /** Notes trouble that lasts this long and hides nothing from the controller. Returns that span. */
+  expect(lasts: number) {
+    this.faults.calmFrom = Math.max(this.faults.calmFrom, this.scheduler.now() + lasts);
+    return lasts;
   }
 
   noteWrite(request: Request) {
@@ -165,6 +229,12 @@ export class World {
   #beginEra(intent: Intent) {
     const { tip } = this.repository;
     if (this.eras.length > 0) this.era.until = this.scheduler.now();
-    this.eras.push({ until: Infinity, intent, tip, fleet: (this.features.gitGenerator ? tip : intent).fleet });
+    this.eras.push({
+      from: this.scheduler.now(),
+      until: Infinity,
+      intent,
+      tip,
+      fleet: (this.features.gitGenerator ? tip : intent).fleet,
+    });
   }
 }

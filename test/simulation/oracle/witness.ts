@@ -1,0 +1,166 @@
+import { HOLD, PAUSED } from '../../../src/api/annotations.js';
+import type { Manifest } from '../../../src/api/object.js';
+import type { Rollout } from '../../../src/api/rollout.js';
+import type { Change } from '../cluster/server.js';
+import { ALL_NAMES, type Step } from '../scenario.js';
+import { SECOND } from '../scheduler.js';
+import { inputsOf, setOf, stampOf } from '../world/manifests.js';
+import { hasPods, imageOf, isUp } from '../world/workloads.js';
+import { viewOf, type Era, type World } from '../world/world.js';
+import { declaredBy, STALE, type Declared } from './ledger.js';
+
+/** How long a controller that suffers no fault takes to hear of anything. */
+export const PROMPT = 10 * SECOND;
+
+export interface Span {
+  from: number;
+  until: number;
+}
+
+/** What a person can see of one application. */
+export class Sightings {
+  /** The releases that it has been sent, or has run. */
+  readonly had = new Set<string>();
+  /** The last release that the controller started on it, and when. */
+  last?: { release: string; at: number };
+  /** By input: the steps that it was in when the controller sent it that. */
+  readonly tried = new Map<string, string>();
+  /** The inputs that it has run with its pods available, and those of them that a check has passed on. */
+  readonly healthy = new Set<string>();
+  readonly checked = new Set<string>();
+  /** When a person last held it, let it go, skipped it or deleted it. Infinity while it is held. */
+  meddledAt = -Infinity;
+  createdAt = -Infinity;
+  /** Since when it has had its pods available. */
+  upSince?: number;
+  /** The times that it lost all its pods after running well, since the controller last synced it. */
+  outages: (Span & { release: string })[] = [];
+}
+
+/**
+ * A record of a run from the user's side: what reached the clusters, and what people did. Of a Rollout it knows only what
+ * a person who approves it is shown. It reads no ticket and no status.
+ */
+export class Witness {
+  readonly apps = Object.fromEntries(ALL_NAMES.map((name) => [name, new Sightings()]));
+  /** By name. */
+  readonly rollouts = new Map<string, Declared>();
+  /** Of the first set. Nobody pauses the second. */
+  readonly pauses: Span[] = [];
+  retriedAt = -Infinity;
+
+  constructor(readonly world: World) {
+    world.sampleListeners.add((app, release) =>
+      inputsOf(world.features, app, release).forEach((input) => this.apps[app].checked.add(input)),
+    );
+  }
+
+  get now() {
+    return this.world.scheduler.now();
+  }
+
+  get isCalm() {
+    return this.world.faults.blindUntil + STALE < this.now;
+  }
+
+  /** What people did before this time, the controller must know of when it sends the present request. */
+  get horizon() {
+    return (this.world.origin?.sentAt ?? this.now) - (this.isCalm ? PROMPT : STALE);
+  }
+
+  /** How an application's set has been from some time on, or from the horizon if that is earlier. */
+  viewsSince(time: number, app: string) {
+    const since = Math.min(time, this.horizon);
+    return this.world.eras.filter(({ until }) => until >= since).map((era) => viewOf(era, setOf(app)));
+  }
+
+  /** The step that an application has been in from some time on, if that was always the same. */
+  stepSince(time: number, app: string) {
+    const names = this.viewsSince(time, app).map(
+      ({ steps, fleet }) => steps.find(({ name }) => name === fleet[app]?.replace('~', ''))?.name,
+    );
+    return names.every((name) => name === names[0]) ? names[0] : undefined;
+  }
+
+  /** Whether a step of an application's set has existed and been so from some time on. */
+  always(time: number, app: string, step: string, holds: (step: Step) => unknown) {
+    return this.viewsSince(time, app).every(({ steps }) => steps.some((one) => one.name === step && holds(one)));
+  }
+
+  /** The steps that have come before one from some time on. */
+  stepsBefore(time: number, app: string, step: string) {
+    const lists = this.viewsSince(time, app).map(({ steps }) => steps.map(({ name }) => name));
+    return lists[0].filter((name) =>
+      lists.every((list) => list.includes(name) && list.indexOf(name) < list.indexOf(step)),
+    );
+  }
+
+  /** When an input first stood in Git, or in the set. */
+  appearance(app: string, input: string) {
+    const has = (era: Era) =>
+      inputsOf(this.world.features, app, viewOf(era, setOf(app)).releaseFor(app)).includes(input);
+    return this.world.eras.find(has)?.from ?? -Infinity;
+  }
+
+  rolloutsOf(app: string) {
+    return [...this.rollouts.values()].filter(({ spec }) => spec.set === setOf(app));
+  }
+
+  isRolledBackTo(app: string, release: string) {
+    return this.rolloutsOf(app).some(({ spec, apps }) => spec.restores && apps.get(app)?.release === release);
+  }
+
+  see({ resource: { kind }, before, after }: Change) {
+    const { name, annotations } = (after ?? before)!.metadata;
+    const toggled = (key: string) => before?.metadata.annotations?.[key] !== after?.metadata.annotations?.[key];
+    if (kind === 'Rollout' && after) this.#seeRollout(before as never, after as never);
+    if (kind === 'Deployment') this.#seeDeployment(before, after);
+    if (kind === 'ApplicationSet' && toggled(PAUSED)) {
+      if (this.pauses.at(-1)?.until === Infinity) this.pauses.at(-1)!.until = this.now;
+      if (after && annotations?.[PAUSED]) this.pauses.push({ from: this.now, until: Infinity });
+    }
+    if (kind !== 'Application') return;
+    const seen = this.apps[name];
+    if (!before) seen.createdAt = this.now;
+    const deleted = !this.world.origin && (!after || after.metadata.deletionTimestamp);
+    if (toggled(HOLD) || deleted) seen.meddledAt = after && annotations?.[HOLD] ? Infinity : this.now;
+  }
+
+  /** The controller has started an operation. */
+  noteStart(app: string, release: string) {
+    const seen = this.apps[app];
+    const step = this.stepSince(Infinity, app);
+    for (const input of step ? inputsOf(this.world.features, app, release) : []) seen.tried.set(input, step!);
+    seen.had.add(release);
+    seen.last = { release, at: this.now };
+    seen.outages = [];
+  }
+
+  #seeRollout(before: Rollout | undefined, after: Rollout) {
+    if (before?.spec === after.spec) return;
+    const known = this.rollouts.get(after.metadata.name);
+    const declared = known ? Object.assign(known, { spec: after.spec }) : declaredBy(this.world, after);
+    if (declared) this.rollouts.set(after.metadata.name, declared);
+    if (before && before.spec.retries !== after.spec.retries) this.retriedAt = this.now;
+    for (const { application } of after.spec.skips ?? []) this.apps[application].meddledAt = Infinity;
+  }
+
+  #seeDeployment(before: Manifest | undefined, after: Manifest | undefined) {
+    const app = stampOf((after ?? before)!).app!;
+    const seen = this.apps[app];
+    const outage = seen.outages.at(-1);
+    if (after) seen.had.add(imageOf(after));
+    if (isUp(after)) {
+      for (const input of inputsOf(this.world.features, app, imageOf(after!))) seen.healthy.add(input);
+      seen.upSince ??= this.now;
+    }
+    if (hasPods(after)) {
+      if (outage?.until === Infinity) outage.until = this.now;
+    } else if (hasPods(before)) {
+      const idle = !this.world.application(app)?.operation && (seen.last?.at ?? Infinity) + 2 * PROMPT < this.now;
+      const ranWell = outage !== undefined || (idle && (seen.upSince ?? Infinity) + PROMPT < this.now);
+      if (ranWell) seen.outages.push({ from: this.now, until: Infinity, release: imageOf(before!) });
+    }
+    if (!isUp(after)) seen.upSince = undefined;
+  }
+}

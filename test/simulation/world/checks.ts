@@ -1,0 +1,7 @@
+/* Takes the place of the controller's check sampler in the bundle. The world answers, through the sources that it gives. */
+import type { Check } from '../../../src/api/step.js';
+
+export const createCheckSampler =
+  ({ sources }) =>
+  (check: Check) =>
+    sources.sample(check.name);
