@@ -22,14 +22,22 @@ function lists({ plans }: Situation, rollout: Rollout | undefined, { name, after
   return listed?.after === after && listed.former?.step === former?.step;
 }
 
-/** The Rollout that authorises a delete: the one that its step, or with no step the last, has passed with it. */
-export function authorityFor(situation: Situation, leaver: Leaver): Rollout | undefined {
-  const { history, stages } = situation;
-  // A closed pull request needs no person, so it does not wait behind changes that do.
-  const rollout = leaver.closed
-    ? history.newest
-    : history.released(leaver.former?.step ?? [...stages.keys()].at(-1) ?? '');
+/** The Rollout with which a step has let a leaver go. A closed pull request waits behind nothing that needs a person. */
+function passOf(situation: Situation, leaver: Leaver, step: string): Rollout | undefined {
+  const { history } = situation;
+  const rollout = leaver.closed ? history.newest : history.released(step);
   return rollout && !history.isAborted(rollout) && lists(situation, rollout, leaver) ? rollout : undefined;
+}
+
+/** The Rollout that authorises a delete: the one that the leaver's own step has passed with it. */
+export function authorityFor(situation: Situation, leaver: Leaver): Rollout | undefined {
+  return leaver.former && passOf(situation, leaver, leaver.former.step);
+}
+
+/** The step whose pass a delete still waits for: the leaver's own, and then the last, until which a revert costs nothing. */
+function awaitedStep(situation: Situation, leaver: Leaver | undefined): string | undefined {
+  const steps = [leaver?.former?.step ?? [], [...situation.stages.keys()].slice(-1)].flat();
+  return steps.find((step) => !leaver || !passOf(situation, leaver, step));
 }
 
 /** An Application that a complete generation lacks, and that has not been deleted yet. */
@@ -48,10 +56,8 @@ function unwanted(situation: Situation, live: Application, leaver: Leaver | unde
   }
   const due: Leaving = { ...waiting('AwaitingDeletion', 'its turn has not come'), marks: ['deletable'] };
   if (situation.stages.size === 0) return due;
-  if (!leaver || !authorityFor(situation, leaver)) {
-    const who = leaver?.former ? `step ${leaver.former.step}` : 'the last step';
-    return waiting('AwaitingGate', `${who} has not passed a rollout without it`);
-  }
+  const awaited = awaitedStep(situation, leaver);
+  if (awaited !== undefined) return waiting('AwaitingGate', `step ${awaited} has not passed a rollout without it`);
   const window = projectWindow(situation, live, now);
   return 'reason' in window ? waiting(window.reason, window.message, window.wakeAt) : { ...due, wakeAt: window.wakeAt };
 }

@@ -110,8 +110,9 @@ export class Evidence {
     });
     for (const input of changed) {
       const reader =
-        (input.kind === 'value' ? this.#againstValue(input, change, unproven) : this.#againstRead(input, unproven)) ??
-        frozen.find(({ target }) => namesOf(target).has(input.name));
+        (input.kind === 'value'
+          ? this.#againstValue(input, change, unproven)
+          : this.#againstRead(input, change, unproven)) ?? frozen.find(({ target }) => namesOf(target).has(input.name));
       if (reader) return named(input, reader);
     }
     for (const input of removedValues(change, changed)) {
@@ -132,14 +133,17 @@ export class Evidence {
   }
 
   /** A folder around a path, or a path inside a folder, can fail it but not prove it: a render may skip subfolders. */
-  #againstRead({ kind, name, id }: Input, unproven: Reader[]): Reader | undefined {
-    const isNested = (other: Input): boolean =>
-      kind === 'path' && (contains(name, other.name) || contains(other.name, name));
-    const reader = unproven.find(
-      ({ target }) =>
-        inputsOf(target).has(id) ||
-        pathsOf(target).some((other) => isNested(other) && this.#provers(other.id).length === 0),
-    );
+  #againstRead({ kind, name, id }: Input, change: Change, unproven: Reader[]): Reader | undefined {
+    const overlaps = (other: Input): boolean =>
+      (contains(name, other.name) || contains(other.name, name)) &&
+      (inputsOf(change.target).has(other.id) || !namesOf(change.target).has(other.name)) &&
+      this.#provers(other.id).length === 0;
+    // Where both read a path, its version tells whether they read the same. Of one that has left, nothing else does.
+    const reads = ({ target, verdict }: Reader): boolean =>
+      namesOf(target).has(name) || verdict === 'left' || kind !== 'path'
+        ? inputsOf(target).has(id)
+        : pathsOf(target).some(overlaps);
+    const reader = unproven.find(reads);
     return reader && this.#provers(id).length === 0 ? reader : undefined;
   }
 

@@ -1,8 +1,9 @@
+import { GATE_PLANTS } from './gate-plants.js';
 import type { Scenario } from './scenario.js';
 import type { Patches } from './simulator.js';
 import type { Broken } from './world/world.js';
 
-interface Plant {
+export interface Plant {
   fault: string;
   /** The promise that it breaks. */
   breaks: Broken;
@@ -77,6 +78,7 @@ export const PLANTS: Record<string, Plant> = {
       'src/sync/operation-state.ts': `void listedResults; listedResults = (results) => [...results];`,
     },
   },
+  ...GATE_PLANTS,
   cap: {
     fault: 'a ticket holds no slot until the engine has picked it up',
     breaks: 'Cap',

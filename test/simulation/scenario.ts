@@ -111,7 +111,7 @@ const ACTIONS = {
   place: [5, (random: Random) => ({ app: random.pick(NAMES), env: random.pick(ENVIRONMENTS) })],
   /** Adds two applications at once. */
   join: [1, (random: Random) => ({ first: random.pick(ENVIRONMENTS), second: random.pick(ENVIRONMENTS) })],
-  /** Mistypes the label of a whole step. With `~` it is no label at all, so the step's applications are frozen. */
+  /** Mistypes the label of a whole step. `~` is no label at all, and breaks a file, so its applications are frozen. */
   mislabel: [3, (random: Random) => ({ env: random.pick(ENVIRONMENTS), typo: random.pick(['-x', '-x', '~']) })],
   mend: [2, bare],
   /** Opens a deny window in the project. */

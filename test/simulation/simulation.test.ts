@@ -16,14 +16,14 @@ beforeAll(async () => {
 });
 afterAll(() => simulator.close());
 
-test(`the seven promises hold under the faults of seeds 1 to ${SEEDS}`, LONG, async () => {
+test(`the promises hold under the faults of seeds 1 to ${SEEDS}`, LONG, async () => {
   const checked = new Set<string>();
   for (let seed = 1; seed <= SEEDS; seed += 1) {
     const { violation, checks } = await ask({ scenario: seed });
     expect(violation, `npm run simulate -- --from ${seed} --seeds 1`).toBeUndefined();
     for (const promise in checks) checked.add(promise);
   }
-  expect([...checked].sort()).toEqual(['Bounded', 'Cap', 'Deletion', 'Evidence', 'Once', 'Order', 'Progress']);
+  expect([...checked].sort()).toEqual(['Bounded', 'Cap', 'Deletion', 'Evidence', 'Gates', 'Once', 'Order', 'Progress']);
 });
 
 test('one seed replays one run exactly, whatever ran before it', LONG, async () => {

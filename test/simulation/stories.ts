@@ -52,7 +52,7 @@ export const STORIES = {
     ],
   }),
   frozen: (random: Random): Story => ({
-    features: { bases: true },
+    features: { bases: true, gitGenerator: true },
     fleet: random.pick([PAIR, MATRIX]),
     deeds: [
       { kind: 'mislabel', env: 'dev', typo: '~' },

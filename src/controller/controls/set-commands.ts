@@ -107,8 +107,10 @@ export async function expedite(
   const step = chooseStep(rolling, choice.step, ['Soaking', 'WindowClosed']).name;
   const rollout =
     choice.rollout === undefined ? (history.next(step) ?? history.newest) : history.numbered(choice.rollout);
-  if (!rollout || !history.isAlive(rollout) || history.hasPassed(rollout, step))
-    throw new Error(`step ${step} has no such rollout ahead of it`);
+  const isAhead = rollout && history.isAlive(rollout) && !history.hasPassed(rollout, step);
+  // The deletes that a pass has authorised still wait for the step's windows.
+  const deletes = ignoreWindows && rollout?.spec.deletes && rollout === history.released(step);
+  if (!rollout || !(isAhead || deletes)) throw new Error(`step ${step} has no such rollout ahead of it`);
   const entry = { step, soak, ignoreWindows, ...(await desk.signature(choice.reason)) };
   await desk.command(rollout, ({ spec }) => ({ expedites: [...(spec.expedites ?? []), entry] }));
   return `step ${step} expedited for rollout ${rollout.spec.number} by ${entry.by}`;

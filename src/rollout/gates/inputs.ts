@@ -24,6 +24,12 @@ function fateOf(standing: Standing | undefined): string {
   return standing.state === 'Failed' ? 'has failed' : 'has not passed';
 }
 
+function remedyFor(standing: Standing | undefined, { spec }: Rollout): string | undefined {
+  if (!standing?.marks.includes('member')) return undefined;
+  if (standing.reason === 'Held') return `fleetstep unhold ${standing.name}`;
+  return standing.state === 'Failed' ? `fleetstep retry ${spec.set}` : undefined;
+}
+
 function readerOf({ situation, board, step, rollout }: Scene, { metadata, target }: PlannedApplication): Reader[] {
   const { name } = metadata;
   const standing = board.get(name);
@@ -81,6 +87,7 @@ export function inputGate(scene: Scene, suspect: (name: string) => boolean = () 
     return {
       reason: reader.verdict === 'frozen' ? 'Frozen' : 'InputUnproven',
       message: `${input} is unproven: ${reader.name} reads it and ${reader.fate}, and ${entry.metadata.name} of step ${entry.step} would get it`,
+      action: remedyFor(board.get(reader.name), rollout),
     };
   }
   return undefined;

@@ -44,7 +44,7 @@ const pathOf = (input: string) => input.split('@')[0];
 function inputProblem(witness: Witness, app: string, input: string) {
   const { features, era } = witness.world;
   const since = witness.appearance(app, input);
-  const step = witness.stepSince(Infinity, app)!;
+  const step = witness.stepOf(app)!;
   const peers = Object.keys(witness.apps).filter((other) => setOf(other) === setOf(app));
   const reads = (other: string) =>
     inputsOf(features, other, viewOf(era, setOf(app)).releaseFor(other)).some((one) => pathOf(one) === pathOf(input));
@@ -119,7 +119,7 @@ function newcomerProblem(witness: Witness, app: string, step: string) {
 
 function whyNotStart(witness: Witness, app: string, release: string, created: boolean) {
   const { had, last } = witness.apps[app];
-  const step = witness.stepSince(Infinity, app);
+  const step = witness.stepOf(app);
   const rolledBack = witness.isRolledBackTo(app, release);
   const timing = timingProblem(witness, app, step ? [step] : [], rolledBack);
   if (timing || !step || rolledBack || had.has(release)) return timing;

@@ -74,12 +74,23 @@ export class Witness {
     return this.world.eras.filter(({ until }) => until >= since).map((era) => viewOf(era, setOf(app)));
   }
 
+  #stepsSince(time: number, app: string) {
+    const views = this.viewsSince(time, app);
+    return new Set(
+      views.map(({ steps, fleet }) => steps.find(({ name }) => name === fleet[app]?.replace('~', ''))?.name),
+    );
+  }
+
   /** The step that an application has been in from some time on, if that was always the same. */
   stepSince(time: number, app: string) {
-    const names = this.viewsSince(time, app).map(
-      ({ steps, fleet }) => steps.find(({ name }) => name === fleet[app]?.replace('~', ''))?.name,
-    );
-    return names.every((name) => name === names[0]) ? names[0] : undefined;
+    const [step, ...others] = this.#stepsSince(time, app);
+    return others.length === 0 ? step : undefined;
+  }
+
+  /** The step that the controller must have in mind when it starts an application, if there can be only one. */
+  stepOf(app: string) {
+    const [step, ...others] = [...this.#stepsSince(Infinity, app)].filter(Boolean);
+    return others.length === 0 ? step : undefined;
   }
 
   /** Whether a step of an application's set has existed and been so from some time on. */
@@ -129,7 +140,7 @@ export class Witness {
   /** The controller has started an operation. */
   noteStart(app: string, release: string) {
     const seen = this.apps[app];
-    const step = this.stepSince(Infinity, app);
+    const step = this.stepOf(app);
     for (const input of step ? inputsOf(this.world.features, app, release) : []) seen.tried.set(input, step!);
     seen.had.add(release);
     seen.last = { release, at: this.now };

@@ -51,7 +51,8 @@ export function sourcesOf(world: World, clock: Clock): Sources {
           return {
             commit: sha,
             list: async () => ({ files: [...files.keys()].sort(), directories: ['fleet'] }),
-            read: async (path) => Buffer.from(JSON.stringify(files.get(path))),
+            read: async (path) =>
+              Buffer.from(files.get(path)!.env.endsWith('~') ? '{"app": [' : JSON.stringify(files.get(path))),
           };
         },
         holds: (_, revision) => askHost(() => repository.reaches(revision)),

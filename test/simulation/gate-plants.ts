@@ -1,0 +1,127 @@
+import type { Plant } from './plants.js';
+import type { Scenario } from './scenario.js';
+
+const tells =
+  (story: Scenario['story'], kind?: string) =>
+  (scenario: Scenario): boolean =>
+    scenario.story === story && (!kind || scenario.actions.some((action) => action.kind === kind));
+
+/** Replaces a function of the controller. `real` is the one that it replaces. */
+const replacing = (file: string, name: string, code: string) => ({
+  [`src/rollout/${file}.ts`]: `const real = ${name}; ${name} = ${code};`,
+});
+
+/** Each takes away one rule of the gates, and only the oracle on the user's side can tell. */
+const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
+  typo: {
+    fault: 'a step that passes without an application releases its target all the same',
+    needs: tells('typo'),
+    patches: {
+      ...replacing('assignments', 'isSameStep', '() => true'),
+      ...replacing('gates/emptiness', 'desertionOf', '() => undefined'),
+    },
+  },
+  unapproved: {
+    fault: 'a leaver needs no approval',
+    needs: (scenario) => tells('leaver')(scenario) && scenario.steps[1].approval,
+    patches: replacing(
+      'assess-leaver',
+      'leavingOf',
+      `(...given) => { const found = real(...given); return found && { ...found, marks: found.marks.filter((mark) => mark !== 'departing') }; }`,
+    ),
+  },
+  window: {
+    fault: "a delete does not wait for its step's windows",
+    needs: (scenario) => tells('leaver')(scenario) && scenario.steps[1].windows,
+    patches: replacing(
+      'deletion',
+      'deletionGate',
+      `(...given) => (real(...given)?.reason === 'WindowClosed' ? undefined : real(...given))`,
+    ),
+  },
+  pause: {
+    fault: 'a delete does not wait for a pause',
+    needs: tells('leaver', 'pause'),
+    patches: {
+      ...replacing(
+        'deletion',
+        'deletionGate',
+        `(...given) => (real(...given)?.reason === 'Paused' ? undefined : real(...given))`,
+      ),
+    },
+  },
+  freeze: {
+    fault: "a delete does not wait for its project's windows",
+    needs: tells('leaver', 'freeze'),
+    patches: replacing(
+      'assess-leaver',
+      'unwanted',
+      '(situation, ...rest) => real({ ...situation, project: () => undefined }, ...rest)',
+    ),
+  },
+  budget: {
+    fault: 'a failure within the budget counts as proof',
+    needs: tells('budget'),
+    patches: replacing(
+      'gates/inputs',
+      'readerOf',
+      `(...given) => real(...given).map((one) => (one.fate === 'has failed' ? { ...one, verdict: 'passed' } : one))`,
+    ),
+  },
+  skip: {
+    fault: 'a skip counts as proof',
+    needs: tells('budget', 'skip'),
+    patches: replacing(
+      'gates/inputs',
+      'readerOf',
+      `(...given) => real(...given).map((one) => (one.fate === 'was skipped' ? { ...one, verdict: 'passed' } : one))`,
+    ),
+  },
+  dropout: {
+    fault: 'a failure is forgotten when its application leaves the step',
+    needs: tells('budget', 'remove'),
+    patches: replacing('departures', 'dropoutsOf', '() => []'),
+  },
+  frozen: {
+    fault: 'a frozen application has no say on what it would read',
+    needs: tells('frozen'),
+    patches: replacing(
+      'gates/inputs',
+      'readerOf',
+      `(...given) => real(...given).filter((one) => one.verdict !== 'frozen')`,
+    ),
+  },
+  joiners: {
+    fault: 'the newcomers on a cluster all start at once',
+    needs: tells('joiners'),
+    patches: replacing('newcomers', 'predecessorOf', '() => undefined'),
+  },
+  flapping: {
+    fault: 'a moment of health ends a relapse',
+    needs: tells('flapping'),
+    patches: replacing('relapse', 'recovering', '() => undefined'),
+  },
+  unready: {
+    fault: 'an application without pods counts only at its deadline',
+    needs: tells('flapping'),
+    patches: replacing('relapse', 'reportedAvailability', `() => ({ kind: 'available' })`),
+  },
+  checks: {
+    fault: 'a check that has failed stops nothing',
+    needs: tells('checks'),
+    patches: {
+      'src/rollout/gates/checks.ts': `void [failedCheck, checksGate];
+        failedCheck = () => undefined;
+        checksGate = () => ({ unproven: [], due: [] });`,
+    },
+  },
+  held: {
+    fault: 'a held application goes with its set',
+    needs: ({ epilogue }) => epilogue === 'heldTeardown',
+    patches: replacing('keeper', 'withKeeper', '(application) => application'),
+  },
+};
+
+export const GATE_PLANTS = Object.fromEntries(
+  Object.entries(PLANTS).map(([name, plant]): [string, Plant] => [name, { ...plant, breaks: 'Gates' }]),
+);
