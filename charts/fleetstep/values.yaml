@@ -48,7 +48,7 @@ serviceAccount:
   annotations: {}
 
 rbac:
-  # What the built-in engine may do in this cluster. With engine: argocd, the controller only reads workloads.
+  # What the built-in engine may do in this cluster. With engine: argocd, any rule means: get workloads.
   workloadRules:
     - apiGroups: ['*']
       resources: ['*']

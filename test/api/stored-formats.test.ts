@@ -57,6 +57,17 @@ describe.for(FOLDERS)('%s', (folder) => {
     expect(encodeInventory(decodeInventory(stored))).toEqual(stored);
   });
 
+  test('a relapse, and a plan with those that have joined and left, open whole', async () => {
+    const [application, rollout] = [sample('application-relapsed'), sample('rollout-departures')];
+    expect(ticketOf(application)).toEqual(JSON.parse(application.metadata.annotations[TICKET]));
+    expect(ticketOf(application)!.relapse).toMatchObject({ reason: 'Unavailable' });
+    expect(applicationStatus.parse(application.status)).toEqual(application.status);
+    expect(rolloutSpec.parse(rollout.spec)).toEqual(rollout.spec);
+    const plan = await chunks.get(rollout, rollout.spec.plan);
+    expect(storedPlan.parse(plan)).toEqual(plan);
+    expect(plan).toMatchObject({ leavers: [{}], dropouts: [{}], applications: [{ newcomer: true }, { former: {} }] });
+  });
+
   test('an operation in progress is one that this release carries on', () => {
     const { progress } = sample('application-running').status.operationState;
     expect(progress).toMatchObject({ format: PROGRESS_FORMAT, stage: 'PostSync' });

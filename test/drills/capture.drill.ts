@@ -52,6 +52,22 @@ test('captures a sample of every stored format into a new folder', async () => {
   await t.eventually(async () => (await fleet.set()).status.heldDeletions?.count === 14);
   samples['set-held-deletions'] = await fleet.set();
 
+  // A cluster joins while one application has relapsed and been dropped, and another has lost its label.
+  await fleet.command('confirm-deletion');
+  await fleet.push('v5', { pods: 'ok', only: ['dev'] });
+  await fleet.reaches('Ready');
+  await fleet.pods('dev', 'v5', 'unready');
+  await fleet.memberIs('dev', { reason: 'Unavailable' });
+  await fleet.command('pause');
+  samples['application-relapsed'] = await fleet.application('dev');
+  const elements = [
+    { member: 'prod', env: 'prdo' },
+    { member: 'dev-0', env: 'dev' },
+  ];
+  await fleet.apply({ spec: { generators: [{ list: { elements } }] } });
+  await fleet.stepIs('prod', { reason: 'StepDeserted' });
+  samples['rollout-departures'] = await fleet.rollout((await fleet.set()).status.rollout);
+
   const { items } = await t.api.list(CONTROLLER_REVISIONS, { namespace: t.namespace });
   const text = (value) => JSON.stringify(value, (key, member) => (key === 'managedFields' ? undefined : member), 2);
   samples['chunks'] = items.filter(({ metadata }) => text({ ...samples }).includes(metadata.name));

@@ -5,6 +5,7 @@ import type { Manifest } from '../../src/api/object.js';
 import { CRDS } from '../../src/api/resources.js';
 import { FLEETSTEP_CRDS, startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.js';
 import { parseFirstYamlDocument } from '../../src/yaml/read.js';
+import { WORKLOAD_KINDS } from '../../src/sync/health/availability.js';
 import { CHART, helm } from '../support/chart.js';
 import { openFixture, type Fixture } from '../support/fixture.js';
 
@@ -110,7 +111,7 @@ describe('the life of a release, in order', () => {
     expect((await get('poddisruptionbudgets')).items).toEqual([]);
   });
 
-  it('grants no rights over workloads with engine: argocd', async () => {
+  it('grants no right over workloads but get with engine: argocd', async () => {
     await t.eventually(async () =>
       expect({
         argoApplications: await controllerMay('update', 'argoproj.io', 'applications'),
@@ -120,6 +121,9 @@ describe('the life of a release, in order', () => {
         secretsElsewhere: await controllerMay('list', '', 'secrets', 'default'),
         deployments: await controllerMay('create', 'apps', 'deployments'),
         pods: await controllerMay('list', '', 'pods'),
+        probe: await Promise.all(
+          WORKLOAD_KINDS.map(({ group, plural }) => controllerMay('get', group, plural, 'default')),
+        ),
       }).toEqual({
         argoApplications: true,
         argoProjects: true,
@@ -128,6 +132,7 @@ describe('the life of a release, in order', () => {
         secretsElsewhere: false,
         deployments: false,
         pods: false,
+        probe: WORKLOAD_KINDS.map(() => true),
       }),
     );
   });

@@ -58,6 +58,25 @@ async function digests(sources, repoURL, revision) {
   return Object.fromEntries(await Promise.all(entries));
 }
 
+test.for([
+  ['overlay', ['//base', '//base/a.yaml', '//middle', '//overlay']],
+  ['helm', ['//db', '//env/prod.yaml', '//web']],
+  ['plugin', ['', '//plain']],
+  ['declaringPlugin', ['', '//base', '//plain']],
+])('the %s source names what it reads, so that a step can tell which inputs it has proven', async ([name, paths]) => {
+  const { repo, repoURL, first } = await serve(FILES);
+  const { sources } = openSources();
+  const declaringPlugin = [SOURCES.plugin[0], { annotations: { [MANIFEST_PATHS]: '/base' } }];
+  const [source, more] = { ...SOURCES, declaringPlugin }[name];
+  const readsAt = async (revision) =>
+    (await sources.inputs(application({ repoURL, ...source }, more), [revision])).reads;
+  const [before, after] = [await readsAt(first), await readsAt(await repo.commit({ 'base/b.yaml': '' }))];
+  const nameOf = (path) => repoURL.replace(/\.git$/, '') + path;
+  expect(Object.keys(before).sort()).toEqual(paths.map(nameOf));
+  const changed = paths.filter((path) => before[nameOf(path)] !== after[nameOf(path)]);
+  expect(changed).toEqual(paths.filter((path) => path === '' || path === '//base'));
+});
+
 test('a commit changes the digests of just those applications that read what it changes', async () => {
   const { repo, repoURL, first } = await serve(FILES);
   const { sources } = openSources();

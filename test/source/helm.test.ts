@@ -95,7 +95,8 @@ test('$ref reads values from another source, but not from another commit of the 
   const { render, inputs } = openFiles(chart('web'));
   const sources = [source({ valueFiles: ['$values/prod.yaml'] }), { repoURL: values.repoURL, ref: 'values' }];
   expect(valuesOf(await render(sources))).toEqual({ x: 'prod' });
-  const { digest } = await inputs(sources);
+  const { digest, reads } = await inputs(sources);
+  expect(Object.keys(reads)).toContain(`${values.repoURL.replace(/\.git$/, '')}//prod.yaml`);
   await values.repo.commit({ 'other.yaml': '' });
   expect((await inputs(sources)).digest).toBe(digest);
   await values.repo.commit({ 'prod.yaml': 'x: new' });

@@ -12,10 +12,11 @@ export interface Seen {
   body: string;
 }
 
-/** A server on a free loopback port that records its requests and stops with the test. */
+/** A server on a free loopback port that records its requests and stops with the test. A concurrent test passes its own hook. */
 export async function serve(
   answer: (request: Seen, response: ServerResponse) => unknown,
   tls?: { cert: string; key: string },
+  whenFinished = onTestFinished,
 ) {
   const seen: Seen[] = [];
   const server = tls ? https.createServer(tls) : http.createServer();
@@ -30,7 +31,7 @@ export async function serve(
     answer(request, response);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
+  whenFinished(() => {
     server.closeAllConnections();
     server.close();
   });

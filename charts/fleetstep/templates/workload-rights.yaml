@@ -26,7 +26,7 @@ stringData:
   namespaces: {{ join "," . | quote }}
 {{- end }}
 {{- end }}
-{{- if eq .Values.engine "argocd" }}
+{{- if and (eq .Values.engine "argocd") .Values.rbac.workloadRules }}
 {{- range .Values.rbac.workloadNamespaces | default (list "") }}
 {{- $role := dict "root" $ "name" (include "fleetstep.clusterName" $) "namespace" . "kind" (ternary "ClusterRole" "Role" (empty .)) }}
 ---

@@ -20,8 +20,12 @@ async function stays(fleet, member) {
 const goes = (fleet, member) => fleet.t.eventually(async () => (await fleet.application(member)) === undefined);
 
 describe.concurrent('leaving is work', () => {
-  test("a dropped row waits for its step's approval and window, and is named everywhere", async ({ fleet, t }) => {
-    const receiver = await serve((_, response) => response.end());
+  test("a dropped row waits for its step's approval and window, and is named everywhere", async ({
+    fleet,
+    t,
+    onTestFinished,
+  }) => {
+    const receiver = await serve((_, response) => response.end(), undefined, onTestFinished);
     await t.api.create(SECRETS, {
       apiVersion: 'v1',
       kind: 'Secret',
@@ -125,9 +129,9 @@ describe.concurrent('leaving is work', () => {
     await fleet.runs({ 'prod-new': 'v1' });
   });
 
-  test('a closed pull request needs no approval, even behind a change that does', async ({ fleet }) => {
+  test('a closed pull request needs no approval, even behind a change that does', async ({ fleet, onTestFinished }) => {
     let open = [1, 2];
-    const host = await serve(({ url }, response) => {
+    const answer = ({ url }, response) => {
       const request = (number) => ({
         number,
         title: `Change ${number}`,
@@ -138,7 +142,8 @@ describe.concurrent('leaving is work', () => {
       });
       response.setHeader('content-type', 'application/json');
       response.end(JSON.stringify(/page=[2-9]/.test(url) ? [] : open.map(request)));
-    });
+    };
+    const host = await serve(answer, undefined, onTestFinished);
     const template = { metadata: { name: fleet.full('prod-{{number}}'), labels: { env: 'prod' } } };
     const { spec } = fleet.manifest().spec.template;
     await fleet.establish({

@@ -1,0 +1,84 @@
+import { expect, test } from 'vitest';
+import { openPlan } from '../../src/api/plan.js';
+import { releasedFor } from '../../src/rollout/assignments.js';
+import { changeFrom, withDepartures } from '../../src/rollout/departures.js';
+import { History } from '../../src/rollout/history.js';
+
+const entry = (name: string, step?: string, fields = {}) => ({
+  metadata: { name, labels: { env: name.split('-')[0] } },
+  step,
+  target: { digest: 'd', spec: {}, revisions: [] },
+  ...fields,
+});
+
+/** `2=prod` is the step named 2 that selects prod. */
+const stepsOf = (words: string) =>
+  words.split(' ').map((word) => {
+    const [name, env = name] = word.split('=');
+    return { name, matchExpressions: [{ key: 'env', operator: 'In', values: [env] }] };
+  });
+
+const rollout = (number: number, steps: string, phase = 'Completed') => {
+  const names = stepsOf(steps).map(({ name }) => name);
+  const records = names.map((name) => ({ name, phase: phase === 'Completed' ? 'Passed' : phase }));
+  return { metadata: {}, spec: { number, steps: names }, status: { phase, steps: records } };
+};
+
+/** The plan after the Application `prod-b` has left. */
+function leave({ before = 'dev prod', after = before, was, generated = [], phase, mayBeEmpty = false }) {
+  const precedent = {
+    history: new History([rollout(1, before, phase)]),
+    previous: openPlan({ applications: was ? [was] : [] }),
+    steps: stepsOf(after),
+    desired: { applications: new Map(generated.map((one, index) => [index, one])), mayBeEmpty },
+    owned: new Map([['prod-b', entry('prod-b')]]),
+  };
+  const plan = withDepartures(precedent, { complete: true, applications: [] });
+  return { ...plan.leavers![0], change: changeFrom(precedent, plan) };
+}
+
+test.for([
+  ['its step', { was: entry('prod-b', 'prod') }, 'prod'],
+  ['its step under a new name', { after: 'dev live=prod', was: entry('prod-b', 'prod') }, 'live'],
+  [
+    'its step under a new number',
+    { before: '1=dev 2=prod', after: '1=dev 2=qa 3=prod', was: entry('prod-b', '2') },
+    '3',
+  ],
+  ['its step with a new selector', { after: 'dev prod=eu', was: entry('prod-b', 'prod') }, 'prod'],
+  ['the step that it strayed from', { was: entry('prod-b', undefined, { former: { step: 'prod' } }) }, 'prod'],
+  ['the step of its labels, if no plan has it', {}, 'prod'],
+  ['no step, once that is removed', { after: 'dev', was: entry('prod-b', 'prod') }, undefined],
+])('a leaver answers to %s', ([, change, step]) => expect(leave(change).former?.step).toBe(step));
+
+test.for([
+  ['its pull request is gone', { generated: [{ pullRequest: 'r#2' }] }, true],
+  ['its pull request is still open for another cluster', { generated: [{ pullRequest: 'r#1' }] }, undefined],
+])('a leaver is closed, or not, when %s', ([, change, closed]) => {
+  expect(leave({ was: entry('prod-b', 'prod', { pullRequest: 'r#1' }), ...change }).closed).toBe(closed);
+});
+
+test('a leaver that no plan has calls for a Rollout, unless that would bring back an aborted one', () => {
+  expect([leave({}).change, leave({ phase: 'Aborted' }).change]).toEqual(['targets', undefined]);
+});
+
+test.for([
+  ['it is in the same step', ['dev prod', 'dev', 'prod'], ['dev prod', 'dev', 'prod'], true],
+  ['its step has a new number', ['1 2', '1', '2'], ['1 2 3', '1', '3'], true],
+  ['it has moved to another step', ['dev prod', 'dev', 'dev'], ['dev prod', 'dev', 'prod'], false],
+  ['it has moved to a new step', ['dev', 'dev', 'dev'], ['dev prod', 'dev', 'prod'], false],
+  ['it was in no step', ['dev prod', 'dev', undefined], ['dev prod', 'dev', 'prod'], false],
+])('what an application missed is released to it, or not, if %s', ([, then, now, released]) => {
+  const rollouts = [rollout(1, then[0]), rollout(2, now[0], 'Progressing')];
+  const [earlier, later] = [then, now].map(([, a, b]) => openPlan({ applications: [entry('a', a), entry('b', b)] }));
+  const situation = {
+    history: new History(rollouts),
+    releases: [rollouts[0]],
+    plans: new Map([
+      [1, earlier],
+      [2, later],
+    ]),
+  };
+  const isReleased = (ticket?) => releasedFor(situation, later.applications.get('b'), ticket) !== undefined;
+  expect([isReleased(), isReleased({ digest: 'd', outcome: { state: 'Healthy' } })]).toEqual([released, true]);
+});

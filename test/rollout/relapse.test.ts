@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { BUILTIN } from '../../src/rollout/engine.js';
+import { judgePassed } from '../../src/rollout/relapse.js';
+
+const HEALTH = { up: 'Healthy', short: 'Progressing', down: 'Progressing', unsure: 'Progressing', bad: 'Degraded' };
+const AVAILABILITY = { down: { kind: 'unavailable', message: 'no pod' }, unsure: { kind: 'unknown' } };
+
+/**
+ * Plays `second:state` events to a ticket that has passed, writing what each judgement asks for, and returns the last
+ * verdict. `blip` is a break in health that came and went unseen.
+ */
+function play(events: string) {
+  let ticket = { outcome: { state: 'Healthy' } };
+  let [state, changes, retries, verdict] = ['up', 0, 0, ''];
+  for (const [second, word] of events.split(' ').map((event) => event.split(':'))) {
+    if (word === 'retry') retries += 1;
+    else if (word === 'blip' || (word && HEALTH[word] !== HEALTH[state])) changes += 1;
+    if (word in HEALTH) state = word;
+    const checkup = {
+      application: { status: { health: { status: HEALTH[state], lastTransitionTime: String(changes) } } },
+      engine: BUILTIN,
+      availability: AVAILABILITY[state] ?? { kind: 'available' },
+      deadline: 600_000,
+      retry: retries > 0 ? `2.${retries}` : undefined,
+      now: Number(second) * 1000,
+    };
+    ticket = judgePassed({ ...checkup, ticket }).ticket;
+    const judgement = judgePassed({ ...checkup, ticket });
+    expect(judgement.ticket, 'one write settles it').toBe(ticket);
+    verdict = judgement.reason ?? judgement.state;
+  }
+  return verdict;
+}
+
+test.for([
+  ['a drained pod that is back in time', '0:down 29', 'Healthy'],
+  ['no pod for 30 s', '0:down 30', 'Unavailable'],
+  ['no pod, across a restart that has to ask again', '0:down 10:unsure 30', 'Unavailable'],
+  ['an autoscaler that takes its time', '0:short 599', 'Healthy'],
+  ['some pods short for the deadline', '0:short 600', 'Unhealthy'],
+  ['a moment of Degraded', '0:bad 14 15:up 100', 'Healthy'],
+  ['Degraded that lasts', '0:bad 15', 'Degraded'],
+  ['no pod, and then Degraded', '0:down 30 40:bad 55', 'Degraded'],
+  ['Ready for 3 s in a crash loop', '0:down 30 40:up 43', 'Unavailable'],
+  ['just short of two minutes of health', '0:down 30 40:up 159', 'Unavailable'],
+  ['two minutes of health', '0:down 30 40:up 160', 'Healthy'],
+  ['two minutes with a break', '0:down 30 40:up 100:short 101:up 160', 'Unavailable'],
+  ['two minutes with a break that no controller saw', '0:down 30 40:up 160:blip', 'Unavailable'],
+  ['a retry once it is Healthy', '0:down 30 40:up 41:retry', 'Healthy'],
+  ['a retry while it is not', '0:down 30 35:retry 40:up 41', 'Unavailable'],
+  ['a retry from before the relapse', '0:retry 1:down 31 40:up 41', 'Unavailable'],
+])('after its pass: %s', ([, events, verdict]) => expect(play(events)).toBe(verdict));
