@@ -71,9 +71,18 @@ function awaitingTicket(situation: Situation, member: Member, issue: Issue, now:
   };
 }
 
-function ticketDisplay({ state, reason, message, ticket }: Heard): Display {
-  const ailingSince = state === 'Healthy' ? (ticket.unhealthySince ?? ticket.unavailableSince) : undefined;
-  if (ailingSince) return { state: 'Progressing', reason: 'AwaitingHealth', message, since: ailingSince };
+/** Since when one that has passed has not been well, while that does not count as a failure yet. */
+function ailingSince({ state, ticket }: Heard): string | undefined {
+  return state === 'Healthy' ? (ticket.unhealthySince ?? ticket.unavailableSince) : undefined;
+}
+
+const isWell = (live: Application | undefined, heard: Heard): boolean =>
+  !ailingSince(heard) && live?.status?.health?.status === 'Healthy';
+
+function ticketDisplay(heard: Heard): Display {
+  const { state, reason, message, ticket } = heard;
+  const since = ailingSince(heard);
+  if (since) return { state: 'Progressing', reason: 'AwaitingHealth', message, since };
   return { state, reason, message, since: ticket.relapse?.since ?? ticket.outcome?.at ?? ticket.issuedAt };
 }
 
@@ -100,35 +109,39 @@ function restingDisplay(member: Member, heard: Heard | undefined, ahead: Assignm
   return heard && !outdated && !returned ? ticketDisplay(heard) : waitingDisplay(member, ahead);
 }
 
-function ticketMarks({ live, stage, next, released }: Member, heard: Heard, work: boolean): Mark[] {
+/** What a ticket says of an application, whichever Rollout its step is on. */
+function ticketMarks({ live }: Member, heard: Heard): Mark[] {
   const { state, ticket, availability } = heard;
-  const healthy = state === 'Healthy';
-  const ailing = healthy && (ticket.unhealthySince ?? ticket.unavailableSince);
-  const marks = marksOf({
+  const ailing = ailingSince(heard);
+  return marksOf({
     failing: state === 'Failed',
     retrying: live && isWaitingToRetry(live),
     ailing,
     doubtful: ailing && (ticket.degradedSince ?? availability.kind !== 'available'),
   });
-  if (!stage?.started || ticket.digest !== next?.target.digest) return marks;
+}
+
+/** What it says for the Rollout that its step works on. */
+function progressMarks({ live, stage, next, released }: Member, heard: Heard, work: boolean): Mark[] {
+  const { state, ticket } = heard;
+  if (!stage?.started || ticket.digest !== next?.target.digest) return [];
   const adopted = ticket.kind === 'adopted' && released?.target.digest !== ticket.digest;
-  const proven = (work || adopted) && healthy;
-  return marks.concat(
-    marksOf({
-      adopted,
-      proven,
-      unsettled: proven && (ailing || live?.status?.health?.status !== 'Healthy'),
-      open: healthy ? ticket.degradedSince : state === 'Pending' || state === 'Progressing',
-      touched: work && state !== 'Pending',
-    }),
-  );
+  const proven = (work || adopted) && state === 'Healthy';
+  return marksOf({
+    adopted,
+    proven,
+    unsettled: proven && !isWell(live, heard),
+    open: state === 'Healthy' ? ticket.degradedSince : ['Pending', 'Progressing'].includes(state),
+    touched: work && state !== 'Pending',
+  });
 }
 
 function turnOf(situation: Situation, member: Member, need: Need & { heard?: Heard }, now: number): Turn {
   const { needed, exclusion, heard, ahead, work } = need;
   if (exclusion) return { state: 'Skipped', ...exclusion, marks: [] };
   if (needed) return awaitingTicket(situation, member, needed, now);
-  return { ...restingDisplay(member, heard, ahead), marks: heard ? ticketMarks(member, heard, work) : [] };
+  const marks = heard ? [...ticketMarks(member, heard), ...progressMarks(member, heard, work)] : [];
+  return { ...restingDisplay(member, heard, ahead), marks };
 }
 
 function takeOver(situation: Situation, { live, newest, entry }: Member, now: number): Application | undefined {

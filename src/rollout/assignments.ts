@@ -67,20 +67,25 @@ export function releasedFor(
   ticket: Ticket | undefined,
 ): Assignment | undefined {
   const { history, releases } = situation;
-  const { metadata, step, joined } = current;
+  const { metadata, step } = current;
+  const proven = ticket?.outcome?.state === 'Healthy' ? ticket.digest : undefined;
   for (const rollout of releases) {
     const entry = entryIn(situation, rollout, metadata.name);
     if (!entry?.target) continue;
     const passed =
       entry.step === undefined ? rollout.status?.phase === 'Completed' : history.hasPassed(rollout, entry.step);
     if (!passed) continue;
-    const hasIt = ticket?.digest === entry.target.digest && ticket.outcome?.state === 'Healthy';
-    if (hasIt || step === undefined || isSameStep(situation, rollout, entry.step, step))
+    if (proven === entry.target.digest || step === undefined || isSameStep(situation, rollout, entry.step, step))
       return assignmentOf(rollout, { ...entry, step });
   }
-  const [source, target] = [joined && history.numbered(joined.rollout), joinedTarget(current)];
-  if (!target || !source || history.isAborted(source)) return undefined;
-  return { rollout: source.spec.number, metadata, step: step ?? '', target };
+  return joinedAt(situation, current);
+}
+
+function joinedAt({ history }: Situation, entry: PlannedApplication): Assignment | undefined {
+  const source = entry.joined && history.numbered(entry.joined.rollout);
+  return source && !history.isAborted(source)
+    ? assignmentOf(source, { ...entry, target: joinedTarget(entry) })
+    : undefined;
 }
 
 function frozenNow(

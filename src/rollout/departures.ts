@@ -107,12 +107,14 @@ export function withDepartures(precedent: Precedent, plan: StoredPlan): StoredPl
 
 /** Why a plan calls for a Rollout, if it does. With `members`, no earlier Rollout goes any further. */
 export function changeFrom(precedent: Precedent, plan: StoredPlan): 'members' | 'targets' | undefined {
-  const { history, previous } = precedent;
+  const { history, previous, owned } = precedent;
   if (!previous) return plan.complete || plan.applications.some(({ target }) => target) ? 'targets' : undefined;
   if (stepsHaveChanged(precedent)) return 'members';
   // After an abort or a rollback only a change of the sources may bring that plan back.
   const { newest } = history;
   const stands = newest !== undefined && !isRollback(newest) && !history.isAborted(newest);
-  const unlisted = stands && plan.leavers?.some(({ name }) => !previous.leavers.has(name));
-  return planChange(plan, previous) ?? (unlisted ? 'targets' : undefined);
+  // A set that may not delete lists none. A pass of the old list would need no approval, and still authorise them.
+  const listed = [...previous.leavers.keys()].filter((name) => owned.has(name));
+  const relisted = stands && !sameJson(plan.leavers?.map(({ name }) => name) ?? [], listed);
+  return planChange(plan, previous) ?? (relisted ? 'targets' : undefined);
 }

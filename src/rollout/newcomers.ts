@@ -2,7 +2,7 @@
 import { holdOn } from '../api/hold.js';
 import { groupBy } from '../api/lists.js';
 import { oncePer } from '../api/memo.js';
-import type { Plan, PlannedApplication } from '../api/plan.js';
+import type { Plan, PlannedApplication, Target } from '../api/plan.js';
 import type { Reason } from '../api/reasons.js';
 import { isSkipped, stepsBefore } from './history.js';
 import { lacks } from './desired.js';
@@ -19,13 +19,6 @@ export function joinedTogether(
   if (!a.newcomer || !b?.newcomer || !a.target || !b.target) return false;
   return clusterOf(a.target.spec.destination) === clusterOf(b.target.spec.destination);
 }
-
-const newcomersByStep = oncePer((plan: Plan) =>
-  groupBy(
-    [...plan.applications.values()].filter(({ newcomer }) => newcomer),
-    ({ step }) => step,
-  ),
-);
 
 /** A newcomer of an earlier step that keeps another from being created. */
 export interface Predecessor {
@@ -53,16 +46,36 @@ function asPredecessor(
   return { name, failed: true, reason, message: `${who} has failed` };
 }
 
-/** Who a newcomer without an Application waits for. A step works by name, so its last is mostly the last to pass. */
+const placeOf = ({ clusterOf }: Clusters, step: string | undefined, { spec }: Target): string =>
+  `${clusterOf(spec.destination)} ${step}`;
+
+const newcomersIn = oncePer((plan: Plan) => [...plan.applications.values()].filter(({ newcomer }) => newcomer));
+
+/** A situation lasts for one survey, in which thousands of newcomers may ask about the same step on the same cluster. */
+const placesIn = oncePer((situation: Situation) => {
+  const plan = situation.plans.get(situation.history.newest?.spec.number ?? 0);
+  return {
+    newcomers: groupBy(plan ? newcomersIn(plan) : [], ({ step, target }) => target && placeOf(situation, step, target)),
+    answers: new Map<string, Predecessor | undefined>(),
+  };
+});
+
+/** A step works by name, so its last newcomer is mostly the last to pass, and waiting on that one wakes nobody in vain. */
+function predecessorAt(situation: Situation, place: string, now: number): Predecessor | undefined {
+  const { newcomers, answers } = placesIn(situation);
+  if (!answers.has(place)) {
+    const last = newcomers.get(place)?.findLast((entry) => asPredecessor(situation, entry, now));
+    answers.set(place, last && asPredecessor(situation, last, now));
+  }
+  return answers.get(place);
+}
+
+/** Who a newcomer without an Application waits for. */
 export function predecessorOf(situation: Situation, entry: PlannedApplication, now: number): Predecessor | undefined {
   const { newest } = situation.history;
-  const plan = newest && entry.newcomer ? situation.plans.get(newest.spec.number) : undefined;
-  if (!newest || !plan) return undefined;
-  for (const step of stepsBefore(newest, entry.step ?? '')) {
-    for (const other of newcomersByStep(plan).get(step)?.toReversed() ?? []) {
-      const found = joinedTogether(situation, entry, other) ? asPredecessor(situation, other, now) : undefined;
-      if (found) return found;
-    }
-  }
-  return undefined;
+  const { newcomer, target, step = '' } = entry;
+  if (!newest || !newcomer || !target) return undefined;
+  return stepsBefore(newest, step)
+    .map((earlier) => predecessorAt(situation, placeOf(situation, earlier, target), now))
+    .find(Boolean);
 }

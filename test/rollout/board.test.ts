@@ -33,11 +33,13 @@ test('a board that has seen any changes reads like one made from scratch', () =>
 function slots(members: Record<string, string>, cap: number, claimed: string[] = []) {
   const board = new Board();
   for (const [name, mark] of Object.entries(members)) {
-    const marks = ['member', mark, ...(mark === 'dueInPlace' ? ['inFlight'] : [])];
+    const marks = [mark === 'deletable' ? 'leaver' : 'member', mark, ...(mark === 'dueInPlace' ? ['inFlight'] : [])];
     board.set(name, { name, step: 'dev', marks, issue: mark.startsWith('due') ? {} : undefined });
   }
-  const { starts, claims } = fillSlots(board, { step: 'dev', cap, claimed, mode: 'issue' });
-  return { starts: starts.map(({ standing }) => standing.name), claims };
+  const cleared = new Set(board.list('dev', 'deletable').map(({ name }) => name));
+  const { starts, deletions, claims } = fillSlots(board, { step: 'dev', cap, claimed, mode: 'issue', cleared });
+  const deleted = deletions.length > 0 ? deletions.map(({ name }) => name) : undefined;
+  return { starts: starts.map(({ standing }) => standing.name), deleted, claims };
 }
 
 test('applications that failed before go first, then by name, up to the cap', () => {
@@ -57,6 +59,12 @@ test('a claim whose ticket exists is not counted twice', () => {
 
 test('an application that holds a slot gets its newer ticket in that slot', () => {
   expect(slots({ a: 'due', b: 'dueInPlace' }, 1).starts).toEqual(['b']);
+});
+
+test('a delete claims a slot like a ticket, after the changes', () => {
+  const fleet = { a: 'deletable', b: 'deletable', c: 'due' };
+  expect(slots(fleet, 2)).toEqual({ starts: ['c'], deleted: ['a'], claims: ['c', 'a'] });
+  expect(slots(fleet, 1, ['b'])).toEqual({ starts: [], deleted: ['b'] });
 });
 
 test.each([

@@ -59,7 +59,7 @@ async function digests(sources, repoURL, revision) {
 }
 
 test.for([
-  ['overlay', ['//base', '//base/a.yaml', '//middle', '//overlay']],
+  ['overlay', ['//base', '//middle', '//overlay']],
   ['helm', ['//db', '//env/prod.yaml', '//web']],
   ['plugin', ['', '//plain']],
   ['declaringPlugin', ['', '//base', '//plain']],

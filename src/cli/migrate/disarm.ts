@@ -1,6 +1,5 @@
 /** The changes that make it safe to delete a set, and their reverse. */
 import { RESOURCES_FINALIZER, REVERSE_DELETION } from '../../api/annotations.js';
-import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { copyPaths, removePaths, valueAt, type FieldPath } from '../../api/field-paths.js';
 import { sameJson } from '../../api/json.js';

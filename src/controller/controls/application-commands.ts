@@ -1,6 +1,6 @@
 import { HOLD } from '../../api/annotations.js';
 import { controllerOf } from '../../api/object.js';
-import { NAMESPACES } from '../../api/resources.js';
+import { APPLICATION_SETS, NAMESPACES } from '../../api/resources.js';
 import { timestamp } from '../../api/time.js';
 import { hasStatus } from '../../kube/api.js';
 import { isSkipped } from '../../rollout/history.js';
@@ -14,7 +14,7 @@ async function addKeeper(desk: Desk, name: string): Promise<void> {
   try {
     const keeper = keeperOf(namespace, (await api.get(NAMESPACES, { name: namespace }))?.metadata.uid);
     const { resource, object } = await desk.application(name);
-    if (!controllerOf(object)) return;
+    if (controllerOf(object)?.kind !== APPLICATION_SETS.kind) return;
     const { resourceVersion, ownerReferences } = withKeeper(object, keeper).metadata;
     await api.patch(resource, object.metadata, { merge: { metadata: { resourceVersion, ownerReferences } } });
   } catch (error) {

@@ -69,7 +69,10 @@ export class WorkloadProbe {
   ask(pass: Pass): number | undefined {
     const { context, fleet } = pass;
     const ailing = fleet.board.all('ailing').flatMap(({ live }) => (live && isInQuestion(live) ? [live] : []));
-    const probing = this.#fleets.get(fleet) ?? { answers: new Map(), askedAt: new Map<string, number>() };
+    const probing = this.#fleets.get(fleet) ?? {
+      answers: new Map<string, Answer>(),
+      askedAt: new Map<string, number>(),
+    };
     this.#fleets.set(fleet, probing);
     for (const name of probing.answers.keys()) if (!fleet.board.get(name)) probing.answers.delete(name);
     const clusters = context.settings.clusters();

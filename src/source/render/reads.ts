@@ -39,14 +39,18 @@ export class Reads {
   /** The outermost files and folders that were read. */
   covered(): Found[] {
     if (this.whole) return [{ path: '', node: this.root }];
-    const isInner = (path: string): boolean =>
-      path !== '' && (this.taken.has(parentOf(path)) || isInner(parentOf(path)));
-    return [...this.taken.values()].filter(({ path }) => !isInner(path)).sort((a, b) => compareText(a.path, b.path));
+    const outer = [...this.taken.values()].filter(({ path }) => !this.isInner(path));
+    return outer.sort((a, b) => compareText(a.path, b.path));
   }
 
-  /** The ID of each file and folder that was read, inner ones included, by its path. */
+  /** The IDs of those, and of the inner folders that were read in their own right, as a base is. */
   versions(): Promise<[path: string, id: string][]> {
-    return Promise.all([...this.taken].map(async ([path, { node }]) => [path, await node.id()] as [string, string]));
+    const found = [...this.taken.values()].filter(({ path, node }) => node.kind === 'folder' || !this.isInner(path));
+    return Promise.all(found.map(async ({ path, node }): Promise<[string, string]> => [path, await node.id()]));
+  }
+
+  private isInner(path: string): boolean {
+    return path !== '' && (this.taken.has(parentOf(path)) || this.isInner(parentOf(path)));
   }
 
   /** Part of the digest that clusters store: its shape may never change. */

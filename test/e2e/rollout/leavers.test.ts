@@ -92,6 +92,17 @@ describe.concurrent('leaving is work', () => {
     expect((await fleet.application('prod-c')).metadata.uid).toBe(uid);
   });
 
+  test('a spell under a policy that deletes nothing does not stand in for the approval', async ({ fleet }) => {
+    await fleet.establish({ members: ['prod-a', 'prod-b'], steps: [step('prod', { approval: true })] });
+    await drop(fleet, 'prod-b');
+    await fleet.stepIs('prod', { rollout: 2, reason: 'AwaitingApproval' });
+    await fleet.apply({ spec: { syncPolicy: { applicationsSync: 'create-update' } } });
+    await fleet.reaches('Ready');
+    await fleet.apply({ spec: {} });
+    await fleet.stepIs('prod', { rollout: 4, reason: 'AwaitingApproval' });
+    await stays(fleet, 'prod-b');
+  });
+
   test('a delete takes a slot, and frees it at its deadline', async ({ fleet, t }) => {
     const prod = (fields = {}) => ({ steps: [step('prod', { maxUpdate: 1, ...fields })] });
     await fleet.establish({ members: ['prod-a', 'prod-b', 'prod-c'], ...prod() });

@@ -4,6 +4,7 @@ import { EPOCH, MINUTE, SECOND } from '../scheduler.js';
 import { inApps, inputsOf, SET, setOf } from '../world/manifests.js';
 import { imageOf } from '../world/workloads.js';
 import { viewOf } from '../world/world.js';
+import { STALE } from './ledger.js';
 import { PROMPT, type Span, type Witness } from './witness.js';
 
 /* Promise 8, and promise 1 as a user reads it. Nothing here knows how the controller tells work from no work. */
@@ -38,6 +39,8 @@ function approvalProblem(witness: Witness, app: string, release: string, step: s
   return approved ? undefined : `nobody has approved that for step ${step}`;
 }
 
+const peersOf = ({ apps }: Witness, app: string) => Object.keys(apps).filter((other) => setOf(other) === setOf(app));
+
 const pathOf = (input: string) => input.split('@')[0];
 
 /** Each changed input was once Healthy in each earlier step that reads it, and has passed that step's checks. */
@@ -45,7 +48,7 @@ function inputProblem(witness: Witness, app: string, input: string) {
   const { features, era } = witness.world;
   const since = witness.appearance(app, input);
   const step = witness.stepOf(app)!;
-  const peers = Object.keys(witness.apps).filter((other) => setOf(other) === setOf(app));
+  const peers = peersOf(witness, app);
   const reads = (other: string) =>
     inputsOf(features, other, viewOf(era, setOf(app)).releaseFor(other)).some((one) => pathOf(one) === pathOf(input));
   // One that tried it and was then taken out of its step has not made it any better.
@@ -56,7 +59,9 @@ function inputProblem(witness: Witness, app: string, input: string) {
       (witness.stepSince(since, other) === earlier || (stayed && witness.apps[other].tried.get(input) === earlier));
     const reader = peers.find(isReader);
     if (!reader) continue;
-    if (!peers.some((other) => other !== app && witness.apps[other].healthy.has(input)))
+    const wasInStep = (other: string) =>
+      witness.viewsSince(since - STALE, app).some(({ fleet }) => fleet[other]?.startsWith(earlier));
+    if (!peers.some((other) => other !== app && witness.apps[other].healthy.has(input) && wasInStep(other)))
       return `${input} was never Healthy in step ${earlier}, where ${reader} reads it`;
     const checks =
       witness.always(since, app, earlier, (one) => one.checks) && witness.stepSince(since, reader) === earlier;
@@ -128,7 +133,8 @@ function whyNotStart(witness: Witness, app: string, release: string, created: bo
   const since = Math.max(...inputs.map((input) => witness.appearance(app, input)));
   const isNew = created && (!last || witness.viewsSince(last.at, app).some(({ fleet }) => !(app in fleet)));
   // What its step runs already has been through the earlier ones.
-  const released = (input: string) => Object.values(witness.apps).some(({ tried }) => tried.get(input) === step);
+  const released = (input: string) =>
+    peersOf(witness, app).some((peer) => witness.apps[peer].tried.get(input) === step);
   const known = [...had].flatMap((one) => inputsOf(witness.world.features, app, one));
   const changed = inputs.filter((input) => !known.includes(input) && !released(input));
   return (
