@@ -1,6 +1,6 @@
 import type { Application } from '../api/application.js';
 import { expiryOf, holdOn, type Hold } from '../api/hold.js';
-import { isWaitingToRetry } from './evidence.js';
+import { hasDrifted, isWaitingToRetry } from './evidence.js';
 import { hear, type Exclusion, type Heard } from './hearing.js';
 import { isSkipped } from './history.js';
 import { predecessorOf, type Predecessor } from './newcomers.js';
@@ -131,6 +131,7 @@ function progressMarks({ live, stage, next, released }: Member, heard: Heard, wo
     adopted,
     proven,
     unsettled: proven && !isWell(live, heard),
+    drifted: proven && live && hasDrifted(live),
     open: state === 'Healthy' ? ticket.degradedSince : ['Pending', 'Progressing'].includes(state),
     touched: work && state !== 'Pending',
   });

@@ -89,6 +89,12 @@ export function isSettled({ status }: Application): boolean {
   );
 }
 
+/** Healthy, but not with its pinned manifests: as after `kubectl rollout undo`. That health says nothing of the release. */
+export function hasDrifted(application: Application): boolean {
+  const { health, sync } = application.status ?? {};
+  return health?.status === 'Healthy' && sync?.status === 'OutOfSync' && !isSettled(application);
+}
+
 /** What keeps an application from being settled, naming the object where the status does. */
 export function ailment({ status = {} }: Application): string {
   const { health = {}, resources = [], conditions = [] } = status;

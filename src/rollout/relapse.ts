@@ -5,7 +5,7 @@ import { clip, sameJson } from '../api/json.js';
 import type { Relapse, Ticket } from '../api/ticket.js';
 import { formatDuration, instant, timestamp } from '../api/time.js';
 import type { EngineTraits } from './engine.js';
-import { ailment } from './evidence.js';
+import { ailment, hasDrifted } from './evidence.js';
 import { stateAfter } from './machine.js';
 import { earliest } from './standing.js';
 
@@ -97,6 +97,7 @@ function ongoing({ ticket: { relapse }, retry }: Checkup, due: Alarm | undefined
 /** The relapse of an application that is Healthy at this moment, or undefined once it is over. */
 function recovering({ application, retry, now }: Checkup, relapse: Relapse): Relapse | undefined {
   if (retry !== undefined && retry !== relapse.retry) return undefined;
+  if (hasDrifted(application)) return { ...relapse, recovery: undefined };
   // It shows a break in health that came and went unseen.
   const health = application.status?.health?.lastTransitionTime ?? '';
   if (relapse.recovery?.health !== health) return { ...relapse, recovery: { since: instant(now), health } };
@@ -106,7 +107,11 @@ function recovering({ application, retry, now }: Checkup, relapse: Relapse): Rel
 const isHealthy = ({ status }: Application): boolean => status?.health?.status === 'Healthy';
 
 /** How a relapse reads in status, and when it ends if health holds. */
-export function describeRelapse({ message, recovery }: Relapse): { message: string; endsAt?: number } {
+export function describeRelapse(
+  { message, recovery }: Relapse,
+  live: Application,
+): { message: string; endsAt?: number } {
+  if (hasDrifted(live)) return { message: `Healthy, but ${ailment(live)}, after: ${message}` };
   if (!recovery) return { message };
   const endsAt = Date.parse(recovery.since) + RECOVERY_TIME;
   return { message: `Healthy again, but counts as failed until ${timestamp(endsAt)}, after: ${message}`, endsAt };
@@ -125,7 +130,7 @@ export function judgePassed(checkup: Checkup): Fitness {
   const nextAlarm = earliest(...alarms.map(({ countsAt }) => (countsAt > now ? countsAt : undefined)));
   const counting = relapse ?? ticket.relapse;
   if (!counting) return { state: 'Healthy', message: alarms[0]?.message ?? '', ticket: noted, wakeAt: nextAlarm };
-  const { message, endsAt } = describeRelapse(counting);
+  const { message, endsAt } = describeRelapse(counting, application);
   return {
     state: stateAfter('Healthy', { type: 'relapsed' }),
     reason: counting.reason,

@@ -4,6 +4,7 @@ import { timestamp } from '../api/time.js';
 import { releasedFor } from './assignments.js';
 import type { Board } from './board.js';
 import { namesWith } from './deletion.js';
+import { ailment } from './evidence.js';
 import { approvalGate } from './gates/approval.js';
 import { brakeGate, doubtGate } from './gates/brake.js';
 import { budgetGate, type Overrun } from './gates/budget.js';
@@ -145,6 +146,14 @@ function troubleWith(ailing: Standing | undefined): string {
   return about({ ...ailing, message: ailing.live?.status?.health?.message ?? 'it is not healthy' }).message;
 }
 
+/** Nothing is sampled or concluded while something else than the release runs. Pods that roll back restart the soak. */
+function driftWait({ board, step }: Scene): Wait | undefined {
+  const [drifted] = board.list(step.name, 'drifted', 1);
+  if (!drifted?.live) return undefined;
+  const message = `${drifted.name} does not run the release that is to be observed: ${ailment(drifted.live)}`;
+  return { reason: 'AwaitingManualSync', message, action: `fleetstep sync ${drifted.name}` };
+}
+
 /** Soak and checks, once every application has an outcome. */
 function observing(scene: Scene, before: StepRecord): StageVerdict {
   const { board, step, rollout, now } = scene;
@@ -157,6 +166,8 @@ function observing(scene: Scene, before: StepRecord): StageVerdict {
   if (soak.state === 'relapsed') {
     return { record, wait: { reason: 'SoakBroken', message, since, until: soak.until }, wakeAt: soak.until };
   }
+  const drift = driftWait(scene);
+  if (drift) return { record: { ...record, yielding: true }, wait: drift };
   const checks = checksGate(step.checks ?? [], record.checks ?? [], since, now);
   if (soak.state === 'done' && checks.unproven.length === 0) return passed(scene, record);
   const action = `fleetstep expedite ${rollout.spec.set} --step ${step.name} --soak 0s`;

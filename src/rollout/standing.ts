@@ -16,6 +16,8 @@ export type Mark =
   | 'proven'
   /** Proven, but not healthy at this moment. */
   | 'unsettled'
+  /** Proven and Healthy, but changed in the cluster since. */
+  | 'drifted'
   /** The step cannot pass until it has an outcome. */
   | 'open'
   /** Counts against the budget. */

@@ -49,7 +49,12 @@ export function trimApplication({ apiVersion, kind, metadata, operation, status 
 
 function ticketDisplay(live: Application, { kind, outcome, issuedAt, relapse, unhealthySince }: Ticket): Display {
   if (relapse)
-    return { state: 'Failed', reason: relapse.reason, message: describeRelapse(relapse).message, since: relapse.since };
+    return {
+      state: 'Failed',
+      reason: relapse.reason,
+      message: describeRelapse(relapse, live).message,
+      since: relapse.since,
+    };
   if (unhealthySince)
     return { state: 'Progressing', reason: 'AwaitingHealth', message: ailment(live), since: unhealthySince };
   if (outcome)

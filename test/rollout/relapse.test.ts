@@ -2,7 +2,14 @@ import { expect, test } from 'vitest';
 import { BUILTIN } from '../../src/rollout/engine.js';
 import { judgePassed } from '../../src/rollout/relapse.js';
 
-const HEALTH = { up: 'Healthy', short: 'Progressing', down: 'Progressing', unsure: 'Progressing', bad: 'Degraded' };
+const HEALTH = {
+  up: 'Healthy',
+  undone: 'Healthy',
+  short: 'Progressing',
+  down: 'Progressing',
+  unsure: 'Progressing',
+  bad: 'Degraded',
+};
 const AVAILABILITY = { down: { kind: 'unavailable', message: 'no pod' }, unsure: { kind: 'unknown' } };
 
 /**
@@ -17,7 +24,12 @@ function play(events: string) {
     else if (word === 'blip' || (word && HEALTH[word] !== HEALTH[state])) changes += 1;
     if (word in HEALTH) state = word;
     const checkup = {
-      application: { status: { health: { status: HEALTH[state], lastTransitionTime: String(changes) } } },
+      application: {
+        status: {
+          health: { status: HEALTH[state], lastTransitionTime: String(changes) },
+          sync: { status: state === 'undone' ? 'OutOfSync' : 'Synced' },
+        },
+      },
       engine: BUILTIN,
       availability: AVAILABILITY[state] ?? { kind: 'available' },
       deadline: 600_000,
@@ -46,6 +58,8 @@ test.for([
   ['two minutes of health', '0:down 30 40:up 160', 'Healthy'],
   ['two minutes with a break', '0:down 30 40:up 100:short 101:up 160', 'Unavailable'],
   ['two minutes with a break that no controller saw', '0:down 30 40:up 160:blip', 'Unavailable'],
+  ['health that comes from undoing the release by hand', '0:down 30 40:undone 600', 'Unavailable'],
+  ['a change by hand alone', '0:undone 600', 'Healthy'],
   ['a retry once it is Healthy', '0:down 30 40:up 41:retry', 'Healthy'],
   ['a retry while it is not', '0:down 30 35:retry 40:up 41', 'Unavailable'],
   ['a retry from before the relapse', '0:retry 1:down 31 40:up 41', 'Unavailable'],

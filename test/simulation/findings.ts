@@ -34,6 +34,18 @@ const HUNG_SYNC: Action[] = [
 
 /** Scenarios that once broke a promise, by what must hold instead. */
 export const FINDINGS: Record<string, Scenario> = {
+  'a check does not pass a release on an image that someone has put in its place': {
+    ...ONE,
+    features: { bases: true },
+    steps: [{ name: 'dev', checks: true }, { name: 'prod' }],
+    fleet: { a: 'dev', b: 'prod' },
+    actions: [
+      { kind: 'commitBase', base: 'cart', flaw: 'errors', wait: MINUTE },
+      { kind: 'drift', app: 'a', deletes: false, wait: MINUTE },
+      { kind: 'retry', wait: MINUTE },
+      idle(MINUTE),
+    ],
+  },
   "a former leader's apply that lands after a newer sync does not take the object back": {
     ...ONE,
     actions: [

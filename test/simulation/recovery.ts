@@ -125,9 +125,10 @@ async function comeToRest(ledger: Ledger) {
   }
 }
 
-async function tearDown(world: World, held?: string) {
+async function tearDown(world: World) {
   const { home, destination, features, scheduler, era } = world;
   const { uid } = world.set!.metadata;
+  const held = Object.keys(era.fleet).filter((name) => world.application(name)?.metadata.annotations?.[HOLD]);
   home.delete(APPLICATION_SETS, inFleet(SET), { uid: uid! });
   await scheduler.sleep(2 * MINUTE);
   const owned = [APPLICATIONS, ROLLOUTS].flatMap((kind) =>
@@ -135,7 +136,7 @@ async function tearDown(world: World, held?: string) {
   );
   const deployments = destination
     .all(DEPLOYMENTS)
-    .filter(({ metadata: { name } }) => name in era.fleet && name !== held);
+    .filter(({ metadata: { name } }) => name in era.fleet && !held.includes(name));
   const [left] = [...(world.set ? [world.set] : []), ...owned, ...(features.cascade ? deployments : [])];
   if (left) world.violate('Convergence', `${left.kind} ${left.metadata.name} outlived its set`);
 }
@@ -161,7 +162,7 @@ const EPILOGUES = {
   async heldTeardown({ world }: Ledger) {
     const [held] = Object.keys(world.era.fleet);
     if (held) await command(world, hold(world.desk, held, {}));
-    await tearDown(world, held);
+    await tearDown(world);
     if (held && !(world.application(held) && world.destination.get(DEPLOYMENTS, inApps(held))))
       world.violate('Gates', `${held} is held, and was deleted with its set`);
   },

@@ -58,6 +58,20 @@ describe.concurrent('an earlier step must be healthy now', () => {
     expect(await fleet.versions()).toEqual({ dev: 'v1', prod: 'v1' });
   });
 
+  test('a soak does not end on a release that was undone by hand', async ({ fleet, t }) => {
+    const syncPolicy = { ...fleet.manifest().spec.template.spec.syncPolicy, automated: {} };
+    await fleet.establish({ steps: [step('dev', { soak: '1h' }), step('prod')], application: { syncPolicy } });
+    await fleet.push('v2');
+    await fleet.stepIs('dev', { reason: 'Soaking' });
+    await t.kubectl(['patch', 'configmap', fleet.full('dev'), '-p', '{"data":{"version":"v1"}}']);
+    await fleet.stepIs('dev', { reason: 'AwaitingManualSync', message: expect.stringContaining('OutOfSync') });
+    await fleet.command('expedite', ['--step', 'dev', '--soak', '0s']);
+    await fleet.refresh();
+    expect((await fleet.versions()).prod).toBe('v1');
+    await fleet.syncByHand('dev');
+    await fleet.runs({ dev: 'v2', prod: 'v2' });
+  });
+
   test('an autoscaler that adds pods, and a scale to zero, hold up nothing', async ({ fleet, t }) => {
     await awaitApproval(fleet, { members: ['dev-a', 'dev-b', 'prod'] });
     const scale = (member, replicas) =>

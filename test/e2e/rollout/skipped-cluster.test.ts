@@ -11,10 +11,10 @@ test('a step waits for a cluster whose Secret has skip-reconcile, and says so', 
     metadata: { name: 'here', labels: { 'argocd.argoproj.io/secret-type': 'cluster' }, annotations },
     stringData: { name: 'in-cluster', server: 'https://kubernetes.default.svc' },
   });
-  const before = await fleet.ticket('dev');
+  const before = { operationId: (await fleet.ticket('dev')).operationId };
   await fleet.push('v2');
   await fleet.stepIs('dev', { reason: 'ReconcileSkipped', message: expect.stringContaining('Secret here') });
-  expect([await fleet.ticket('dev'), await fleet.versions()]).toEqual([before, { dev: 'v1', prod: 'v1' }]);
+  expect([await fleet.ticket('dev'), await fleet.versions()]).toMatchObject([before, { dev: 'v1', prod: 'v1' }]);
 
   await t.kubectl(['annotate', 'secret/here', `${SKIP_RECONCILE}-`]);
   await fleet.runs({ dev: 'v2', prod: 'v2' });

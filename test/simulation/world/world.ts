@@ -179,7 +179,8 @@ export class World {
   /** The check of a step. It fails while an application of that step runs a release with errors. */
   sample(step: string) {
     const running = Object.keys(this.era.fleet).flatMap((app) => {
-      const deployment = this.era.fleet[app] === step && this.destination.get(DEPLOYMENTS, inApps(app));
+      const deployment =
+        this.era.fleet[app].replace('~', '') === step && this.destination.get(DEPLOYMENTS, inApps(app));
       return deployment ? [[app, imageOf(deployment)]] : [];
     });
     const passed = !running.some(([, release]) => release.endsWith('.errors'));
