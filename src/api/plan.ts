@@ -60,7 +60,7 @@ const leaver = z.object({
 });
 export type Leaver = z.infer<typeof leaver>;
 
-/** An application that left its step, for another or for none, without having passed on its last ticket. */
+/** An application that left its step, for another or for none, without having passed on its last target. */
 const dropout = z.object({ name: z.string(), after: z.int(), former: formerStep, target });
 export type Dropout = z.infer<typeof dropout>;
 

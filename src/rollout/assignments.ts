@@ -106,7 +106,9 @@ export function assignmentsFor(situation: Situation, name: string, ticket?: Tick
   const entry = entryIn(situation, newest, name);
   if (!newest || !entry) return undefined;
   const stage = stages.get(entry.step ?? '');
-  const planned = entryIn(situation, stage?.next, name);
+  const inNext = entryIn(situation, stage?.next, name);
+  // One that has left the set and come back in another step is no part of what that step has taken.
+  const planned = inNext?.step === entry.step ? inNext : undefined;
   const released = releasedFor(situation, entry, ticket);
   const frozen = planned && frozenNow(situation, planned, released);
   return {

@@ -74,7 +74,7 @@ function dropoutsOf(precedent: Precedent, plan: StoredPlan): Dropout[] {
       const live = owned.get(name);
       const ticket = live && ticketOf(live);
       if (step === undefined || pullRequest !== undefined || !target || !ticket) return [];
-      if (hasPassedOn(ticket, ticket.digest)) return [];
+      if (hasPassedOn(ticket, target.digest)) return [];
       return [
         { name, after: history.newestGenerated?.spec.number ?? 0, former: { step, labels: metadata.labels }, target },
       ];

@@ -83,9 +83,9 @@ function departedWork({ situation, board, step, rollout }: Scene): Wait | undefi
   for (const entry of plan && !isRollback(rollout) ? membersOf(plan, step.name) : []) {
     const { name } = entry.metadata;
     const standing = board.get(name);
-    if (standing?.marks.includes('member')) continue;
+    if (standing?.step === step.name && standing.marks.includes('member')) continue;
     if (entry.target?.digest === releasedFor(situation, entry, standing?.ticket)?.target.digest) continue;
-    return { reason: 'Progressing', message: `${name} has left the set, so the step waits for a rollout without it` };
+    return { reason: 'Progressing', message: `${name} has left the step, which waits for a rollout without it` };
   }
   return undefined;
 }

@@ -34,6 +34,30 @@ const HUNG_SYNC: Action[] = [
 
 /** Scenarios that once broke a promise, by what must hold instead. */
 export const FINDINGS: Record<string, Scenario> = {
+  'a release that failed and was rolled back does not go on when its only reader is dropped': {
+    ...ONE,
+    features: { bases: true },
+    steps: [{ name: 'dev' }, { name: 'prod' }],
+    fleet: { a: 'dev', b: 'prod' },
+    actions: [
+      { kind: 'commitBase', base: 'cart', flaw: 'pods', wait: MINUTE },
+      { kind: 'rollback', wait: MINUTE },
+      { kind: 'remove', app: 'a', wait: MINUTE },
+      idle(MINUTE),
+    ],
+  },
+  'an application that leaves and comes back in another step gets nothing from the Rollout that its new step is on': {
+    ...ONE,
+    steps: [{ name: 'prod', progressDeadline: '2m' }],
+    features: { preSync: true },
+    fleet: { a: 'prod', b: 'stage' },
+    actions: [
+      commit(MINUTE, 'hang'),
+      { kind: 'remove', app: 'b', wait: 20 * SECOND },
+      { kind: 'place', app: 'b', env: 'prod', wait: 20 * SECOND },
+      idle(20 * SECOND),
+    ],
+  },
   'a check does not pass a release on an image that someone has put in its place': {
     ...ONE,
     features: { bases: true },

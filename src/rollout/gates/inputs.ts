@@ -79,8 +79,9 @@ export function inputGate(scene: Scene, suspect: (name: string) => boolean = () 
   const evidence = new Evidence(readers);
   for (const [entry, change] of laterWork(scene)) {
     // A newcomer waits for those that joined with it by itself, so a dead new cluster holds up no other.
+    // One that a person has moved to a later step answers to that step's gates, and is no witness against itself.
     const counts = ({ name }: Reader): boolean =>
-      suspect(name) && !joinedTogether(situation, entry, plan.applications.get(name));
+      suspect(name) && name !== entry.metadata.name && !joinedTogether(situation, entry, plan.applications.get(name));
     const unproven = evidence.objectionTo(change, counts);
     if (!unproven) continue;
     const { input, reader } = unproven;

@@ -51,8 +51,11 @@ function inputProblem(witness: Witness, app: string, input: string) {
   const peers = peersOf(witness, app);
   const reads = (other: string) =>
     inputsOf(features, other, viewOf(era, setOf(app)).releaseFor(other)).some((one) => pathOf(one) === pathOf(input));
-  // One that tried it and was then taken out of its step has not made it any better.
-  const stayed = witness.stepSince(since, app) === step && witness.apps[app].last !== undefined;
+  // One that tried it and was then taken out of its step has not made it any better, for as long as it stands in Git.
+  const stood = witness
+    .viewsSince(since + 1, app)
+    .every((view) => inputsOf(features, app, view.releaseFor(app)).includes(input));
+  const stayed = stood && witness.stepSince(since, app) === step && witness.apps[app].last !== undefined;
   for (const earlier of witness.stepsBefore(since, app, step)) {
     const isReader = (other: string) =>
       reads(other) &&

@@ -31,6 +31,8 @@ export class Sightings {
   /** When a person last held it, let it go, skipped it or deleted it. Infinity while it is held. */
   meddledAt = -Infinity;
   createdAt = -Infinity;
+  /** While its image is one that somebody has put in by hand: since when, and in place of which release. */
+  edited?: { at: number; release: string };
   /** Since when it has had its pods available. */
   upSince?: number;
   /** The times that it lost all its pods after running well, since the controller last synced it. */
@@ -50,9 +52,12 @@ export class Witness {
   retriedAt = -Infinity;
 
   constructor(readonly world: World) {
-    world.sampleListeners.add((app, release) =>
-      inputsOf(world.features, app, release).forEach((input) => this.apps[app].checked.add(input)),
-    );
+    world.sampleListeners.add((app, image) => {
+      const { checked, edited } = this.apps[app];
+      // A sample cannot be told from one of the release, until the controller has heard of the edit.
+      const unheard = edited && (edited.at >= this.horizon || world.faults.lostWorkloadEvents);
+      for (const input of inputsOf(world.features, app, unheard ? edited.release : image)) checked.add(input);
+    });
   }
 
   get now() {
@@ -161,6 +166,9 @@ export class Witness {
     const seen = this.apps[app];
     const outage = seen.outages.at(-1);
     if (after) seen.had.add(imageOf(after));
+    const { release } = stampOf((after ?? before)!);
+    seen.edited =
+      after && imageOf(after) !== release ? (seen.edited ?? { at: this.now, release: release! }) : undefined;
     if (isUp(after)) {
       for (const input of inputsOf(this.world.features, app, imageOf(after!))) seen.healthy.add(input);
       seen.upSince ??= this.now;
