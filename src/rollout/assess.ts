@@ -13,21 +13,20 @@ import { withKeeper } from './keeper.js';
 import { mayDelete } from './policy.js';
 import type { Situation } from './situation.js';
 import { earliest, marksOf, type Mark, type Standing, type Subject } from './standing.js';
-import { deadlineOf, stepFor } from './steps.js';
+import { deadlineOf, stepByItself } from './steps.js';
 import { isOwned, ticketIn } from './writes.js';
 
 /** An owned application that no step has: its ticket is still seen to its end, and it may be deleted. */
 function strayStanding(situation: Situation, live: Application, now: number): Standing {
-  const { name, labels } = live.metadata;
+  const { name } = live.metadata;
   const ticket = ticketIn(situation, live);
   const heard = ticket && hear(situation, { live, ticket, superseded: false }, now);
   const steps = [...situation.stages.values()].map(({ step }) => step);
   const leaver = leaverNamed(situation, name);
   const leaving = leavingOf(situation, live, now);
-  const unlisted = ticket && situation.stages.has(ticket.step) ? ticket.step : stepFor(steps, labels)?.name;
   return {
     name,
-    step: (leaver ? leaver.former?.step : unlisted) ?? '',
+    step: (leaver ? leaver.former?.step : stepByItself(steps, live)?.name) ?? '',
     live,
     ticket,
     state: 'Skipped',

@@ -36,32 +36,33 @@ export function namesWith(board: Board, step: string, mark: Mark): string {
   );
 }
 
-function reverseGate({ set, stages }: Situation, board: Board, step: string): Wait | undefined {
-  const order = deletesInReverse(set.spec) ? reverseOrder(stages.keys()) : [];
-  const later = order.slice(0, Math.max(0, order.indexOf(step))).find((name) => board.count(name, 'leaver') > 0);
-  if (later === undefined) return undefined;
-  return { reason: 'AwaitingDeletion', message: `${namesWith(board, later, 'leaver')} must go first` };
+/** With `deletionOrder: Reverse`, the step whose leavers must go before those of this one. */
+function stepAhead({ set, stages }: Situation, board: Board, step: string): string | undefined {
+  const order = deletesInReverse(set.spec) && stages.size > 0 ? reverseOrder(stages.keys()) : [];
+  return order.slice(0, Math.max(0, order.indexOf(step))).find((name) => board.count(name, 'leaver') > 0);
+}
+
+function reverseGate(situation: Situation, board: Board, step: string): Wait | undefined {
+  const ahead = stepAhead(situation, board, step);
+  if (ahead === undefined) return undefined;
+  return { reason: 'AwaitingDeletion', message: `${namesWith(board, ahead, 'leaver')} must go first` };
 }
 
 /** What keeps an authorised delete waiting. Whoever let its Rollout past the step's windows let the delete past too. */
-function deletionGate(situation: Situation, board: Board, { name, step }: Standing, now: number): Wait | undefined {
+function deletionGate(situation: Situation, { name, step }: Standing, now: number): Wait | undefined {
   const { set, stages } = situation;
   if (stages.size === 0) return undefined;
   const [own, leaver] = [stages.get(step)?.step, leaverNamed(situation, name)];
-  return (
-    pauseOf(set) ??
-    (own && windowGate(own, leaver && authorityFor(situation, leaver), now)) ??
-    reverseGate(situation, board, step)
-  );
+  return pauseOf(set) ?? (own && windowGate(own, leaver && authorityFor(situation, leaver), now));
 }
 
 /** The applications that only a slot, the guard and a fresh look still stand in front of. */
 export function dueDeletions(situation: Situation, board: Board, now: number): { due: Standing[]; wakeAt?: number } {
   let wakeAt: number | undefined;
   const due = board.all('deletable').filter((standing) => {
-    const gate = deletionGate(situation, board, standing, now);
+    const gate = deletionGate(situation, standing, now);
     wakeAt = earliest(wakeAt, gate?.until);
-    return gate === undefined;
+    return gate === undefined && stepAhead(situation, board, standing.step) === undefined;
   });
   return { due, wakeAt };
 }
@@ -75,7 +76,7 @@ export function leaversWait(situation: Situation, board: Board, step: string, no
   const [deletable] = board.list(step, 'deletable', 1);
   if (deletable) {
     const names = namesWith(board, step, 'deletable');
-    const gate = deletionGate(situation, board, deletable, now);
+    const gate = deletionGate(situation, deletable, now) ?? reverseGate(situation, board, step);
     return gate
       ? { ...gate, message: `the deletion of ${names} waits: ${gate.message}` }
       : { reason: 'AwaitingDeletion', message: `about to delete ${names}` };

@@ -6,7 +6,7 @@ import { hasPassedOn, ticketOf } from '../api/ticket.js';
 import type { Desired } from './desired.js';
 import { isRollback, type History } from './history.js';
 import { planChange } from './plan.js';
-import { stepFor, type NamedStep } from './steps.js';
+import { stepByItself, stepFor, type NamedStep } from './steps.js';
 
 /** What a new plan follows on. */
 export interface Precedent {
@@ -44,11 +44,9 @@ function lastStepOf(precedent: Precedent, name: string): FormerStep | undefined 
   return amongSteps(precedent, held ?? former ?? previous?.leavers.get(name)?.former);
 }
 
-/** For an Application that no plan has, as after an edit from `AllAtOnce`, its labels and its ticket tell. */
-function stepByItself({ steps }: Precedent, live: Application): FormerStep | undefined {
-  const { labels } = live.metadata;
-  const step = stepFor(steps, labels) ?? steps.find(({ name }) => name === ticketOf(live)?.step);
-  return step && { step: step.name, labels };
+function unplannedStep({ steps }: Precedent, live: Application): FormerStep | undefined {
+  const step = stepByItself(steps, live);
+  return step && { step: step.name, labels: live.metadata.labels };
 }
 
 function leaversOf(precedent: Precedent, plan: StoredPlan, planned: ReadonlySet<string>): Leaver[] {
@@ -60,7 +58,7 @@ function leaversOf(precedent: Precedent, plan: StoredPlan, planned: ReadonlySet<
     if (known) return [{ ...known, former: lastStepOf(precedent, name) }];
     if (!plan.complete || live.metadata.deletionTimestamp) return [];
     const closed = entry?.pullRequest === undefined ? desired.mayBeEmpty : !open.has(entry.pullRequest);
-    const former = entry ? lastStepOf(precedent, name) : stepByItself(precedent, live);
+    const former = entry ? lastStepOf(precedent, name) : unplannedStep(precedent, live);
     return [{ name, after: history.newestGenerated?.spec.number ?? 0, former, closed: closed || undefined }];
   });
 }

@@ -19,6 +19,8 @@ export interface Reader {
   target: Target;
   /** `left`: unproven, and no longer in the step. `frozen`: generation has missed it, so its target is an old one. */
   verdict: 'passed' | 'unproven' | 'left' | 'frozen';
+  /** Its cluster does not answer, which says nothing about its target. */
+  unreachable?: boolean;
   /** What became of it, for messages. */
   fate: string;
 }
@@ -63,6 +65,15 @@ const pathsOf = oncePer((target: Target) => [...inputsOf(target).values()].filte
 
 const sharePath = (a: Target, b: Target): boolean => pathsOf(a).some(({ name }) => namesOf(b).has(name));
 
+const readsAllOf = (a: Target, b: Target): boolean =>
+  [...inputsOf(b).values()].every(({ kind, id }) => kind === 'value' || inputsOf(a).has(id));
+
+const LABELS: Record<Input['kind'], (name: string) => string> = {
+  path: (name) => name,
+  repository: (name) => `${name} as a whole`,
+  value: (name) => `the value ${name}`,
+};
+
 const contains = (folder: string, path: string): boolean =>
   path !== folder && path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 
@@ -91,6 +102,9 @@ export class Evidence {
   readonly #unproven: Reader[];
   readonly #frozen: Reader[];
   #byInput: Map<string, { reader: Reader }[]> | undefined;
+  readonly #hasPassedPeer = oncePer(({ target }: Reader) =>
+    this.#passed.some((peer) => readsAllOf(peer.target, target)),
+  );
 
   constructor(readers: Reader[]) {
     const byVerdict = groupBy(readers, ({ verdict }) => verdict);
@@ -104,15 +118,10 @@ export class Evidence {
     const [unproven, frozen] = [this.#unproven.filter(counts), this.#frozen.filter(counts)];
     if (unproven.length + frozen.length === 0) return undefined;
     const changed = changedInputs(change);
-    const named = ({ kind, name }: Input, reader: Reader): Unproven => ({
-      input: kind === 'value' ? `the value ${name}` : name,
-      reader,
-    });
+    const named = ({ kind, name }: Input, reader: Reader): Unproven => ({ input: LABELS[kind](name), reader });
     for (const input of changed) {
       const reader =
-        (input.kind === 'value'
-          ? this.#againstValue(input, change, unproven)
-          : this.#againstRead(input, change, unproven)) ?? frozen.find(({ target }) => namesOf(target).has(input.name));
+        this.#against(input, change, unproven) ?? frozen.find(({ target }) => namesOf(target).has(input.name));
       if (reader) return named(input, reader);
     }
     for (const input of removedValues(change, changed)) {
@@ -132,17 +141,33 @@ export class Evidence {
     return this.#byInput.get(id) ?? [];
   }
 
+  #against(input: Input, change: Change, unproven: Reader[]): Reader | undefined {
+    switch (input.kind) {
+      case 'path':
+        return this.#againstPath(input, change, unproven);
+      case 'repository':
+        return this.#againstRepository(input, unproven);
+      case 'value':
+        return this.#againstValue(input, change, unproven);
+    }
+  }
+
+  /** Two plugins may read quite different parts of a repository, so only one with the same folder speaks for another. */
+  #againstRepository({ id }: Input, unproven: Reader[]): Reader | undefined {
+    const isAnswered = (reader: Reader): boolean =>
+      reader.unreachable ? this.#provers(id).length > 0 : this.#hasPassedPeer(reader);
+    return unproven.find((reader) => inputsOf(reader.target).has(id) && !isAnswered(reader));
+  }
+
   /** A folder around a path, or a path inside a folder, can fail it but not prove it: a render may skip subfolders. */
-  #againstRead({ kind, name, id }: Input, change: Change, unproven: Reader[]): Reader | undefined {
+  #againstPath({ name, id }: Input, change: Change, unproven: Reader[]): Reader | undefined {
     const overlaps = (other: Input): boolean =>
       (contains(name, other.name) || contains(other.name, name)) &&
       (inputsOf(change.target).has(other.id) || !namesOf(change.target).has(other.name)) &&
       this.#provers(other.id).length === 0;
     // Where both read a path, its version tells whether they read the same. Of one that has left, nothing else does.
     const reads = ({ target, verdict }: Reader): boolean =>
-      namesOf(target).has(name) || verdict === 'left' || kind !== 'path'
-        ? inputsOf(target).has(id)
-        : pathsOf(target).some(overlaps);
+      namesOf(target).has(name) || verdict === 'left' ? inputsOf(target).has(id) : pathsOf(target).some(overlaps);
     const reader = unproven.find(reads);
     return reader && this.#provers(id).length === 0 ? reader : undefined;
   }

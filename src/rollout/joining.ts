@@ -72,6 +72,7 @@ function vacatedIn({ previous, owned, clusterOf }: Arrival, plan: StoredPlan): (
 /** Whether a newcomer would bring its step an input that an earlier step reads, and has not passed on. */
 function proofsIn(arrival: Arrival, plan: StoredPlan): (entry: PlannedApplication, release: Release) => boolean {
   const { steps, applicationNamed } = arrival;
+  const names = steps.map(({ name }) => name);
   const entries = new Map(plan.applications.map((entry) => [entry.metadata.name, entry]));
   const readerOf = (entry: PlannedApplication): Reader[] =>
     [entry.target, joinedTarget(entry)].flatMap((target) => {
@@ -98,12 +99,9 @@ function proofsIn(arrival: Arrival, plan: StoredPlan): (entry: PlannedApplicatio
   return (entry, release) => {
     const peers = membersOf(release.plan, entry.step).flatMap(({ target }) => target ?? []);
     const change = { target: joinedTarget(entry) as Target, known: peers };
-    const earlier = steps.slice(
-      0,
-      steps.findIndex(({ name }) => name === entry.step),
-    );
+    const earlier = names.slice(0, names.indexOf(entry.step ?? ''));
     const counts = ({ name }: Reader): boolean => !joinedTogether(arrival, entry, entries.get(name));
-    return earlier.every(({ name }) => !evidenceOf(name, release).objectionTo(change, counts));
+    return earlier.every((name) => !evidenceOf(name, release).objectionTo(change, counts));
   };
 }
 

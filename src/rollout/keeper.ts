@@ -5,10 +5,6 @@ import { NAMESPACES } from '../api/resources.js';
 
 export const isKeeper = ({ kind }: OwnerReference): boolean => kind === NAMESPACES.kind;
 
-export function keeperOf(name: string, uid = ''): OwnerReference {
-  return { apiVersion: 'v1', kind: NAMESPACES.kind, name, uid };
-}
-
 /** The Application with this keeper, or with none. The same object if that is how it is. */
 export function withKeeper(application: Application, keeper: OwnerReference | undefined): Application {
   const { ownerReferences: owners = [] } = application.metadata;

@@ -106,6 +106,12 @@ function recovering({ application, retry, now }: Checkup, relapse: Relapse): Rel
 
 const isHealthy = ({ status }: Application): boolean => status?.health?.status === 'Healthy';
 
+/** True of nearly every application, nearly always. */
+function isUntroubled({ application, availability, ticket }: Checkup): boolean {
+  const noted = ticket.relapse ?? ticket.degradedSince ?? ticket.unavailableSince ?? ticket.unhealthySince;
+  return noted === undefined && isHealthy(application) && availability.kind !== 'unavailable';
+}
+
 /** How a relapse reads in status, and when it ends if health holds. */
 export function describeRelapse(
   { message, recovery }: Relapse,
@@ -120,6 +126,7 @@ export function describeRelapse(
 /** Judges a ticket whose outcome is Healthy. A relapse counts at once, and stops only when that is on record. */
 export function judgePassed(checkup: Checkup): Fitness {
   const { application, ticket, now } = checkup;
+  if (isUntroubled(checkup)) return { state: 'Healthy', message: '', ticket };
   const symptoms = symptomsOf(checkup);
   const alarms = alarmsOf(checkup, symptoms);
   const due = alarms.find(({ countsAt }) => countsAt <= now);

@@ -12,7 +12,7 @@ import { checksGate, failedCheck, withSamples, type Sample } from './gates/check
 import { emptinessGate } from './gates/emptiness.js';
 import { inputGate, laterWork } from './gates/inputs.js';
 import { pauseOf } from './gates/pause.js';
-import { MAX_RELAPSES, soakGate } from './gates/soak.js';
+import { DRIFTED, MAX_RELAPSES, soakGate } from './gates/soak.js';
 import type { Wait } from './gates/wait.js';
 import { windowGate } from './gates/windows.js';
 import { isRollback, recordOf } from './history.js';
@@ -142,11 +142,11 @@ function underWay(scene: Scene, record: StepRecord): StageVerdict {
 }
 
 function troubleWith(ailing: Standing | undefined): string {
-  if (!ailing) return `its health broke more than ${MAX_RELAPSES} times`;
+  if (!ailing) return `its health or its sync broke more than ${MAX_RELAPSES} times`;
   return about({ ...ailing, message: ailing.live?.status?.health?.message ?? 'it is not healthy' }).message;
 }
 
-/** Nothing is sampled or concluded while something else than the release runs. Pods that roll back restart the soak. */
+/** Nothing is sampled or concluded while something else than the release runs. That time is no soak either. */
 function driftWait({ board, step }: Scene): Wait | undefined {
   const [drifted] = board.list(step.name, 'drifted', 1);
   if (!drifted?.live) return undefined;
@@ -158,7 +158,9 @@ function driftWait({ board, step }: Scene): Wait | undefined {
 function observing(scene: Scene, before: StepRecord): StageVerdict {
   const { board, step, rollout, now } = scene;
   const [ailing] = [...board.list(step.name, 'unsettled', 1), ...board.list(step.name, 'open', 1)];
-  const soak = soakGate(scene, before.soak, ailing ? undefined : board.healthFingerprint(step.name), now);
+  const drift = driftWait(scene);
+  const health = drift ? DRIFTED : board.healthFingerprint(step.name);
+  const soak = soakGate(scene, before.soak, ailing ? undefined : health, now);
   const record: StepRecord = { ...before, phase: 'Soaking', soak: soak.record };
   const { since } = soak.record;
   const message = troubleWith(ailing);
@@ -166,7 +168,6 @@ function observing(scene: Scene, before: StepRecord): StageVerdict {
   if (soak.state === 'relapsed') {
     return { record, wait: { reason: 'SoakBroken', message, since, until: soak.until }, wakeAt: soak.until };
   }
-  const drift = driftWait(scene);
   if (drift) return { record: { ...record, yielding: true }, wait: drift };
   const checks = checksGate(step.checks ?? [], record.checks ?? [], since, now);
   if (soak.state === 'done' && checks.unproven.length === 0) return passed(scene, record);

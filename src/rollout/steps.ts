@@ -1,7 +1,9 @@
+import type { Application } from '../api/application.js';
 import type { ApplicationSetSpec } from '../api/application-set.js';
 import { oncePer } from '../api/memo.js';
 import { requirementProblem, selects } from '../api/selector.js';
 import { amountOf, type Check, type Step } from '../api/step.js';
+import { ticketOf } from '../api/ticket.js';
 import { parseDuration } from '../api/time.js';
 import { windowProblem } from '../api/windows.js';
 
@@ -92,4 +94,9 @@ export function strategyWarnings({ ignoreApplicationDifferences = [] }: Applicat
     .map(
       (path) => `ignoreApplicationDifferences cannot keep ${path}, which holds the pin; hold the application instead`,
     );
+}
+
+/** For an Application that no plan has, as after an edit from `AllAtOnce`, its labels tell, and failing those its ticket. */
+export function stepByItself(steps: NamedStep[], live: Application): NamedStep | undefined {
+  return stepFor(steps, live.metadata.labels) ?? steps.find(({ name }) => name === ticketOf(live)?.step);
 }

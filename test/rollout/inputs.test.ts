@@ -12,7 +12,10 @@ function target(words: string, values?: string) {
 
 function objection(earlier: Record<string, string[]>, before: string | undefined, after: string) {
   const readers = Object.entries(earlier).flatMap(([verdict, all]) =>
-    all.map((words) => ({ verdict, target: target(words) })),
+    all.map((words) => ({
+      ...(verdict === 'unreachable' ? { verdict: 'unproven', unreachable: true } : { verdict }),
+      target: target(words),
+    })),
   );
   const change = { target: target(after), known: before ? [target(before)] : [] };
   return new Evidence(readers).objectionTo(change, () => true)?.input;
@@ -29,6 +32,14 @@ test.for([
   ['only a part of it passed', { unproven: ['apps/a@2'], passed: ['apps/b@2'] }, 'apps@1', 'apps@2', 'git//apps'],
   ['a folder around it passed', { unproven: ['apps/a@2'], passed: ['apps@2'] }, 'apps/a@1', 'apps/a@2', 'git//apps/a'],
   ['plugins read it', { unproven: ['cart@2 *@2'], passed: ['search@1 *@2'] }, 'cart@1 *@1', 'cart@2 *@2', 'git//cart'],
+  [
+    'a plugin failed on a base that we cannot see, and only another folder passed',
+    { unproven: ['cart/dev@1 *@2'], passed: ['search/dev@1 *@2'] },
+    'cart/prod@1 *@1',
+    'cart/prod@1 *@2',
+    'git as a whole',
+  ],
+  ['its only plugin is unreachable', { unreachable: ['dev@1 *@2'] }, 'prod@1 *@1', 'prod@1 *@2', 'git as a whole'],
   ['it is a value', { unproven: ['chart@1 tag=2'], passed: ['chart@1 tag=7'] }, 'chart@1 tag=1', 'chart@1 tag=2', TAG],
   [
     'another service has that value',
@@ -58,6 +69,13 @@ test.for([
     'cart@2 tag=2',
   ],
   ['a failure on what the later step has already', { unproven: ['base@1 dev@2'] }, 'base@1 prod@1', 'base@1 prod@2'],
+  ['one bad cluster of a plugin', { unproven: ['dev@1 *@2'], passed: ['dev@1 *@2'] }, 'prod@1 *@1', 'prod@1 *@2'],
+  [
+    'a dead cluster with a plugin folder of its own',
+    { unreachable: ['dev-a@1 *@2'], passed: ['dev-b@1 *@2'] },
+    'prod@1 *@1',
+    'prod@1 *@2',
+  ],
   ['a revert', { unproven: ['cart@2'] }, 'cart@1 search@1', 'cart@1 search@2'],
   ['a failure on another branch', { unproven: ['cart@9 cart/a@9'] }, 'cart@1', 'cart@2 cart/b@1'],
   ['a folder whose name only begins alike', { unproven: ['cart@2'] }, 'carts@1', 'carts@2'],

@@ -62,7 +62,7 @@ test.for([
   ['overlay', ['//base', '//middle', '//overlay']],
   ['helm', ['//db', '//env/prod.yaml', '//web']],
   ['plugin', ['', '//plain']],
-  ['declaringPlugin', ['', '//base', '//plain']],
+  ['declaringPlugin', ['//base', '//plain']],
 ])('the %s source names what it reads, so that a step can tell which inputs it has proven', async ([name, paths]) => {
   const { repo, repoURL, first } = await serve(FILES);
   const { sources } = openSources();

@@ -35,3 +35,8 @@ labels:
 {{- define "fleetstep.engineGroup" -}}
 {{ ternary "argoproj.io" "fleetstep.dev" (eq .Values.engine "argocd") }}
 {{- end -}}
+
+{{/* CEL: whether a request is for one of the namespaces that the controller serves. */}}
+{{- define "fleetstep.served" -}}
+{{ prepend .Values.tenantNamespaces .Release.Namespace | join "|" | replace "*" ".*" | printf "request.namespace.matches('^(%s)$')" | quote }}
+{{- end -}}

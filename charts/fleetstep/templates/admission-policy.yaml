@@ -16,7 +16,7 @@ spec:
         operations: [CREATE, UPDATE]
   matchConditions:
     - name: served
-      expression: {{ prepend .Values.tenantNamespaces .Release.Namespace | join "|" | replace "*" ".*" | printf "request.namespace.matches('^(%s)$')" | quote }}
+      expression: {{ include "fleetstep.served" . }}
   {{- with .Values.admissionPolicy.exemptUsers }}
     - name: not-exempt
       expression: {{ printf "!(request.userInfo.username in %s)" (toJson .) | quote }}

@@ -1,15 +1,29 @@
-{{- if and (eq .Values.engine "builtin") .Values.rbac.workloadRules }}
+{{- if .Values.rbac.workloadRules }}
+{{- $builtin := eq .Values.engine "builtin" }}
 {{- $name := include "fleetstep.clusterName" . }}
 {{- range .Values.rbac.workloadNamespaces | default (list "") }}
 {{- $role := dict "root" $ "name" $name "namespace" . "kind" (ternary "ClusterRole" "Role" (empty .)) }}
 ---
 {{ include "fleetstep.role" $role }}
 rules:
+  {{- if $builtin }}
   {{- toYaml $.Values.rbac.workloadRules | nindent 2 }}
+  {{- else }}
+  # Argo CD does not say whether an application that is Progressing has any pod left.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, replicasets, daemonsets]
+    verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods, replicationcontrollers]
+    verbs: [get]
+  {{- end }}
 ---
 {{ include "fleetstep.binding" $role }}
 {{- end }}
-{{- with .Values.rbac.workloadNamespaces }}
+{{- with and $builtin .Values.rbac.workloadNamespaces }}
 ---
 # Tells the engine to watch these namespaces one by one, and to refuse all else.
 apiVersion: v1
@@ -24,25 +38,5 @@ stringData:
   name: in-cluster
   server: https://kubernetes.default.svc
   namespaces: {{ join "," . | quote }}
-{{- end }}
-{{- end }}
-{{- if and (eq .Values.engine "argocd") .Values.rbac.workloadRules }}
-{{- range .Values.rbac.workloadNamespaces | default (list "") }}
-{{- $role := dict "root" $ "name" (include "fleetstep.clusterName" $) "namespace" . "kind" (ternary "ClusterRole" "Role" (empty .)) }}
----
-{{ include "fleetstep.role" $role }}
-# Argo CD does not say whether an application that is Progressing has any pod left.
-rules:
-  - apiGroups: [apps]
-    resources: [deployments, statefulsets, replicasets, daemonsets]
-    verbs: [get]
-  - apiGroups: [argoproj.io]
-    resources: [rollouts]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [pods, replicationcontrollers]
-    verbs: [get]
----
-{{ include "fleetstep.binding" $role }}
 {{- end }}
 {{- end }}

@@ -5,7 +5,7 @@ import type { AppProject } from '../../api/project.js';
 import { ENGINE_RESOURCES } from '../../controller/start.js';
 import { systemClock } from '../../kube/clock.js';
 import { Discovery } from '../../kube/discovery.js';
-import { WORKLOAD_KINDS } from '../../sync/health/availability.js';
+import { workloadKind } from '../../sync/health/availability.js';
 import { impersonationFor } from '../../sync/project.js';
 import { counted } from '../text.js';
 import type { Diagnosis } from './diagnosis.js';
@@ -57,8 +57,8 @@ async function rightsFor(
 
 /** With Argo CD, the controller reads the workloads of an application that is not Healthy. */
 function probeRightsFor({ status }: Application, { controller }: Home): Right[] {
-  return (status?.resources ?? []).flatMap(({ group = '', kind, namespace }) => {
-    const workload = WORKLOAD_KINDS.find((known) => known.group === group && known.kind === kind);
+  return (status?.resources ?? []).flatMap(({ group, kind, namespace }) => {
+    const workload = workloadKind({ group, kind });
     return workload ? rightsTo('get', workload, { user: controller, namespace }) : [];
   });
 }

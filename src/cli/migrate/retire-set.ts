@@ -7,7 +7,8 @@ import { NAMESPACES, ROLLOUTS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { ChunkStore } from '../../kube/chunks.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { keeperOf, withKeeper } from '../../rollout/keeper.js';
+import { readKeeper } from '../../kube/keeper.js';
+import { withKeeper } from '../../rollout/keeper.js';
 import { disarmed, rearmed } from './disarm.js';
 import { withSpecs } from './hand-over.js';
 import { changesEngine, HOMES, listAll, ownedBy } from './homes.js';
@@ -25,7 +26,7 @@ const ANSWER_TIME = 20_000;
  */
 async function addKeeper(mover: Mover, journal: Journal): Promise<void> {
   const { api, namespace } = mover.desk;
-  const keeper = keeperOf(namespace, (await api.get(NAMESPACES, { name: namespace }))?.metadata.uid);
+  const keeper = await readKeeper(api, namespace);
   await mapLimit(journal.passengers, PARALLEL, ({ name }) =>
     mover.revise<Application>(HOMES[journal.from].applications, name, (live) => withKeeper(live, keeper)),
   );

@@ -1,24 +1,24 @@
 import { HOLD } from '../../api/annotations.js';
 import { controllerOf } from '../../api/object.js';
-import { APPLICATION_SETS, NAMESPACES } from '../../api/resources.js';
+import { APPLICATION_SETS } from '../../api/resources.js';
 import { timestamp } from '../../api/time.js';
 import { hasStatus } from '../../kube/api.js';
+import { readKeeper } from '../../kube/keeper.js';
 import { isSkipped } from '../../rollout/history.js';
-import { keeperOf, withKeeper } from '../../rollout/keeper.js';
+import { withKeeper } from '../../rollout/keeper.js';
 import type { Desk } from './desk.js';
 import { rollingSet } from './set-commands.js';
 
 /** The controller does this too, but it may not be running when the set is deleted. */
 async function addKeeper(desk: Desk, name: string): Promise<void> {
-  const { api, namespace } = desk;
+  const found = await desk.application(name);
+  if (controllerOf(found.object)?.kind !== APPLICATION_SETS.kind) return;
   try {
-    const keeper = keeperOf(namespace, (await api.get(NAMESPACES, { name: namespace }))?.metadata.uid);
-    const { resource, object } = await desk.application(name);
-    if (controllerOf(object)?.kind !== APPLICATION_SETS.kind) return;
-    const { resourceVersion, ownerReferences } = withKeeper(object, keeper).metadata;
-    await api.patch(resource, object.metadata, { merge: { metadata: { resourceVersion, ownerReferences } } });
+    const keeper = await readKeeper(desk.api, desk.namespace);
+    await desk.revise(found, (current) => ({
+      metadata: { ownerReferences: withKeeper(current, keeper).metadata.ownerReferences },
+    }));
   } catch (error) {
-    if (hasStatus(error, 409)) return addKeeper(desk, name);
     // The hold stands. Someone who may not read the namespace leaves the rest to the controller.
     if (!hasStatus(error, 403)) throw error;
   }

@@ -73,20 +73,29 @@ export class Desk {
     await this.api.patch(resource, object.metadata, { merge: { metadata: { uid, annotations: { [key]: value } } } });
   }
 
-  /** Changes a Rollout's spec, deciding again if the controller has written to it meanwhile. */
-  async command(rollout: Rollout, change: (current: Rollout) => Partial<RolloutSpec>): Promise<void> {
-    for (let current = rollout, tries = 1; ; tries += 1) {
+  /** Patches an object, deciding again if the controller has written to it meanwhile. */
+  async revise<T extends KubeObject>(
+    { resource, object }: Found<T>,
+    change: (current: T) => { metadata?: object; spec?: object },
+  ): Promise<void> {
+    for (let current = object, tries = 1; ; tries += 1) {
       const { resourceVersion } = current.metadata;
+      const { metadata, spec } = change(current);
       try {
-        await this.api.patch(ROLLOUTS, current.metadata, {
-          merge: { metadata: { resourceVersion }, spec: change(current) },
+        await this.api.patch(resource, current.metadata, {
+          merge: { metadata: { ...metadata, resourceVersion }, spec },
         });
         return;
       } catch (error) {
         if (!hasStatus(error, 409) || tries === CONFLICT_TRIES) throw error;
-        current = (await this.#find<Rollout>([ROLLOUTS], rollout.metadata.name)).object;
+        current = (await this.#find<T>([resource], object.metadata.name)).object;
       }
     }
+  }
+
+  /** Changes a Rollout's spec. */
+  command(rollout: Rollout, change: (current: Rollout) => Partial<RolloutSpec>): Promise<void> {
+    return this.revise({ resource: ROLLOUTS, object: rollout }, (current) => ({ spec: change(current) }));
   }
 
   async #find<T extends KubeObject>(resources: Resource[], name: string): Promise<Found<T>> {

@@ -1,10 +1,9 @@
-import { IGNORE_HEALTH } from '../../api/annotations.js';
 import type { ApplicationCondition } from '../../api/application-status.js';
 import { someOf } from '../../api/lists.js';
 import type { Manifest } from '../../api/object.js';
 import { isApplied } from '../../sync/automation.js';
 import type { Comparison, Finding } from '../../sync/comparison.js';
-import { unavailability } from '../../sync/health/availability.js';
+import { countsForHealth, unavailability } from '../../sync/health/availability.js';
 import { healthWarningsFor } from '../../sync/health/health.js';
 import { waveOf } from '../../sync/hooks.js';
 import { nameOf } from '../../sync/identity.js';
@@ -38,8 +37,6 @@ function add(survey: Survey, finding: Finding, live?: Manifest): void {
   survey.findings.push(finding);
   if (live) survey.lives.set(finding, live);
 }
-
-const countsForHealth = ({ metadata }: Manifest): boolean => metadata.annotations?.[IGNORE_HEALTH] !== 'true';
 
 function addMissing(survey: Survey, { ref, wave, manifest }: Target): void {
   const unavailable = countsForHealth(manifest) ? unavailability(manifest, ref) : undefined;

@@ -70,21 +70,25 @@ function requireFreshLook({ context, set, fleet, look }: Pass): boolean {
   return false;
 }
 
-export async function deleteApplications(pass: Pass, leavers: Standing[]): Promise<void> {
-  const { context, set } = pass;
-  if (leavers.length === 0 || !requireFreshLook(pass)) return;
+/** Those that were deleted are announced even if another's delete fails. */
+export async function deleteEach(pass: Omit<Pass, 'look'>, applications: Application[]): Promise<void> {
+  const { context, set, fleet } = pass;
   const deleted: Application[] = [];
-  const deleting = changeEach(
+  const deleting = changeEach(pass, applications, async (application) => {
+    fleet.fenced.delete(application.metadata.name);
+    await context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion });
+    fleet.fenced.add(application.metadata.name);
+    deleted.push(application);
+  });
+  await deleting.finally(() => context.announcer.applicationsDeleted(set, deleted));
+}
+
+export async function deleteApplications(pass: Pass, leavers: Standing[]): Promise<void> {
+  if (leavers.length === 0 || !requireFreshLook(pass)) return;
+  await deleteEach(
     pass,
     leavers.flatMap(({ live }) => live ?? []),
-    async (application) => {
-      pass.fleet.fenced.delete(application.metadata.name);
-      await context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion });
-      pass.fleet.fenced.add(application.metadata.name);
-      deleted.push(application);
-    },
   );
-  await deleting.finally(() => context.announcer.applicationsDeleted(set, deleted));
 }
 
 /** Returns when to check again. */

@@ -1,3 +1,4 @@
+import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { OwnerReference } from '../../api/object.js';
 import type { Plan } from '../../api/plan.js';
@@ -74,6 +75,8 @@ export interface SetContext extends Context {
   fleetOf(set: ApplicationSet): Fleet;
   /** The names of the Applications that a set controls. */
   ownedBy(set: ApplicationSet): string[];
+  /** The Applications with a hold whose set has this key, even if that set has gone. */
+  withHolds(key: string): Application[];
   /** Every Rollout that bears a set's name, those of an earlier set of that name included. */
   rolloutsNamedFor(set: ApplicationSet): Rollout[];
   requestPass(set: ApplicationSet): void;

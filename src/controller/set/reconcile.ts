@@ -8,6 +8,7 @@ import { stepsOf } from '../../rollout/steps.js';
 import { NotStored } from '../storing.js';
 import { deleteUnwanted } from './deletions.js';
 import type { Pass, SetContext } from './fleet.js';
+import { keepHeld } from './holds.js';
 import { SetGone } from './owner.js';
 import { forgetOldRollouts, releaseChanges } from './release.js';
 import { report, reportStall } from './report.js';
@@ -56,6 +57,7 @@ async function advance(pass: Pass): Promise<number | undefined> {
 
 /** One pass over a set: it reads the present from the caches, and never asks what happened. */
 export async function reconcileSet(context: SetContext, key: string): Promise<Outcome> {
+  await keepHeld(context, key);
   const cached = context.sets.get(key);
   if (!cached) return { kind: 'done' };
   if (cached.metadata.deletionTimestamp) return tearDown(context, cached);

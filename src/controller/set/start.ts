@@ -16,6 +16,7 @@ import { servedScope } from '../tenancy.js';
 import { Announcer } from './announcer.js';
 import { Fleet, type SetContext } from './fleet.js';
 import { registerSetGauges, type ObservedSet } from './gauges.js';
+import { setWithHold } from './holds.js';
 import { createLooker } from './look.js';
 import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
@@ -31,6 +32,7 @@ const ownerUids = (application: Application): string[] => [controllerOf(applicat
 /** The set controller: its caches, its two queues, and which event wakes which set. */
 class SetController implements Part {
   readonly #context: SetContext;
+  readonly #resource: Resource;
   readonly #metrics: SetMetrics;
   /** By the UID of the set. */
   readonly #fleets = new Map<string, Fleet>();
@@ -52,7 +54,9 @@ class SetController implements Part {
     });
     const rollouts = new WatchCache<Rollout>({ api, clock, log, ...served, resource: ROLLOUTS });
     const byOwner = base.applications.index(ownerUids);
+    const byHold = base.applications.index((application) => setWithHold(resource, application));
     const bySet = rollouts.index((rollout) => [setKeyOf(rollout)]);
+    this.#resource = resource;
     this.#metrics = metrics;
     const context: SetContext = {
       ...base,
@@ -67,6 +71,7 @@ class SetController implements Part {
       sampleCheck: createCheckSampler(base),
       fleetOf: (set) => this.#fleetOf(set),
       ownedBy: (set) => byOwner.get(set.metadata.uid ?? '').map(({ metadata }) => metadata.name),
+      withHolds: (key) => byHold.get(key),
       rolloutsNamedFor: (set) => bySet.get(keyOf(set)),
       requestPass: (set) => this.#passes.add(keyOf(set)),
       requestLook: (set, depth) => this.#requestLook(set, depth),
@@ -108,6 +113,7 @@ class SetController implements Part {
       }),
     );
     for (const set of sets.values()) this.#setChanged(undefined, set);
+    for (const application of applications.values()) this.#wakeForHold(application);
     this.#audits.addAfter('caches', pollInterval);
   }
 
@@ -154,17 +160,23 @@ class SetController implements Part {
       this.#fleets.delete(before.metadata.uid ?? '');
       this.#metrics.forget(before);
     }
+    this.#passes.add(keyOf((after ?? before) as ApplicationSet));
     if (!after) return;
     if (replaced) this.#metrics.meet(after);
     const [asked, refresh] = [before, after].map((set) => set?.metadata.annotations?.[SET_REFRESH]);
     const edited = before?.metadata.generation !== after.metadata.generation;
     if (replaced || edited || (refresh !== undefined && refresh !== asked)) this.#requestLook(after, 'current');
-    this.#passes.add(keyOf(after));
+  }
+
+  /** A hold needs a pass even if its set has gone. */
+  #wakeForHold(application: Application): void {
+    for (const key of setWithHold(this.#resource, application)) this.#passes.add(key);
   }
 
   /** Wakes the set that owns an application. Only one with no owner, or one that goes, can concern other sets. */
   #applicationChanged(before: Application | undefined, after: Application | undefined): void {
     const { name, namespace } = ((after ?? before) as Application).metadata;
+    if (after) this.#wakeForHold(after);
     const [was, is] = [before, after].map((application) => application && controllerOf(application)?.uid);
     const owner = this.#fleets.get(is ?? '');
     const concerned = (fleet: Fleet, uid: string): boolean =>

@@ -2,13 +2,13 @@ import { apiVersionOf, controllerOf, ownerReferenceTo } from '../../api/object.j
 import { openPlan, storedPlan, type Plan } from '../../api/plan.js';
 import { ROLLOUT_FORMAT, type Rollout } from '../../api/rollout.js';
 import { ChunkError } from '../../kube/chunks.js';
+import { readKeeper } from '../../kube/keeper.js';
 import { assess } from '../../rollout/assess.js';
 import { History } from '../../rollout/history.js';
 import { reportedAvailability } from '../../rollout/relapse.js';
 import { plansInUse, stagesOf, type Situation } from '../../rollout/situation.js';
 import { stepsOf } from '../../rollout/steps.js';
 import type { Pass } from './fleet.js';
-import { keeperFor } from './teardown.js';
 
 /** A Rollout whose plan cannot be opened. Nothing is done for its set on a guess. */
 export class UnreadablePlan extends Error {
@@ -96,7 +96,7 @@ export async function survey(pass: Pass, history: History): Promise<Situation> {
     engine: context.traits,
     apiVersion: apiVersionOf(context.applicationResource),
     owner: ownerReferenceTo(set),
-    keeper: await keeperFor(context, set),
+    keeper: (fleet.keeper ??= await readKeeper(context.api, set.metadata.namespace ?? '')),
     project: (name) => context.settings.project(name),
     whySkipped: (destination) => context.settings.clusters().whySkipped(destination),
     ...surroundingsOf(pass),

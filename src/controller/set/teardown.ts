@@ -2,26 +2,17 @@ import { REVERSE_DELETION } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { holdOn } from '../../api/hold.js';
-import { keyOf, type OwnerReference } from '../../api/object.js';
-import { NAMESPACES } from '../../api/resources.js';
-import { mapLimit } from '../../kube/parallel.js';
+import { keyOf } from '../../api/object.js';
 import type { Outcome } from '../../kube/queue.js';
 import { deletionWait } from '../../rollout/deletion-wait.js';
 import { reverseOrder } from '../../rollout/deletion.js';
-import { keeperOf, withKeeper } from '../../rollout/keeper.js';
 import { deletesInReverse, mayDelete } from '../../rollout/policy.js';
 import { BATCH } from '../../rollout/slots.js';
 import { deadlineOf, stepFor, stepsOf } from '../../rollout/steps.js';
-import { ABSENCE_CHECK, confirmAbsence } from './deletions.js';
+import { ABSENCE_CHECK, confirmAbsence, deleteEach } from './deletions.js';
 import type { SetContext } from './fleet.js';
+import { keepHeld } from './holds.js';
 import { reportStall } from './report.js';
-
-/** The owner by which an Application outlives its set, however that is deleted, and whether or not a controller runs. */
-export async function keeperFor(context: SetContext, set: ApplicationSet): Promise<OwnerReference> {
-  const fleet = context.fleetOf(set);
-  const name = set.metadata.namespace ?? '';
-  return (fleet.keeper ??= keeperOf(name, (await context.api.get(NAMESPACES, { name }))?.metadata.uid));
-}
 
 /** Puts the finalizer on a set that is to be taken down in reverse, or takes it off. */
 export async function withFinalizer(
@@ -37,17 +28,12 @@ export async function withFinalizer(
 
 export const needsFinalizer = ({ spec }: ApplicationSet): boolean => deletesInReverse(spec) && mayDelete(spec);
 
-/** Gives the held applications their keeper, and returns the others. */
-async function spareHeld(context: SetContext, set: ApplicationSet): Promise<Application[]> {
-  const keeper = await keeperFor(context, set);
-  const others: Application[] = [];
-  for (const name of context.ownedBy(set)) {
-    const live = context.applications.get(`${set.metadata.namespace}/${name}`);
-    if (!live) continue;
-    if (!holdOn(live, context.clock.now()) || live.metadata.deletionTimestamp) others.push(live);
-    else if (withKeeper(live, keeper) !== live) await context.applications.update(withKeeper(live, keeper));
-  }
-  return others;
+/** The applications that go with the set. */
+function unheld(context: SetContext, set: ApplicationSet): Application[] {
+  return context
+    .ownedBy(set)
+    .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? [])
+    .filter((live) => !holdOn(live, context.clock.now()) || live.metadata.deletionTimestamp);
 }
 
 /** The applications of the last step that still has any. */
@@ -78,18 +64,18 @@ export async function tearDown(context: SetContext, set: ApplicationSet): Promis
   if (!finalizers.includes(REVERSE_DELETION)) return { kind: 'done' };
   // The garbage collector is taking the owner references off, and may be doing so at this very moment.
   const orphaning = finalizers.includes('orphan');
-  const remaining = orphaning || !needsFinalizer(set) ? [] : lastStanding(set, await spareHeld(context, set));
+  const remaining = orphaning || !needsFinalizer(set) ? [] : lastStanding(set, unheld(context, set));
   if (remaining.length === 0) {
     if ((await context.applications.verify()) > 0) return { kind: 'again', after: 0 };
+    await keepHeld(context, keyOf(set));
     await withFinalizer(context, set, false);
     return { kind: 'done' };
   }
   const undeleted = remaining.filter(({ metadata }) => !metadata.deletionTimestamp).slice(0, BATCH);
-  await mapLimit(undeleted, 16, (application) =>
-    context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion }),
-  );
-  context.announcer.applicationsDeleted(set, undeleted);
   const fleet = context.fleetOf(set);
+  await deleteEach({ context, set, fleet }, undeleted);
+  const refusal = undeleted.map(({ metadata }) => fleet.refusals.get(metadata.name)).find(Boolean);
+  if (refusal) await reportStall(context, set, { reason: 'WriteRefused', message: refusal.message });
   if (undeleted.length === 0 && context.clock.now() >= fleet.absenceCheckedAt + ABSENCE_CHECK) {
     fleet.absenceCheckedAt = context.clock.now();
     await confirmAbsence(context, remaining);

@@ -1,5 +1,4 @@
 /** Argo CD calls an application Progressing whether it lacks one pod or all. Only its workloads can tell which. */
-import { IGNORE_HEALTH } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import type { Cluster } from '../../api/cluster.js';
 import { clip, messageOf } from '../../api/json.js';
@@ -9,7 +8,7 @@ import type { KubeApi } from '../../kube/api.js';
 import { mapLimit } from '../../kube/parallel.js';
 import type { Availability } from '../../rollout/relapse.js';
 import { earliest } from '../../rollout/standing.js';
-import { unavailability, WORKLOAD_KINDS } from '../../sync/health/availability.js';
+import { countsForHealth, unavailability, workloadKind } from '../../sync/health/availability.js';
 import { nameOf, refFrom } from '../../sync/identity.js';
 import type { Fleet, Pass } from './fleet.js';
 
@@ -37,10 +36,10 @@ const isInQuestion = ({ status }: Application): boolean =>
 async function readAvailability(api: KubeApi, { status }: Application): Promise<Availability> {
   for (const entry of status?.resources ?? []) {
     const ref = refFrom(entry);
-    const kind = WORKLOAD_KINDS.find(({ group, kind }) => group === ref.group && kind === ref.kind);
+    const kind = workloadKind(ref);
     if (!kind || entry.hook || entry.requiresPruning) continue;
     const workload = await api.get<Manifest>({ ...kind, version: ref.version, namespaced: true }, ref);
-    if (workload?.metadata.annotations?.[IGNORE_HEALTH] === 'true') continue;
+    if (workload && !countsForHealth(workload)) continue;
     const message = workload ? unavailability(workload, ref) : `${nameOf(ref)} is missing`;
     if (message !== undefined) return { kind: 'unavailable', message };
   }

@@ -15,7 +15,7 @@ const AFTER_REFUSAL = 10_000;
  * a refusal concerns that application alone. An outage fails the pass, once every request has ended.
  */
 export async function changeEach(
-  { context, fleet }: Pass,
+  { context, fleet }: Pick<Pass, 'context' | 'fleet'>,
   applications: Application[],
   change: (application: Application) => Promise<void>,
 ): Promise<void> {

@@ -41,7 +41,8 @@ function readerOf({ situation, board, step, rollout }: Scene, { metadata, target
       ? hasPassedOn(ticket, target.digest) && !marks.includes('relapsed')
       : // It has gone on to a newer target, after the pass that has judged this one.
         situation.history.hasPassed(rollout, step.name) && (ticket?.rollout ?? 0) > rollout.spec.number;
-  return [{ name, target, verdict: passed ? 'passed' : 'unproven', fate: fateOf(standing) }];
+  const unreachable = marks.includes('Unreachable');
+  return [{ name, target, verdict: passed ? 'passed' : 'unproven', unreachable, fate: fateOf(standing) }];
 }
 
 /** The applications of later steps to which a plan is new, in the order of their steps. */

@@ -5,6 +5,9 @@ import { deadlineOf, type NamedStep } from '../steps.js';
 /** A step whose health keeps breaking would otherwise soak for ever, and keep the fix out. */
 export const MAX_RELAPSES = 10;
 
+/** Stands for the fingerprint while everything is healthy, but something else than the release runs. */
+export const DRIFTED = 'drifted';
+
 export type Soak = { record: SoakRecord; until?: number } & (
   { state: 'soaking' | 'relapsed'; until: number } | { state: 'done' | 'failed' }
 );
@@ -25,7 +28,7 @@ export function soakGate(
   now: number,
 ): Soak {
   if (before && before.relapses > MAX_RELAPSES) return { state: 'failed', record: before };
-  const relapses = (before?.relapses ?? 0) + Number(before?.health !== undefined);
+  const relapses = (before?.relapses ?? 0) + Number(before?.health !== undefined && before.health !== DRIFTED);
   const record = before && before.health === health ? before : { since: instant(now), health, relapses };
   const since = Date.parse(record.since);
   if (record.relapses > MAX_RELAPSES) return { state: 'failed', record };

@@ -175,11 +175,6 @@ export async function summarize(plan: Plan, own = plan.reads): Promise<unknown> 
   return { own: await own.summary(), refs: Object.fromEntries(refs) };
 }
 
-/** What goes into the digest: what the application declares that it reads, in place of what we found. */
-export async function digestedReads(application: Renderable, plan: Plan): Promise<Reads> {
-  return (plan.reads.whole ? undefined : await declaredReads(application, plan)) ?? plan.reads;
-}
-
 /** What the application's manifest-generate-paths name, if it has any. */
 export async function declaredReads({ metadata }: Renderable, plan: Plan): Promise<Reads | undefined> {
   const { source, path, reads } = plan;

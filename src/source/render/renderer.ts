@@ -8,7 +8,7 @@ import { lazy, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
 import { SourceError, type Capabilities, type Inputs, type Renderable, type Rendered } from '../sources.js';
 import { combine } from './manifests.js';
-import { digestedReads, planSources, summarize, type Plan } from './plan.js';
+import { declaredReads, planSources, summarize, type Plan } from './plan.js';
 import type { Output, Recipe } from './recipe.js';
 import { findUnfilled } from './unfilled.js';
 import { versionsRead } from './versions-read.js';
@@ -33,13 +33,15 @@ export class Renderer {
 
   async inputs(application: Renderable, revisions: string[]): Promise<Inputs> {
     const plans = await planSources(application, revisions, this.workshop, this.originOf);
+    const declared = await Promise.all(plans.map((plan) => declaredReads(application, plan)));
+    // What the application declares that it reads stands in for what we found, unless that is everything.
     const summaries = await Promise.all(
-      plans.map(async (plan) => summarize(plan, await digestedReads(application, plan))),
+      plans.map((plan, index) => summarize(plan, plan.reads.whole ? undefined : declared[index])),
     );
     const unpinned = plans.flatMap(({ recipe }) => (recipe instanceof SourceError ? [] : (recipe.unpinned ?? [])));
     return {
       digest: digestOf(summaries),
-      reads: await versionsRead(application, plans),
+      reads: await versionsRead(application, plans, declared),
       unpinned: [...new Set(unpinned)],
     };
   }

@@ -1,4 +1,5 @@
 /** Whether a workload serves at all. Health cannot tell: one pod short of fifty is Progressing, and so is none. */
+import { IGNORE_HEALTH } from '../../api/annotations.js';
 import type { Manifest } from '../../api/object.js';
 import { groupKindOf, nameOf, refOf, type Ref } from '../identity.js';
 import { conditionOf, numberAt, textAt } from './verdict.js';
@@ -32,6 +33,18 @@ const WORKLOADS: [group: string, kind: string, PodCounts][] = [
 ];
 
 export const WORKLOAD_KINDS = WORKLOADS.map(([group, kind]) => ({ group, kind, plural: `${kind.toLowerCase()}s` }));
+
+export function workloadKind({
+  group = '',
+  kind,
+}: {
+  group?: string;
+  kind?: string;
+}): (typeof WORKLOAD_KINDS)[number] | undefined {
+  return WORKLOAD_KINDS.find((known) => known.group === group && known.kind === kind);
+}
+
+export const countsForHealth = ({ metadata }: Manifest): boolean => metadata.annotations?.[IGNORE_HEALTH] !== 'true';
 
 const COUNTS = new Map(WORKLOADS.map(([group, kind, counts]) => [groupKindOf({ group, kind }), counts]));
 

@@ -16,8 +16,22 @@ async function establish(fleet, operator: object) {
     return { generators: [{ list: { elements: members.map(rowOf) } }] };
   };
   await fleet.addCluster(edge, fleet.t.plane.access);
-  await fleet.commit('v1', { only: ['operator-2'], ...operator });
-  await fleet.commit('v1', { only: ['issuers-2'], pods: 'hold' });
+  const group = `${fleet.t.namespace}.example.com`;
+  const definition = {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `issuers.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind: 'Issuer', plural: 'issuers' },
+      versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }],
+    },
+  };
+  const issuer = { apiVersion: `${group}/v1`, kind: 'Issuer', metadata: { name: 'acme' } };
+  const file = (member, object) => ({ only: [member], files: { [`${member}/more.json`]: JSON.stringify(object) } });
+  await fleet.commit('v1', { ...file('operator-2', definition), ...operator });
+  await fleet.commit('v1', { ...file('issuers-2', issuer), pods: 'hold' });
   await fleet.commit('v1', { only: ['apps-2'] });
   await fleet.establish({
     members: first,
@@ -49,6 +63,7 @@ describe.concurrent('a cluster that joins', () => {
     expect(await fleet.application('apps-2')).toBeUndefined();
     await fleet.pods('issuers-2', 'v1');
     await fleet.reaches('Ready', 'RolloutComplete');
+    expect(await fleet.t.kubectl(['get', `issuers.${fleet.t.namespace}.example.com`, '-o', 'name'])).toContain('/acme');
     await fleet.removeCluster(fleet.full('edge'));
   });
 

@@ -1,6 +1,10 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { APPLICATION_SETS } from '../../../src/api/resources.js';
-import { step, test } from '../../support/fleet.js';
+import { MANAGER } from '../../../src/sandbox/api-server.js';
+import { CHART, helm } from '../../support/chart.js';
+import { ARGO, step, test } from '../../support/fleet.js';
 
 describe.concurrent('owning and deleting applications', () => {
   test('F4: an Application deleted while its event is lost comes back at its released pin', async ({ fleet, t }) => {
@@ -223,6 +227,45 @@ describe.concurrent('owning and deleting applications', () => {
     expect((await fleet.application('prod')).metadata.deletionTimestamp).toBeUndefined();
     expect((await fleet.versions()).prod).toBe('v1');
   });
+
+  test.for(['background', 'foreground'])(
+    'a hold that no controller has seen survives a %s deletion of the set, unless it has expired',
+    async (cascade, { fleet, t }) => {
+      const policy = join(t.folder, 'policy.yaml');
+      const template = ['template', 'fleetstep', CHART, '--show-only=templates/hold-policy.yaml'];
+      await writeFile(policy, await helm(t, template, { engine: ARGO ? 'argocd' : 'builtin' }));
+      await t.kubectl(['apply', '-f', policy]);
+      await fleet.establish({ members: ['dev-a', 'dev-b', 'prod'] });
+      await fleet.controller.kill();
+      const hold = (member, value) =>
+        fleet.patch(member, { metadata: { annotations: { 'fleetstep.dev/hold': value } } });
+      await hold('prod', 'debugging');
+      await hold('dev-b', '{"until":"2020-01-01T00:00:00Z"}');
+      const remove = ['delete', `applications.${fleet.resource.group}`, fleet.full('prod'), '--dry-run=server'];
+      await t.eventually(() =>
+        expect(t.kubectl([...remove, `--as=${MANAGER}`, '--as-group=system:masters'])).rejects.toThrow('outlives'),
+      );
+      expect(await t.kubectl(remove)).toContain('deleted');
+
+      await t.kubectl(['delete', 'fset', fleet.name, '--wait=false', `--cascade=${cascade}`]);
+      await t.eventually(async () =>
+        expect((await fleet.application('dev-a'))?.metadata ?? { deletionTimestamp: 'gone' }).toHaveProperty(
+          'deletionTimestamp',
+        ),
+      );
+      await fleet.controller.restart();
+      await fleet.runs({ 'dev-a': undefined, 'dev-b': undefined, prod: 'v1' });
+      await t.eventually(async () => {
+        const { ownerReferences, deletionTimestamp } = (await fleet.application('prod')).metadata;
+        expect([ownerReferences, deletionTimestamp, await fleet.set()]).toMatchObject([
+          [{ kind: 'Namespace' }],
+          undefined,
+          undefined,
+        ]);
+      });
+      await t.kubectl(['delete', '-f', policy]);
+    },
+  );
 
   test('a create-only set never rewrites or deletes an Application', async ({ fleet }) => {
     await fleet.establish({ steps: null, spec: { syncPolicy: { applicationsSync: 'create-only' } } });

@@ -58,13 +58,20 @@ describe.concurrent('an earlier step must be healthy now', () => {
     expect(await fleet.versions()).toEqual({ dev: 'v1', prod: 'v1' });
   });
 
-  test('a soak does not end on a release that was undone by hand', async ({ fleet, t }) => {
+  test('a soak neither ends on a release that was undone by hand, nor counts that time', async ({ fleet, t }) => {
     const syncPolicy = { ...fleet.manifest().spec.template.spec.syncPolicy, automated: {} };
     await fleet.establish({ steps: [step('dev', { soak: '1h' }), step('prod')], application: { syncPolicy } });
     await fleet.push('v2');
     await fleet.stepIs('dev', { reason: 'Soaking' });
     await t.kubectl(['patch', 'configmap', fleet.full('dev'), '-p', '{"data":{"version":"v1"}}']);
     await fleet.stepIs('dev', { reason: 'AwaitingManualSync', message: expect.stringContaining('OutOfSync') });
+    const mendedAt = Date.now();
+    await fleet.syncByHand('dev');
+    await fleet.stepIs('dev', { reason: 'Soaking' });
+    expect(Date.parse((await fleet.rollout(2)).status.steps[0].soak.since)).toBeGreaterThanOrEqual(mendedAt);
+
+    await t.kubectl(['patch', 'configmap', fleet.full('dev'), '-p', '{"data":{"version":"v1"}}']);
+    await fleet.stepIs('dev', { reason: 'AwaitingManualSync' });
     await fleet.command('expedite', ['--step', 'dev', '--soak', '0s']);
     await fleet.refresh();
     expect((await fleet.versions()).prod).toBe('v1');

@@ -1,0 +1,34 @@
+/**
+ * A held Application outlives its set. The chart's policy stops the garbage collector from deleting one that has the
+ * annotation, until the controller has given it a keeper here. That needs no valid set, nor any set at all.
+ */
+import { HOLD } from '../../api/annotations.js';
+import type { Application } from '../../api/application.js';
+import { holdOn } from '../../api/hold.js';
+import { controllerOf, type Resource } from '../../api/object.js';
+import { readKeeper } from '../../kube/keeper.js';
+import { isKeeper, withKeeper } from '../../rollout/keeper.js';
+import { annotated } from '../../rollout/writes.js';
+import type { SetContext } from './fleet.js';
+
+/** The key of the set of this API group that controls an Application, if that has a hold, be it an expired one. */
+export function setWithHold({ group, kind }: Resource, application: Application): string[] {
+  const { namespace, annotations, deletionTimestamp } = application.metadata;
+  const owner = controllerOf(application);
+  const ours = owner?.kind === kind && owner.apiVersion.startsWith(`${group}/`);
+  return ours && annotations?.[HOLD] !== undefined && !deletionTimestamp ? [`${namespace}/${owner.name}`] : [];
+}
+
+export async function keepHeld(context: SetContext, key: string): Promise<void> {
+  const set = context.sets.get(key)?.metadata;
+  for (const live of context.withHolds(key)) {
+    const { namespace = '', ownerReferences = [] } = live.metadata;
+    const abandoned = set?.uid !== controllerOf(live)?.uid || set?.deletionTimestamp !== undefined;
+    if (!holdOn(live, context.clock.now())) {
+      // The policy cannot tell the time, so an expired hold has to go before its Application can.
+      if (abandoned) await context.applications.update(annotated(live, { [HOLD]: undefined }));
+    } else if (!ownerReferences.some(isKeeper)) {
+      await context.applications.update(withKeeper(live, await readKeeper(context.api, namespace)));
+    }
+  }
+}
