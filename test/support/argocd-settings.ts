@@ -25,6 +25,8 @@ export const IMPATIENT = {
       { apiGroups: [''], kinds: ['ConfigMap', 'Namespace', 'Pod', 'Service'], clusters: ['*'] },
       { apiGroups: ['apps', 'batch'], kinds: ['Deployment', 'ReplicaSet', 'Job'], clusters: ['*'] },
       { apiGroups: ['argoproj.io'], kinds: ['ApplicationSet'], clusters: ['*'] },
+      { apiGroups: ['apiextensions.k8s.io'], kinds: ['CustomResourceDefinition'], clusters: ['*'] },
+      { apiGroups: ['*.example.com'], kinds: ['Issuer'], clusters: ['*'] },
     ]),
   },
 };

@@ -3,7 +3,7 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { sameJson } from '../../api/json.js';
 import { controllerOf } from '../../api/object.js';
-import { NAMESPACES, ROLLOUTS } from '../../api/resources.js';
+import { ROLLOUTS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { ChunkStore } from '../../kube/chunks.js';
 import { mapLimit } from '../../kube/parallel.js';
