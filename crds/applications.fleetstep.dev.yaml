@@ -1057,6 +1057,10 @@ spec:
           status:
             description: Sync state, health and the last operation.
             properties:
+              childGate:
+                description: 'Set while all that is not Healthy is children that wait
+                  at gates: what the first waits for.'
+                type: string
               conditions:
                 description: Errors and warnings.
                 items:

@@ -40,6 +40,11 @@ plugins:
   # Containers to run first, such as one that fetches a plugin's tools.
   initContainers: []
 
+# Lua health rules for the built-in engine, such as Argo CD's library. See docs/health.md.
+healthScripts:
+  # A ConfigMap whose key scripts.tgz holds <group>/<Kind>/health.lua files. It is read when a Pod starts.
+  configMap: ''
+
 crds:
   # They upgrade with the release and stay after an uninstall.
   install: true

@@ -7,6 +7,8 @@ import { source } from './source.js';
 export const CLUSTER_UNREACHABLE = 'ClusterUnreachable';
 /** Type of the condition that an Application carries while its cluster's Secret says to leave the cluster alone. */
 export const RECONCILE_SKIPPED = 'ReconcileSkipped';
+/** Type of the condition that names kinds which no rule can judge, and the like. Its set repeats each part of it. */
+export const HEALTH_WARNING = 'HealthWarning';
 
 export const healthStatus = z.enum(['Healthy', 'Suspended', 'Progressing', 'Missing', 'Degraded', 'Unknown']);
 export type HealthStatus = z.infer<typeof healthStatus>;
@@ -128,6 +130,7 @@ export const applicationStatus = z.strictObject({
     .optional(),
   health: health.describe("The worst health among the application's objects.").optional(),
   unavailable: text('A workload that wants pods and has none available.'),
+  childGate: text('Set while all that is not Healthy is children that wait at gates: what the first waits for.'),
   resources: list(resourceStatus, 'The objects, problems first. A long list is cut.'),
   resourceCounts: z
     .strictObject({

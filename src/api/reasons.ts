@@ -23,6 +23,7 @@ export const REASONS = [
   // Waits for a person
   'AwaitingApproval',
   'AwaitingManualSync',
+  'AwaitingChild',
   'Paused',
   'Held',
   'ReconcileSkipped',

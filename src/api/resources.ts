@@ -24,6 +24,11 @@ export const PODS = namespaced('', 'v1', 'Pod');
 export const LEASES = namespaced('coordination.k8s.io', 'v1', 'Lease');
 export const CONTROLLER_REVISIONS = namespaced('apps', 'v1', 'ControllerRevision');
 export const NAMESPACES: Resource = { ...namespaced('', 'v1', 'Namespace'), namespaced: false };
+export const STORAGE_CLASSES: Resource = {
+  ...namespaced('storage.k8s.io', 'v1', 'StorageClass'),
+  plural: 'storageclasses',
+  namespaced: false,
+};
 export const CRDS: Resource = {
   ...namespaced('apiextensions.k8s.io', 'v1', 'CustomResourceDefinition'),
   namespaced: false,

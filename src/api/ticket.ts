@@ -46,6 +46,8 @@ const ticket = z.object({
   /** Every time in a ticket is from the set controller's own clock. */
   issuedAt: z.string(),
   degradedSince: z.string().optional(),
+  /** A child has waited at a gate. The deadline stands still until `passedAt`, and then counts from it. */
+  childGate: z.object({ passedAt: z.string().optional() }).optional(),
   /** After its pass: since when a workload has had no pod available, and since when it has not been Healthy. */
   unavailableSince: z.string().optional(),
   unhealthySince: z.string().optional(),

@@ -68,6 +68,10 @@ export const CATALOG: Record<string, CommandFile[]> = {
         validate: ['Check sets for mistakes', 'sets/'],
       },
     },
+    {
+      load: () => import('./commands/health.js'),
+      commands: { health: ['Try health rules on the objects in a file', 'kafka.yaml --settings argocd-cm.yaml'] },
+    },
   ],
   'Set up': [
     {

@@ -10,6 +10,7 @@ import type { WatchCache } from '../kube/cache.js';
 import type { ChunkStore } from '../kube/chunks.js';
 import type { EventRecorder } from '../kube/events.js';
 import type { Sources } from '../source/sources.js';
+import type { Customization } from '../sync/customizations.js';
 import type { Outbound } from './host-access.js';
 import type { Settings } from './settings.js';
 import type { Holding } from './sharing/holding.js';
@@ -49,6 +50,8 @@ export interface Context {
   newFileGlobbing?: boolean;
   /** Keys of the sets' labels that `argocd_appset_labels` carries. */
   metricLabels?: readonly string[];
+  /** The scripts of `--health-scripts`. */
+  healthScripts?: readonly Customization[];
   /** The shards whose clusters the built-in engine works on. Default: it works on every cluster. */
   holding?: Holding;
   /** Throws if the cluster's Secret cannot be used. For the controller's own cluster it may give `api`. */

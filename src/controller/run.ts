@@ -44,6 +44,7 @@ export interface ControllerOptions {
   outbound?: Outbound;
   enableNewGitFileGlobbing?: boolean;
   metricLabels?: readonly string[];
+  healthScripts?: Context['healthScripts'];
   createSources: World['createSources'];
 }
 
@@ -103,6 +104,7 @@ class Replica {
       outbound: options.outbound,
       newFileGlobbing: options.enableNewGitFileGlobbing,
       metricLabels: options.metricLabels,
+      healthScripts: options.healthScripts,
       holding,
       connectCluster: (cluster) => connectCluster(cluster, { ...limits, home, fence, observe: requests.remote }),
       createSources: options.createSources,

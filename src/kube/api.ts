@@ -94,3 +94,9 @@ export class ApiError extends Error {
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }
+
+/** For `catch`: what may not be read counts as absent. */
+export function unlessForbidden(error: unknown): undefined {
+  if (hasStatus(error, 403)) return undefined;
+  throw error;
+}

@@ -157,6 +157,8 @@ function revisionsFor({ ticket }: Member, { ahead, needed }: Need): string[] {
   return (target && target.digest !== ticket?.digest ? target.revisions : ticket?.revisions) ?? [];
 }
 
+const isAtChildGate = (heard: Heard | undefined): boolean => heard?.reason === 'AwaitingChild';
+
 /** Where an application of the newest plan stands. */
 export function memberStanding(situation: Situation, name: string, member: Member, now: number): Standing {
   const { live, ticket, stage, frozen } = member;
@@ -171,6 +173,7 @@ export function memberStanding(situation: Situation, name: string, member: Membe
     work,
     write,
     inFlight: heard?.inFlight,
+    atChildGate: isAtChildGate(heard),
     relapsed: heard?.state === 'Failed' && ticket?.outcome?.state === 'Healthy',
     frozen,
     frozenWork: frozen?.mayBeWork,

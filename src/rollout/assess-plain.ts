@@ -3,19 +3,21 @@ import type { Application } from '../api/application.js';
 import { revisionsOf } from '../api/source.js';
 import { leavingOf } from './assess-leaver.js';
 import type { DesiredApplication } from './desired.js';
-import { ailment, isSettled } from './evidence.js';
+import { ailment, isComparedToSpec, isSettled } from '../api/application-state.js';
 import type { Situation } from './situation.js';
 import { marksOf, type Standing } from './standing.js';
 import { annotated, asGenerated, asPermitted, differs, isOwned } from './writes.js';
 
 export function plainDisplay(live: Application | undefined): Pick<Standing, 'state' | 'reason' | 'message'> {
   if (!live?.status) return { state: 'Waiting', reason: 'AwaitingEngine', message: 'it has no status yet' };
-  const { operationState, health, sync } = live.status;
+  const { operationState, health, sync, childGate } = live.status;
   if (live.operation) return { state: 'Progressing', reason: 'Progressing', message: 'syncing' };
+  if (!isComparedToSpec(live))
+    return { state: 'Progressing', reason: 'AwaitingEngine', message: 'its status does not yet describe its spec' };
+  if (childGate !== undefined) return { state: 'Progressing', reason: 'AwaitingChild', message: childGate };
   if (isSettled(live)) return { state: 'Healthy', message: '' };
-  if (operationState?.phase === 'Failed' || operationState?.phase === 'Error') {
-    return { state: 'Failed', reason: 'SyncFailed', message: operationState.message ?? '' };
-  }
+  const { phase, message: failure = '' } = operationState ?? {};
+  if (phase === 'Failed' || phase === 'Error') return { state: 'Failed', reason: 'SyncFailed', message: failure };
   const message = ailment(live);
   if (health?.status === 'Degraded') return { state: 'Failed', reason: 'Degraded', message };
   return sync?.status === 'Synced'

@@ -1,4 +1,5 @@
 import type { Application } from '../api/application.js';
+import { healthWarningsOf } from '../api/application-state.js';
 import { FieldPathError } from '../api/field-paths.js';
 import { expiryOf, holdOn } from '../api/hold.js';
 import { controllerOf } from '../api/object.js';
@@ -118,6 +119,7 @@ export function assess(situation: Situation, subject: Subject, now: number): Sta
     );
   }
   if (!standing) return undefined;
+  if (healthWarningsOf(live).length > 0) standing = { ...standing, marks: [...standing.marks, 'healthWarning'] };
   const owner = live && !isOwned(situation, live) ? controllerOf(live) : undefined;
   if (owner) {
     return obstructed(

@@ -1,9 +1,9 @@
 import { operationIdOf, type Application } from '../api/application.js';
 import type { OperationState } from '../api/application-status.js';
+import { isComparedToSpec, isSettled, sameSources } from '../api/application-state.js';
 import { digestOf, sameJson } from '../api/json.js';
-import { revisionsOf, sourcesOf, type Source } from '../api/source.js';
+import { revisionsOf, sourcesOf } from '../api/source.js';
 import type { Ticket } from '../api/ticket.js';
-import { normaliseSpec } from '../generate/normalise.js';
 
 /**
  * What an Application shows of a full sync of its ticket's target. `id` tells one sync from another.
@@ -30,12 +30,6 @@ export function isRunningHook({ status }: Application): boolean {
 export function isWaitingToRetry({ operation, status }: Application): boolean {
   const state = status?.operationState;
   return operation !== undefined && state?.phase === 'Running' && state.finishedAt !== undefined;
-}
-
-function sameSources({ spec }: Application, other: { source?: Source; sources?: Source[] }): boolean {
-  const normal = (sources: Source[]): unknown => normaliseSpec({ ...spec, source: undefined, sources }).sources;
-  const [mine, theirs] = [sourcesOf(spec), sourcesOf(other)];
-  return sameJson(mine, theirs) || sameJson(normal(mine), normal(theirs));
 }
 
 /** Whoever started it: not partial, not a dry run, with hooks, and of the pinned sources at the pinned revisions. */
@@ -71,36 +65,11 @@ export function syncEvidence(application: Application, ticket: Ticket): SyncEvid
 
 /** The status was computed from the present spec, at these revisions. */
 export function statusDescribes(application: Application, revisions: string[]): boolean {
-  const { spec, status } = application;
-  const compared = status?.sync?.comparedTo;
-  if (!compared || !sameJson(revisionsOf(status?.sync), revisions) || !sameSources(application, compared)) return false;
-  const rest = ({ destination, ignoreDifferences }: typeof compared): unknown =>
-    normaliseSpec({ project: spec.project, destination, ignoreDifferences });
-  return sameJson(rest(spec), rest(compared));
-}
-
-/** Healthy, with nothing OutOfSync but leftovers that may not be pruned. */
-export function isSettled({ status }: Application): boolean {
-  if (status?.health?.status !== 'Healthy') return false;
-  if (status.sync?.status === 'Synced') return true;
-  const differing = (status.resources ?? []).filter((resource) => resource.status === 'OutOfSync');
-  return (
-    status.sync?.status === 'OutOfSync' && differing.length > 0 && differing.every((entry) => entry.requiresPruning)
-  );
+  return sameJson(revisionsOf(application.status?.sync), revisions) && isComparedToSpec(application);
 }
 
 /** Healthy, but not with its pinned manifests: as after `kubectl rollout undo`. That health says nothing of the release. */
 export function hasDrifted(application: Application): boolean {
   const { health, sync } = application.status ?? {};
   return health?.status === 'Healthy' && sync?.status === 'OutOfSync' && !isSettled(application);
-}
-
-/** What keeps an application from being settled, naming the object where the status does. */
-export function ailment({ status = {} }: Application): string {
-  const { health = {}, resources = [], conditions = [] } = status;
-  const error = conditions.find(({ type }) => !type.endsWith('Warning'));
-  if (error) return error.message;
-  if (health.status !== 'Healthy') return health.message ?? `health is ${health.status ?? 'not yet known'}`;
-  const differing = resources.find((resource) => resource.status === 'OutOfSync' && !resource.requiresPruning);
-  return differing ? `${differing.kind} ${differing.name} is OutOfSync` : 'its status does not yet describe the pin';
 }

@@ -4,7 +4,8 @@ import { clip } from '../api/json.js';
 import type { Reason } from '../api/reasons.js';
 import type { Ticket } from '../api/ticket.js';
 import { formatDuration, instant } from '../api/time.js';
-import { ailment, hasOwnOperation, isSettled, statusDescribes, syncEvidence, type SyncEvidence } from './evidence.js';
+import { ailment, isSettled } from '../api/application-state.js';
+import { hasOwnOperation, statusDescribes, syncEvidence, type SyncEvidence } from './evidence.js';
 import { stateAfter, type MachineEvent } from './machine.js';
 import { DEGRADED_GRACE, judgePassed, type Checkup } from './relapse.js';
 
@@ -106,13 +107,31 @@ function findingOf(hearing: Hearing, sync: SyncEvidence): Finding {
   }
 }
 
+/** Keeps `childGate` true. A gate that the status names before the engine has seen our operation is an old one. */
+function withChildGate({ application, ticket: before, now }: Hearing, open: Finding): Finding {
+  const ticket = open.ticket ?? before;
+  const gate = open.event && application.status?.childGate;
+  const standsStill = ticket.childGate !== undefined && ticket.childGate.passedAt === undefined;
+  if (gate === undefined)
+    return standsStill ? { ...open, ticket: { ...ticket, childGate: { passedAt: instant(now) } } } : open;
+  return {
+    ...open,
+    reason: 'AwaitingChild',
+    message: gate,
+    ticket: standsStill ? ticket : { ...ticket, childGate: {} },
+  };
+}
+
 /** Ends a finding that is still open: by a command, or at the deadline. Evidence that is in by then counts first. */
-function cutShort({ ticket, ending, deadline, now }: Hearing, open: Finding): Finding {
+function cutShort(hearing: Hearing, found: Finding): Finding {
+  const { ticket, ending, deadline, now } = hearing;
   if (ending) return { ...ending, event: { type: ending.event } };
-  if (ticket.kind === 'manual') return open;
-  const confirming = (open.ticket ?? ticket).confirmation;
+  if (ticket.kind === 'manual') return found;
+  const open = withChildGate(hearing, found);
+  if (open.reason === 'AwaitingChild') return open;
+  const { confirmation: confirming, childGate } = open.ticket ?? ticket;
   const endsAt = Math.max(
-    Date.parse(ticket.issuedAt) + deadline,
+    Date.parse(childGate?.passedAt ?? ticket.issuedAt) + deadline,
     confirming ? Date.parse(confirming.seenAt) + Math.min(deadline, CONFIRMATION_TIME) : 0,
   );
   if (now < endsAt) return { ...open, wakeAt: Math.min(open.wakeAt ?? Infinity, endsAt) };
@@ -127,7 +146,7 @@ function latched(
   sync: SyncEvidence,
 ): Ticket {
   const { application, engine, retries, now } = hearing;
-  const { confirmation, degradedSince, remindedAt, ...ticket } = hearing.ticket;
+  const { confirmation, degradedSince, childGate, remindedAt, ...ticket } = hearing.ticket;
   if (state === 'Healthy') return { ...ticket, outcome: { state, at: instant(now) } };
   const offline = state === 'Failed' && !hearing.ending && engine.isUnreachable(application);
   const reason = offline ? 'ClusterUnreachable' : finding.reason;

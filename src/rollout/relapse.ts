@@ -5,7 +5,8 @@ import { clip, sameJson } from '../api/json.js';
 import type { Relapse, Ticket } from '../api/ticket.js';
 import { formatDuration, instant, timestamp } from '../api/time.js';
 import type { EngineTraits } from './engine.js';
-import { ailment, hasDrifted } from './evidence.js';
+import { ailment } from '../api/application-state.js';
+import { hasDrifted } from './evidence.js';
 import { stateAfter } from './machine.js';
 import { earliest } from './standing.js';
 
@@ -58,7 +59,10 @@ function symptomsOf({ application, ticket, availability, now }: Checkup): Sympto
   return {
     degradedSince: since('degradedSince', health && health === 'Degraded'),
     unavailableSince: since('unavailableSince', unavailable),
-    unhealthySince: since('unhealthySince', health && health !== 'Healthy'),
+    unhealthySince: since(
+      'unhealthySince',
+      health && health !== 'Healthy' && application.status?.childGate === undefined,
+    ),
   };
 }
 

@@ -4,7 +4,7 @@ import { timestamp } from '../api/time.js';
 import { releasedFor } from './assignments.js';
 import type { Board } from './board.js';
 import { namesWith } from './deletion.js';
-import { ailment } from './evidence.js';
+import { ailment } from '../api/application-state.js';
 import { approvalGate } from './gates/approval.js';
 import { brakeGate, doubtGate } from './gates/brake.js';
 import { budgetGate, type Overrun } from './gates/budget.js';
@@ -99,6 +99,7 @@ function busyWith({ board, step, rollout }: Scene): Wait {
     'OwnedByAnother',
     'WriteRefused',
     'AwaitingManualSync',
+    'AwaitingChild',
     'WindowClosed',
     'ReconcileSkipped',
     'OperationInTheWay',
@@ -137,7 +138,9 @@ function underWay(scene: Scene, record: StepRecord): StageVerdict {
   const wait = (unissued ? gate : undefined) ?? busyWith(scene);
   // No person has acted on a manual step's tickets, so nothing is lost by giving it newer ones.
   const untouched = isManual(step) && count('touched') === 0;
-  const yielding = count('retrying') + count('obstructed') > 0 || untouched || undefined;
+  // No deadline ends a wait at a child's gate, and the newer Rollout may be the revert of what waits there.
+  const atChildGates = count('atChildGate') > 0 && count('atChildGate') >= count('inFlight');
+  const yielding = count('retrying') + count('obstructed') > 0 || untouched || atChildGates || undefined;
   return { record: { ...record, phase: 'Progressing', yielding }, wait, open: gate === undefined, wakeAt: gate?.until };
 }
 

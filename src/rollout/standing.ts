@@ -31,6 +31,8 @@ export type Mark =
   /** It has passed and failed since, whether or not a person has left it out. */
   | 'relapsed'
   | 'inFlight'
+  /** In flight, with its deadline stopped by a child that waits at a gate. */
+  | 'atChildGate'
   /** Ready for a ticket. `dueAgain` failed before and goes first; `dueInPlace` already holds a slot. */
   | 'due'
   | 'dueAgain'
@@ -46,6 +48,8 @@ export type Mark =
   | 'frozenWork'
   /** Cannot be written: another owns it, or the API server refuses. */
   | 'obstructed'
+  /** Its engine has a warning about how its health is judged. */
+  | 'healthWarning'
   /** Has a `write` to make. */
   | 'write'
   /** Owned, and no longer generated. All the marks below are a leaver's. */

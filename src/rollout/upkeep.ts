@@ -4,10 +4,11 @@ import { sameJson } from '../api/json.js';
 import { revisionsOf } from '../api/source.js';
 import { ticketOf, type Ticket } from '../api/ticket.js';
 import { instant } from '../api/time.js';
-import { normaliseSpec } from '../generate/normalise.js';
+import { normaliseSpec } from '../api/normal-spec.js';
 import { livePins } from './desired.js';
 import { wasRefused } from './empty-render.js';
-import { hasOwnOperation, isRunningHook, isSettled, statusDescribes } from './evidence.js';
+import { isSettled } from '../api/application-state.js';
+import { hasOwnOperation, isRunningHook, statusDescribes } from './evidence.js';
 import type { Judgement } from './judge.js';
 import type { Situation } from './situation.js';
 import {

@@ -6,7 +6,7 @@ import type { Target } from '../api/plan.js';
 import { revisionFields } from '../api/source.js';
 import { TICKET_FORMAT, ticketOf, type Ticket } from '../api/ticket.js';
 import { instant } from '../api/time.js';
-import { normaliseSpec } from '../generate/normalise.js';
+import { normaliseSpec } from '../api/normal-spec.js';
 import { reviseApplication } from '../generate/revise.js';
 import { livePins } from './desired.js';
 import { mayDelete, mayUpdate } from './policy.js';

@@ -40,7 +40,7 @@ export interface ControlPlane {
 
 const CONTROLLERS = [
   ...['garbagecollector', 'namespace', 'serviceaccount', 'clusterrole-aggregation', 'pvc-protection'],
-  ...['deployment', 'replicaset', 'statefulset', 'daemonset', 'job'],
+  ...['deployment', 'replicaset', 'statefulset', 'daemonset', 'job', 'ttl-after-finished'],
 ];
 
 /** Real etcd, kube-apiserver and kube-controller-manager on loopback, with simulated pods in place of a kubelet. */

@@ -1,7 +1,7 @@
 import type { ApplicationStatus, ResourceStatus, SyncStatus } from '../api/application-status.js';
 import { clip, compareText } from '../api/json.js';
 import { worstHealth, type Health } from './health/health.js';
-import { idOf, nameOf, statusFieldsOf, type Ref } from './identity.js';
+import { idOf, nameOf, refFrom, statusFieldsOf, type Ref } from './identity.js';
 import type { Removal } from './removal.js';
 
 const MAX_LISTED = 100;
@@ -48,17 +48,33 @@ function byId(a: Finding, b: Finding): number {
   return compareText(idOf(a.ref), idOf(b.ref));
 }
 
+/** A leftover is no part of the release, so its health is listed and does not count. */
+const ailing = (findings: Finding[]): Finding[] =>
+  findings.filter((finding) => isUnhealthy(finding) && finding.state !== 'missing' && finding.state !== 'leftover');
+
+/** What the first child waits for, if all that is not Healthy is children at gates. */
+export function childGateIn({ findings }: Comparison): string | undefined {
+  const unhealthy = ailing(findings);
+  const [first] = unhealthy.every(({ health }) => health?.gated) ? unhealthy : [];
+  return first && clip(`${nameOf(first.ref)} waits: ${first.health?.message}`, 512);
+}
+
 /** The worst health of the live objects, and the first object that has it. */
 export function healthStatusOf({ findings, errors }: Comparison): Health {
   if (findings.length === 0 && errors.length > 0) return { status: 'Unknown', message: clip(errors[0] ?? '') };
   if (findings.length > 0 && findings.every(({ state }) => state === 'missing')) {
     return { status: 'Missing', message: 'None of its objects exists' };
   }
-  const unhealthy = findings.filter((finding) => isUnhealthy(finding) && finding.state !== 'missing');
+  const unhealthy = ailing(findings);
   if (unhealthy.length === 0) return { status: 'Healthy' };
   const status = worstHealth(unhealthy.map(({ health }) => health?.status ?? 'Healthy'));
   const worst = unhealthy.filter(({ health }) => health?.status === status).reduce((a, b) => (byId(a, b) <= 0 ? a : b));
   return { status, message: clip(describeHealth(worst.ref, worst.health ?? { status })) };
+}
+
+/** Whether the stored status lists an object as Degraded. */
+export function isListedDegraded({ status }: { status?: ApplicationStatus }, id: string): boolean {
+  return status?.resources?.some((one) => one.health?.status === 'Degraded' && idOf(refFrom(one)) === id) ?? false;
 }
 
 export function unavailableIn({ findings }: Comparison): string | undefined {

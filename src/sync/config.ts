@@ -1,5 +1,4 @@
 import type { IgnoreDifference } from '../api/application.js';
-import { healthRulesFrom, type HealthRules } from './health/health.js';
 import type { Ref } from './identity.js';
 import { isExcluded, resourceSettingsFrom } from './resource-settings.js';
 import { unsupportedSettings } from './unsupported-settings.js';
@@ -7,7 +6,6 @@ import { unsupportedSettings } from './unsupported-settings.js';
 /** What argocd-cm tells the engine. */
 export interface Config {
   data: Record<string, string> | undefined;
-  healthRules: HealthRules;
   ignoreDifferences: readonly IgnoreDifference[];
   /** Every sync must act as one of its project's destinationServiceAccounts. */
   requiresImpersonation: boolean;
@@ -21,7 +19,6 @@ export function configFrom(data: Record<string, string> | undefined): Config {
   const settings = resourceSettingsFrom(data);
   return {
     data,
-    healthRules: healthRulesFrom(data),
     ignoreDifferences: settings.ignoreDifferences,
     requiresImpersonation:
       data?.['application.sync.impersonation.enabled'] === 'true' &&

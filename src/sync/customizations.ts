@@ -12,11 +12,15 @@ export interface Customization {
 
 const ROOT = 'resource.customizations';
 /** The names that the same settings have in the older form, one YAML mapping for all kinds. */
-const NESTED_NAMES: Record<string, string> = { health: 'health.lua', ignoreDifferences: 'ignoreDifferences' };
+const NESTED_NAMES: Record<string, string> = {
+  health: 'health.lua',
+  useOpenLibs: 'health.lua.useOpenLibs',
+  ignoreDifferences: 'ignoreDifferences',
+};
 
 export function customizationsOf(
   data: Record<string, string> | undefined,
-  setting: 'health' | 'healthCEL' | 'ignoreDifferences',
+  setting: 'health' | 'healthCEL' | 'useOpenLibs' | 'ignoreDifferences',
 ): Customization[] {
   const prefix = `${ROOT}.${setting}.`;
   const flat = Object.entries(data ?? {})
@@ -25,7 +29,8 @@ export function customizationsOf(
   const nested = Object.entries(nestedSettings(data).byKind).flatMap(([kind, settings]) => {
     const name = NESTED_NAMES[setting];
     const text = name && isObject(settings) ? settings[name] : undefined;
-    return typeof text === 'string' ? [{ kind: kindFrom(kind), key: `${ROOT} (${kind})`, text }] : [];
+    const written = typeof text === 'string' || typeof text === 'boolean';
+    return written ? [{ kind: kindFrom(kind), key: `${ROOT} (${kind})`, text: String(text) }] : [];
   });
   return [...nested, ...flat];
 }

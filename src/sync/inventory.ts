@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ApplicationStatus } from '../api/application-status.js';
 import { compareText } from '../api/json.js';
 import type { Resource } from '../api/object.js';
+import { storedNotes, type StoredNotes } from './health/notes.js';
 import { idOf, refFrom, type Ref } from './identity.js';
 import { kindKey, type Target } from './targets.js';
 
@@ -31,10 +32,11 @@ const storedForm = z.object({
       objects: z.array(z.tuple([z.string(), z.string(), z.string()])),
     }),
   ),
+  notes: storedNotes.optional(),
 });
 type StoredForm = z.infer<typeof storedForm>;
 
-export function encodeInventory(inventory: Inventory): StoredForm {
+export function encodeInventory(inventory: Inventory, notes: StoredNotes = []): StoredForm {
   const kinds = new Map<string, StoredForm['kinds'][number]>();
   for (const [, { ref, resource, uid }] of [...inventory].sort(([a], [b]) => compareText(a, b))) {
     const { group, version, kind, plural, namespaced } = resource;
@@ -42,7 +44,12 @@ export function encodeInventory(inventory: Inventory): StoredForm {
     kinds.set(kindKey(resource), record);
     record.objects.push([ref.namespace, ref.name, uid ?? '']);
   }
-  return { format: FORMAT, kinds: [...kinds.values()] };
+  return { format: FORMAT, kinds: [...kinds.values()], ...(notes.length > 0 && { notes }) };
+}
+
+/** The health notes of a stored inventory. */
+export function decodeNotes(value: unknown): StoredNotes | undefined {
+  return storedForm.pick({ notes: true }).safeParse(value).data?.notes;
 }
 
 /** Undefined for a value that this version cannot read. */

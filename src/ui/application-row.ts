@@ -8,7 +8,7 @@ import { revisionsOf } from '../api/source.js';
 import { ticketOf, type Ticket } from '../api/ticket.js';
 import { heldBy } from '../rollout/assess-member.js';
 import { plainDisplay } from '../rollout/assess-plain.js';
-import { ailment } from '../rollout/evidence.js';
+import { ailment } from '../api/application-state.js';
 import { describeRelapse } from '../rollout/relapse.js';
 import type { Aim } from './aims.js';
 import type { ApplicationRow, Named } from './protocol.js';

@@ -9,7 +9,7 @@ import { ROLLOUT_FORMAT, rolloutSpec, rolloutStatus } from '../../src/api/rollou
 import { TICKET_FORMAT, ticketOf } from '../../src/api/ticket.js';
 import { heldList } from '../../src/controller/set/deletions.js';
 import { CHUNK_FORMAT, ChunkStore } from '../../src/kube/chunks.js';
-import { decodeInventory, encodeInventory } from '../../src/sync/inventory.js';
+import { decodeInventory, decodeNotes, encodeInventory } from '../../src/sync/inventory.js';
 import { PROGRESS_FORMAT } from '../../src/sync/operation-state.js';
 
 /** Captured from real runs by `npm run capture-formats`. Clusters hold such data, so a sample is never changed. */
@@ -66,6 +66,15 @@ describe.for(FOLDERS)('%s', (folder) => {
     const plan = await chunks.get(rollout, rollout.spec.plan);
     expect(storedPlan.parse(plan)).toEqual(plan);
     expect(plan).toMatchObject({ leavers: [{}], dropouts: [{}], applications: [{ newcomer: true }, { former: {} }] });
+  });
+
+  test("notes on health, and a wait at a child's gate, open whole", async () => {
+    const [noted, gated] = [sample('application-health-notes'), sample('application-child-gate')];
+    const stored = await chunks.get(noted, noted.status.inventory);
+    expect(decodeNotes(stored).map(([, { kind }]) => kind)).toEqual(['finished', 'unreported']);
+    expect(encodeInventory(decodeInventory(stored), decodeNotes(stored))).toEqual(stored);
+    expect(ticketOf(gated)).toEqual({ ...JSON.parse(gated.metadata.annotations[TICKET]), childGate: {} });
+    expect(applicationStatus.parse(gated.status)).toEqual({ ...gated.status, childGate: expect.any(String) });
   });
 
   test('an operation in progress is one that this release carries on', () => {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CONTROLLER_REVISIONS } from '../../src/api/resources.js';
 import { FLEETSTEP_CRDS, startControlPlane } from '../../src/sandbox/control-plane.js';
+import { configMap, job, object, widgetKind } from '../support/engine.js';
 import { fixture } from '../support/fixture.js';
 import { Fleet, step } from '../support/fleet.js';
 
@@ -67,6 +68,30 @@ test('captures a sample of every stored format into a new folder', async () => {
   await fleet.apply({ spec: { generators: [{ list: { elements } }] } });
   await fleet.stepIs('prod', { reason: 'StepDeserted' });
   samples['rollout-departures'] = await fleet.rollout((await fleet.set()).status.rollout);
+
+  // Health: a Job that its TTL has removed and a child at a gate, then a resource whose operator has yet to report.
+  const parents = new Fleet(t);
+  const { crd, widget } = widgetKind('example.test', { status: true });
+  const { spec } = parents.manifest({ application: { syncPolicy: {} } }).spec.template;
+  const child = object('fleetstep.dev/v1alpha1', 'Application', 'child', {
+    spec: { ...spec, source: { ...spec.source, path: 'child' } },
+  });
+  const held = [job('task', 'task:ok', undefined, { ttlSecondsAfterFinished: 0 }), crd, widget('one'), child];
+  parents.members = ['dev-parent'];
+  await parents.commit('v6', {
+    files: {
+      'child/all.yaml': JSON.stringify(configMap('of-child')),
+      'dev-parent/more.yaml': held.map((one) => JSON.stringify(one)).join('\n---\n'),
+    },
+  });
+  await parents.apply({ steps: [step('dev')] });
+  samples['application-health-notes'] = await t.eventually(async () => {
+    const application = await parents.application('dev-parent');
+    expect(JSON.stringify(application.status.resources)).toMatch(/TTL removed/);
+    return application;
+  });
+  await parents.memberIs('dev-parent', { reason: 'AwaitingChild' });
+  samples['application-child-gate'] = await parents.application('dev-parent');
 
   const { items } = await t.api.list(CONTROLLER_REVISIONS, { namespace: t.namespace });
   const text = (value) => JSON.stringify(value, (key, member) => (key === 'managedFields' ? undefined : member), 2);

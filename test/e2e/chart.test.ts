@@ -70,6 +70,24 @@ describe('plugin sidecars', () => {
   });
 });
 
+describe('health scripts', () => {
+  const template = (values: object) =>
+    helm(t, ['template', 'fleetstep', CHART, '--show-only=templates/deployment.yaml'], values);
+  const healthScripts = { configMap: 'health-scripts' };
+
+  it('are unpacked from their ConfigMap to where the controller reads them', async () => {
+    const { initContainers, containers, volumes } = parseFirstYamlDocument(await template({ healthScripts })).spec
+      .template.spec;
+    const mount = expect.objectContaining({ name: 'health-scripts', mountPath: '/health-scripts' });
+    for (const container of [initContainers[0], containers[0]]) expect(container.volumeMounts).toContainEqual(mount);
+    expect(containers[0].args).toContain('--health-scripts=/health-scripts');
+    expect(volumes).toContainEqual({ name: 'packed-health-scripts', configMap: { name: 'health-scripts' } });
+  });
+
+  it('are refused with Argo CD as the engine', () =>
+    expect(template({ healthScripts, engine: 'argocd' })).rejects.toThrow('needs engine: builtin'));
+});
+
 describe('the life of a release, in order', () => {
   it('refuses values that it does not know', async () => {
     await expect(helm(t, ['install', 'fleetstep', CHART], { engine: 'flux' })).rejects.toThrow(/engine.*builtin/);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HOLD, RESOURCES_FINALIZER, TICKET } from '../../src/api/annotations.js';
-import { normaliseSpec } from '../../src/generate/normalise.js';
+import { normaliseSpec } from '../../src/api/normal-spec.js';
 import { requeueInterval } from '../../src/generate/refresh.js';
 import { reviseApplication } from '../../src/generate/revise.js';
 

@@ -21,10 +21,15 @@ async function filesOf(t: Fixture, volume): Promise<Record<string, string | Buff
     const token = (await t.kubectl(['create', 'token', 'fleetstep'])).trim();
     return { token, namespace, 'ca.crt': t.plane.access.ca };
   }
-  if (volume.configMap) return (await t.api.get(CONFIG_MAPS, { namespace, name: volume.configMap.name })).data;
+  const decoded = (data = {}) =>
+    Object.fromEntries(Object.entries(data).map(([name, value]) => [name, Buffer.from(value, 'base64')]));
+  if (volume.configMap) {
+    const { data, binaryData } = await t.api.get(CONFIG_MAPS, { namespace, name: volume.configMap.name });
+    return { ...data, ...decoded(binaryData) };
+  }
   if (!volume.secret) return {};
   const { data } = await t.api.get(SECRETS, { namespace, name: volume.secret.secretName });
-  return Object.fromEntries(Object.entries(data).map(([name, value]) => [name, Buffer.from(value, 'base64')]));
+  return decoded(data);
 }
 
 /** Arguments for `bwrap`. The user is changed for real, so that the modes of the image's files count. */

@@ -158,6 +158,19 @@ test('Helm 3, Jsonnet and a plugin sidecar run from the image', async ({ t }) =>
   );
 });
 
+test("a Lua script from the chart's ConfigMap judges health in the image", async ({ t }) => {
+  const pack = `mkdir ConfigMap && echo 'return { status = "Degraded", message = obj.data.value }' > ConfigMap/health.lua
+    find . -name health.lua | tar -czf scripts.tgz -T -`;
+  await run('sh', ['-c', pack], { cwd: t.folder });
+  await t.kubectl(['create', 'configmap', 'health-scripts', `--from-file=${join(t.folder, 'scripts.tgz')}`]);
+  await t.repo.commit({ 'web/map.yaml': configMapText('web', 'judged') });
+  await installAndRun(t, { healthScripts: { configMap: 'health-scripts' } });
+  await t.apply(application(t, 'web', { path: 'web' }));
+  const health = () =>
+    t.kubectl(['get', 'applications.fleetstep.dev/web', '--output=jsonpath={.status.health.message}']);
+  await t.eventually(async () => expect(await health()).toBe('ConfigMap web is Degraded: judged'));
+});
+
 test('the image logs in to EKS, GKE and AKS', async ({ t }) => {
   const clouds = await startClouds();
   onTestFinished(clouds.stop);

@@ -201,3 +201,15 @@ describe('a sync that Argo CD fails before any condition names the cluster', () 
     expect(ARGO_CD.isUnreachable({ status })).toBe(false);
   });
 });
+
+test("a child that waits at a gate stops its parent's deadline, which then counts anew", () => {
+  const waiting = { operationState: result(ours), health: { status: 'Progressing' } };
+  const gated = hear({ ...waiting, childGate: 'it needs approval' }, { now: 700_000 });
+  expect(gated).toMatchObject({ state: 'Progressing', reason: 'AwaitingChild', message: 'it needs approval' });
+  expect(hear({ ...waiting, childGate: 'still' }, { ticket: gated.ticket, now: 800_000 }).ticket).toBe(gated.ticket);
+  const { ticket: passed, wakeAt } = hear(waiting, { ticket: gated.ticket, now: 900_000 });
+  expect([passed.outcome, wakeAt]).toEqual([undefined, 1_500_000]);
+  expect(outcomeOf(waiting, { ticket: passed, now: 1_500_000 })).toBe('Failed');
+  // A gate from before the engine saw the operation excuses nothing.
+  expect(outcomeOf({ childGate: 'an old one' }, { now: 700_000 })).toBe('Failed');
+});

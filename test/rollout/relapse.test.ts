@@ -9,6 +9,7 @@ const HEALTH = {
   down: 'Progressing',
   unsure: 'Progressing',
   bad: 'Degraded',
+  gated: 'Progressing',
 };
 const AVAILABILITY = { down: { kind: 'unavailable', message: 'no pod' }, unsure: { kind: 'unknown' } };
 
@@ -27,6 +28,7 @@ function play(events: string) {
       application: {
         status: {
           health: { status: HEALTH[state], lastTransitionTime: String(changes) },
+          childGate: state === 'gated' ? 'it needs approval' : undefined,
           sync: { status: state === 'undone' ? 'OutOfSync' : 'Synced' },
         },
       },
@@ -46,6 +48,7 @@ function play(events: string) {
 
 test.for([
   ['a drained pod that is back in time', '0:down 29', 'Healthy'],
+  ['a child that waits at a gate for longer than the deadline', '0:gated 700 701:short 702', 'Healthy'],
   ['no pod for 30 s', '0:down 30', 'Unavailable'],
   ['no pod, across a restart that has to ask again', '0:down 10:unsure 30', 'Unavailable'],
   ['an autoscaler that takes its time', '0:short 599', 'Healthy'],

@@ -1,27 +1,13 @@
-import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { ConfigMap } from '../../src/api/object.js';
-import { healthOf, healthRulesFrom, healthWarningsFor, worstHealth } from '../../src/sync/health/health.js';
+import { ownRuling, worstHealth } from '../../src/sync/health/health.js';
 import { KIND_RULES } from '../../src/sync/health/kinds.js';
 import { podSelectorOf, podTrouble } from '../../src/sync/health/pods.js';
-import { parseFirstYamlDocument } from '../../src/yaml/read.js';
+import { having, healthOf, is, object, seen } from './health-objects.js';
 
-function object(groupKind, status = {}, spec = {}, metadata = {}) {
-  const [group, kind] = groupKind.split('/');
-  return {
-    apiVersion: group ? `${group}/v1` : 'v1',
-    kind,
-    metadata: { name: 'x', generation: 2, ...metadata },
-    spec,
-    status,
-  };
-}
-const is = (type, status = 'True', more = {}) => ({ type, status, ...more });
-const having = (...conditions) => ({ conditions });
-const seen = { observedGeneration: 2 };
 const waiting = (reason, more = {}) => ({ name: 'web', image: 'web:2', state: { waiting: { reason } }, ...more });
 const rolled = { ...seen, replicas: 2, updatedReplicas: 2, availableReplicas: 2, readyReplicas: 2 };
+const ON_DELETE = { updateStrategy: { type: 'OnDelete' } };
 const two = { replicas: 2 };
 const address = { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } };
 const [earlier, later] = ['2026-01-01T03:00:00Z', '2026-01-02T03:00:00Z'];
@@ -59,7 +45,8 @@ const CASES = {
     ['Progressing', {}],
     ['Progressing', { ...seen, desiredNumberScheduled: 1, numberAvailable: 1 }],
     ['Progressing', { ...seen, desiredNumberScheduled: 1, updatedNumberScheduled: 1 }],
-    ['Healthy', { ...seen, desiredNumberScheduled: 1 }, { updateStrategy: { type: 'OnDelete' } }],
+    ['Progressing', { ...seen, desiredNumberScheduled: 1 }, ON_DELETE],
+    ['Healthy', { ...seen, desiredNumberScheduled: 1, numberAvailable: 1 }, ON_DELETE],
   ],
   'apps/ReplicaSet': [
     ['Healthy', rolled, two],
@@ -71,6 +58,7 @@ const CASES = {
     ['Healthy', having(is('Complete'))],
     ['Degraded', having(is('Failed'))],
     ['Suspended', having(is('Suspended'))],
+    ['Suspended', {}, { suspend: true }],
     ['Progressing', having(is('Suspended', 'False'))],
   ],
   'batch/CronJob': [
@@ -90,6 +78,7 @@ const CASES = {
     ['Progressing', { phase: 'Running', ...having(is('Ready')) }, { restartPolicy: 'Never' }],
     ['Degraded', { phase: 'Running', containerStatuses: [{ lastState: { terminated: {} } }] }],
     ['Progressing', { phase: 'Running' }],
+    ['Progressing', { phase: 'Running', observedGeneration: 1, ...having(is('Ready')) }],
     ['Unknown', {}],
   ],
   '/Service': [
@@ -110,6 +99,15 @@ const CASES = {
   'autoscaling/HorizontalPodAutoscaler': [
     ['Progressing', {}],
     ['Healthy', having(is('AbleToScale'))],
+    [
+      'Progressing',
+      having(
+        is('ScalingActive', 'False', {
+          reason: 'FailedGetResourceMetric',
+          message: 'no metrics returned from resource metrics API',
+        }),
+      ),
+    ],
     ['Degraded', having(is('AbleToScale'), is('ScalingActive', 'False', { reason: 'FailedGetResourceMetric' }))],
   ],
   'apiregistration.k8s.io/APIService': [
@@ -141,7 +139,7 @@ const CASES = {
     ['Degraded', { phase: 'Error' }],
     ['Unknown', { phase: 'Odd' }],
   ],
-  'fleetstep.dev/Application': [[undefined, { observedGeneration: 1 }]],
+  '/Namespace': [[undefined, { phase: 'Active' }]],
   '/ConfigMap': [[undefined, {}]],
 };
 
@@ -155,37 +153,25 @@ describe.each(Object.entries(CASES))('%s', (kind, cases) => {
 });
 
 test.each([
-  ['Healthy', { ...seen, ...having(is('Ready')) }],
-  ['Healthy', having(is('Available'), is('Progressing'))],
-  ['Healthy', seen],
-  ['Progressing', { observedGeneration: 1, ...having(is('Ready')) }],
-  ['Progressing', having(is('Ready', 'True', { observedGeneration: 1 }))],
-  ['Progressing', { observedGeneration: 1, ...having(is('Ready', 'True', seen)) }],
-  ['Progressing', having(is('Ready', 'False'), is('Available'))],
-  ['Progressing', having(is('Ready'), is('Reconciling'))],
-  ['Progressing', having(is('Stalled', 'True', { observedGeneration: 1 }))],
-  ['Degraded', { observedGeneration: 1, ...having(is('Stalled', 'True', seen)) }],
-  ['Degraded', having(is('Ready'), is('Degraded'))],
-  ['Degraded', having(is('Succeeded', 'False'))],
-  [undefined, having(is('Unheard'))],
-])('S4: a custom resource without a rule is %s with status %j', (expected, status) => {
-  expect(healthOf(object('example.test/Widget', status))?.status).toBe(expected);
-});
-
-test('a custom resource without a status is waited for only when one is expected', () => {
-  const silent = object('example.test/Widget');
-  expect([healthOf(silent), healthOf(silent, { expectStatus: true })?.status]).toEqual([undefined, 'Progressing']);
-});
-
-test('an object that is being deleted is Progressing, but a hook keeps its outcome', () => {
-  const job = object('batch/Job', having(is('Complete')), {}, { deletionTimestamp: later });
-  expect([healthOf(job)?.status, healthOf(job, { hook: true })?.status]).toEqual(['Progressing', 'Healthy']);
+  ['apps/DaemonSet', { desiredNumberScheduled: 2, numberAvailable: 2 }, 'updatedNumberScheduled'],
+  ['apps/StatefulSet', { readyReplicas: 2 }, 'updatedReplicas'],
+])('%s under OnDelete says how many pods are old, and warns if all are', (kind, status, field) => {
+  const updated = (count) => healthOf(object(kind, { ...seen, ...status, [field]: count }, { ...two, ...ON_DELETE }));
+  expect([0, 1, 2].map(updated)).toEqual([
+    {
+      status: 'Healthy',
+      message: expect.stringMatching(/^2 of 2 pods stay on the old template/),
+      warning: expect.any(String),
+    },
+    { status: 'Healthy', message: expect.stringMatching(/^1 of 2 pods stay on the old template/) },
+    { status: 'Healthy' },
+  ]);
 });
 
 test('ignore-restart-policy makes a running Pod healthy, unless it is a hook', () => {
   const annotations = { 'argocd.argoproj.io/ignore-restart-policy': 'true' };
   const pod = object('/Pod', { phase: 'Running', ...having(is('Ready')) }, { restartPolicy: 'Never' }, { annotations });
-  expect([healthOf(pod)?.status, healthOf(pod, { hook: true })?.status]).toEqual(['Healthy', 'Progressing']);
+  expect([healthOf(pod)?.status, ownRuling(pod, true).health?.status]).toEqual(['Healthy', 'Progressing']);
 });
 
 test("a message carries the controller's reason, cut to a bounded length", () => {
@@ -204,10 +190,13 @@ test('a status of any shape gets a verdict', () => {
     'loadBalancer',
     'observedGeneration',
     'active',
+    'resources',
+    'sync',
+    'state',
   );
   fc.assert(
     fc.property(
-      fc.constantFrom(...KIND_RULES.keys(), 'example.test/Widget'),
+      fc.constantFrom(...KIND_RULES.keys(), 'example.test/Widget', 'flagger.app/Canary'),
       fc.dictionary(field, fc.jsonValue({ maxDepth: 2 })),
       (kind, status) => {
         expect(() => healthOf(object(kind, status, status))).not.toThrow();
@@ -223,53 +212,6 @@ test('the worst health wins, and nothing at all is Healthy', () => {
     worstHealth(['Suspended', 'Healthy']),
     worstHealth(['Missing', 'Degraded', 'Progressing']),
   ]).toEqual(['Healthy', 'Suspended', 'Degraded']);
-});
-
-describe('rules in CEL', () => {
-  const KEY = 'resource.customizations.healthCEL.example.test_Widget';
-  const judged = (rule, status = {}) =>
-    healthOf(object('example.test/Widget', status, { size: 3 }), { rules: healthRulesFrom({ [KEY]: rule }) });
-
-  test('a rule gives a status, or a status and a message', () => {
-    const rule = `obj.status.ready >= obj.spec.size - 1 ? {'status': 'Healthy'} : {'status': 'Degraded', 'message': 'ready: ' + string(obj.status.ready)}`;
-    expect(judged(rule, { ready: 2 })).toEqual({ status: 'Healthy' });
-    expect(judged(rule, { ready: 1 })).toEqual({ status: 'Degraded', message: 'ready: 1' });
-    expect(
-      judged(`obj.status.conditions.exists(c, c.type == 'Up') ? 'Healthy' : 'Progressing'`, having(is('Up'))),
-    ).toEqual({ status: 'Healthy' });
-    expect(judged(`has(obj.status.x) ? 'Healthy' : obj.status.?phase.orValue('Suspended')`)).toEqual({
-      status: 'Suspended',
-    });
-  });
-
-  test('a rule replaces the built-in one, in the core group too', () => {
-    const rules = healthRulesFrom({ 'resource.customizations.healthCEL.PersistentVolumeClaim': "'Healthy'" });
-    expect(healthOf(object('/PersistentVolumeClaim', { phase: 'Pending' }), { rules })?.status).toBe('Healthy');
-  });
-
-  test.each([
-    ["obj.status.phase == 'Up' ? 'Healthy' : 'Degraded'", 'Progressing', 'phase'],
-    ["'Fine'", 'Unknown', 'must give one of'],
-    ["obj.spec.size / 0 == 1 ? 'Healthy' : 'Degraded'", 'Unknown', 'zero'],
-    ['obj.status.(', 'Unknown', 'is not valid CEL'],
-    ['process.env', 'Unknown', 'is not valid CEL'],
-  ])('the rule %s gives %s and names its key', (rule, status, cause) => {
-    expect(judged(rule)).toEqual({ status, message: expect.stringMatching(new RegExp(`^${KEY}.*${cause}`)) });
-  });
-
-  test('a Lua rule is reported to those who use its kind, until a CEL rule replaces it', () => {
-    const lua = {
-      'resource.customizations.health.example.test_Widget': 'return hs',
-      'resource.customizations': '"*.example.test/*":\n  health.lua: return hs\n',
-    };
-    const warnings = (data, kind) => healthWarningsFor(healthRulesFrom(data), [object(kind)]);
-    expect(warnings(lua, 'example.test/Widget')).toEqual([
-      expect.stringContaining('example.test_Widget in argocd-cm is a Lua rule'),
-    ]);
-    expect(warnings(lua, 'db.example.test/Table')).toHaveLength(1);
-    expect(warnings(lua, 'apps/Deployment')).toEqual([]);
-    expect(warnings({ ...lua, [KEY]: "'Healthy'" }, 'example.test/Widget')).toEqual([]);
-  });
 });
 
 describe('pods in trouble', () => {
@@ -308,15 +250,4 @@ describe('pods in trouble', () => {
     expect(podSelectorOf(object('policy/PodDisruptionBudget', {}, { selector }))).toBeUndefined();
     expect(podSelectorOf(object('apps/Deployment', {}, { selector: {} }))).toBeUndefined();
   });
-});
-
-test('the rules in the manual work', () => {
-  const [, example] = /```yaml\n(.*?)```/s.exec(readFileSync('docs/health.md', 'utf8'))!;
-  const rules = healthRulesFrom((parseFirstYamlDocument(example) as ConfigMap).data);
-  const database = (state) => healthOf(object('db.example.com/Database', { ...seen, state }), { rules });
-  expect(rules.warnings).toEqual([]);
-  expect([database('online'), database('failed')]).toEqual([
-    { status: 'Healthy' },
-    { status: 'Degraded', message: 'no cause given' },
-  ]);
 });

@@ -1,4 +1,5 @@
 {{- $sidecars := .Values.plugins.sidecars }}
+{{- $scripts := .Values.healthScripts.configMap }}
 {{- include "fleetstep.checkPlugins" . }}
 apiVersion: apps/v1
 kind: Deployment
@@ -26,7 +27,24 @@ spec:
       {{- if $sidecars }}
       # A plugin runs what a repository holds, so the controller's token is mounted into the controller alone.
       automountServiceAccountToken: false
+      {{- end }}
+      {{- if or $sidecars $scripts }}
       initContainers:
+      {{- end }}
+      {{- if $scripts }}
+        - name: unpack-health-scripts
+          {{- include "fleetstep.image" . | nindent 10 }}
+          command: [tar, --extract, --gzip, --touch, --no-overwrite-dir, --file=/packed/scripts.tgz, --directory=/health-scripts]
+          {{- include "fleetstep.containerSecurity" . | nindent 10 }}
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          volumeMounts:
+            - name: packed-health-scripts
+              mountPath: /packed
+            - name: health-scripts
+              mountPath: /health-scripts
+      {{- end }}
+      {{- if $sidecars }}
         - name: copy-cmp-server
           {{- include "fleetstep.image" . | nindent 10 }}
           command: [cp, -L, /usr/local/bin/argocd-cmp-server, /var/run/argocd/argocd-cmp-server]
@@ -63,6 +81,10 @@ spec:
             {{- if $sidecars }}
             - --plugin-socket-dir=/home/argocd/cmp-server/plugins
             - --plugin-count={{ len $sidecars }}
+            {{- end }}
+            {{- if $scripts }}
+            {{- if ne .Values.engine "builtin" }}{{ fail "healthScripts needs engine: builtin; Argo CD judges health by its own scripts" }}{{ end }}
+            - --health-scripts=/health-scripts
             {{- end }}
             {{- with .Values.tenantNamespaces }}
             - {{ printf "--tenant-namespaces=%s" (join "," .) | quote }}
@@ -112,6 +134,11 @@ spec:
               mountPath: /var/run/secrets/kubernetes.io/serviceaccount
               readOnly: true
             {{- end }}
+            {{- if $scripts }}
+            - name: health-scripts
+              mountPath: /health-scripts
+              readOnly: true
+            {{- end }}
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -126,6 +153,13 @@ spec:
           emptyDir: {}
         {{- if $sidecars }}
         {{- include "fleetstep.pluginVolumes" . | nindent 8 }}
+        {{- end }}
+        {{- with $scripts }}
+        - name: packed-health-scripts
+          configMap:
+            name: {{ quote . }}
+        - name: health-scripts
+          emptyDir: {}
         {{- end }}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}

@@ -15,8 +15,10 @@ import {
   wholeNumberArgument,
 } from '../arguments.js';
 import { addConnectionOptions } from '../connection.js';
+import { readHealthScripts } from '../health-scripts.js';
 
-interface Flags extends Omit<ControllerOptions, 'createSources' | 'outbound' | 'metricLabels'> {
+interface Flags extends Omit<ControllerOptions, 'createSources' | 'outbound' | 'metricLabels' | 'healthScripts'> {
+  healthScripts?: string;
   metricsApplicationsetLabels?: string[];
   allowedUrls?: string[];
   tokenRefStrictMode: boolean;
@@ -60,6 +62,7 @@ export function register(program: Command): void {
       wholeNumberArgument(0),
     )
     .option('--cache-dir <directory>', 'where to keep repositories and charts (default: ~/.cache/fleetstep/controller)')
+    .option('--health-scripts <directory>', "Lua health rules, laid out as Argo CD's resource_customizations")
     .option('--plugin-socket-dir <directory>', 'where argocd-cmp-server sidecars put their sockets')
     .option(
       '--plugin-count <count>',
@@ -96,6 +99,9 @@ async function controller(flags: Flags): Promise<never> {
     throw new Error('--share-clusters needs --engine builtin; Argo CD shards its own application controller');
   if (options.shareClusters && !options.leaderElect)
     throw new Error('--share-clusters needs --leader-elect, since replicas share through Leases');
+  if (options.healthScripts !== undefined && options.engine !== 'builtin')
+    throw new Error('--health-scripts needs --engine builtin; Argo CD judges health by its own scripts');
+  const healthScripts = await readHealthScripts(options.healthScripts);
   // Left to itself on a large node, V8 lets the heap grow to four times what is in use.
   setFlagsFromString('--heap-growing-percent=20');
   const stop = new AbortController();
@@ -120,6 +126,7 @@ async function controller(flags: Flags): Promise<never> {
       {
         ...options,
         outbound,
+        healthScripts,
         metricLabels: options.metricsApplicationsetLabels,
         createSources: (settings) => createSources({ ...world, settings }),
       },

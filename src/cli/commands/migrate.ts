@@ -20,6 +20,7 @@ export function register(program: Command): void {
     .addOption(controllerNamespaceOption())
     .addOption(runLoginsOption())
     .option('--enable-new-git-file-globbing', "as the controller's flag")
+    .option('--health-scripts <directory>', "as the controller's flag")
     .addOption(
       new Option('--timeout <duration>', 'limit on each wait').argParser(durationArgument).default(300_000, '5m'),
     )

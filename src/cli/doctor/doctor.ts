@@ -9,6 +9,7 @@ import { checkClusters, versionOf } from './clusters.js';
 import { checkCrds } from './crds.js';
 import { checkReceivers, checkRepositories, checkSets } from './dependencies.js';
 import { diagnose, unchecked, type Diagnosis } from './diagnosis.js';
+import { checkHealthRules } from './health.js';
 import { deployed, type Installation } from './installation.js';
 import { checkLeader } from './leader.js';
 import { checkPlugins } from './plugins.js';
@@ -36,6 +37,7 @@ const CHECKS: Record<string, (installation: Installation, home: HomeConnection) 
   workloads: checkWorkloadRights,
   programs: checkPrograms,
   plugins: checkPlugins,
+  health: checkHealthRules,
   repositories: checkRepositories,
   clusters: checkClusters,
   receivers: checkReceivers,

@@ -8,13 +8,13 @@ import { predictSync } from '../../controller/engine/predict.js';
 import type { DesiredApplication } from '../../rollout/desired.js';
 import type { Rendered } from '../../source/sources.js';
 import type { Config } from '../../sync/config.js';
-import { healthWarningsFor } from '../../sync/health/health.js';
 import { inventoryFromArgo } from '../../sync/inventory.js';
 import { unknownOptions } from '../../sync/options.js';
 import { projectProblem, type Project } from '../../sync/project.js';
 import type { OpenCluster } from '../destinations.js';
 import { describePredictions } from './differences.js';
 import type { Equipment } from './equipment.js';
+import { healthWarnings } from './health-fit.js';
 
 export interface Fit {
   unsupported: string[];
@@ -43,10 +43,9 @@ function otherTracking(live: Application | undefined, namespace: string): string
     : undefined;
 }
 
-const notesOn = ({ warnings, manifests }: Rendered, config: Config): string[] => [
+const notesOn = ({ warnings }: Rendered, config: Config): string[] => [
   ...warnings.map(({ message }) => message),
   ...config.warnings,
-  ...healthWarningsFor(config.healthRules, manifests),
 ];
 
 /** Only if Argo CD finds the objects in sync is a difference the doing of our render. */
@@ -88,9 +87,12 @@ async function deploymentFit(equipment: Equipment, wanted: DesiredApplication, l
   }
   if (lacks.length > 0) return unfit(...lacks);
   if (!destination) return { unsupported: [], warnings: [UNCOMPARED] };
-  return renderFit(equipment, destination, wanted, live).catch((error: unknown) =>
+  const { unsupported, warnings } = await renderFit(equipment, destination, wanted, live).catch((error: unknown) =>
     unfit(`it does not render: ${messageOf(error)}`),
   );
+  const onHealth = live && healthWarnings(equipment.healthRules, destination, live);
+  const judged = await onHealth?.catch((error: unknown) => [`its health cannot be checked: ${messageOf(error)}`]);
+  return { unsupported, warnings: [...warnings, ...(judged ?? [])] };
 }
 
 /** What the built-in engine could not do for an application. The surest test is to render it. */

@@ -4,10 +4,13 @@ import { readAbilities, type Abilities } from '../../controller/abilities.js';
 import type { Desk } from '../../controller/controls/desk.js';
 import { createGeneratorInputs, type InputsOf } from '../../controller/generator-inputs.js';
 import { Settings } from '../../controller/settings.js';
+import { runLua } from '../../lib/lua.js';
 import type { Sources } from '../../source/sources.js';
 import { temporarySources } from '../../source/temporary.js';
 import { configFrom, type Config } from '../../sync/config.js';
+import { userRulesFrom, type UserRules } from '../../sync/health/user-rules.js';
 import type { Destinations } from '../destinations.js';
+import { readHealthScripts } from '../health-scripts.js';
 import { HOMES, type Home } from './homes.js';
 
 export interface Equipment {
@@ -19,12 +22,14 @@ export interface Equipment {
   destinations: Destinations;
   abilities: Abilities | undefined;
   config: Config;
+  healthRules: UserRules;
 }
 
-/** How the controllers are set up, as far as it decides what a set generates. */
+/** How the controllers are set up, as far as it decides what a set generates and what is Healthy. */
 export interface ControllerSetup {
   controllerNamespace?: string;
   enableNewGitFileGlobbing?: boolean;
+  healthScripts?: string;
 }
 
 /** Lends the controller's means of reading settings and sources, with the caller's credentials and a cache of its own. */
@@ -47,6 +52,10 @@ export async function withEquipment<T>(
   try {
     await settings.start();
     const config = configFrom(settings.configMap('argocd-cm')?.data);
+    const healthRules = userRulesFrom(config.data, {
+      scripts: await readHealthScripts(setup.healthScripts),
+      run: runLua,
+    });
     const inputsFor = createGeneratorInputs({
       api,
       clock,
@@ -56,7 +65,7 @@ export async function withEquipment<T>(
       outbound: { env: process.env },
     });
     const abilities = await readAbilities(api, namespace);
-    return await action({ namespace, inputsFor, settings, sources, config, destinations, abilities });
+    return await action({ namespace, inputsFor, settings, sources, config, healthRules, destinations, abilities });
   } finally {
     settings.stop();
     await sources.close();

@@ -4,7 +4,7 @@ import { digestOf, sameJson } from '../../api/json.js';
 import { apiVersionOf, GROUP } from '../../api/object.js';
 import { revisionsOf } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
-import { normaliseSpec } from '../../generate/normalise.js';
+import { normaliseSpec } from '../../api/normal-spec.js';
 import { stepsOf } from '../../rollout/steps.js';
 import { annotated, pinned, withoutAutomation, withTicket } from '../../rollout/writes.js';
 import { changesEngine, HOMES } from './homes.js';

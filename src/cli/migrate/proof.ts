@@ -5,7 +5,8 @@ import { TICKET_FORMAT, ticketOf, type Ticket } from '../../api/ticket.js';
 import { instant } from '../../api/time.js';
 import { digestAt } from '../../controller/set/pinning.js';
 import type { DesiredApplication } from '../../rollout/desired.js';
-import { ailment, isSettled, statusDescribes } from '../../rollout/evidence.js';
+import { ailment, isSettled } from '../../api/application-state.js';
+import { statusDescribes } from '../../rollout/evidence.js';
 import type { Sources } from '../../source/sources.js';
 
 /** Either a ticket with which the new set adopts an application without an operation, or why it would be synced. */

@@ -1,15 +1,14 @@
 import type { Manifest } from '../../api/object.js';
 import { ApiError } from '../../kube/api.js';
-import { healthOf } from '../../sync/health/health.js';
 import { CRD_KIND, groupKindOf, holdsData, nameOf } from '../../sync/identity.js';
 import { respectingIgnored } from '../../sync/ignore.js';
 import { isSelfHeal } from '../../sync/operation-state.js';
 import { enabled } from '../../sync/options.js';
 import { isImmutable, isPassing, isSchemaFault, safeMessage } from '../../sync/refusal.js';
 import { ownerOf, runOf, withRun } from '../../sync/tracking.js';
+import { hasExpired, noteSynced } from './health-notes.js';
 import { DONE, type Advance } from './run.js';
 import { noteApplied, steadied, verdictOn, type Placed } from './verdict.js';
-import { expectStatus, promisesStatus } from './vitals.js';
 import type { Work } from './work.js';
 import { adopt, guardedApply, replace } from './write.js';
 
@@ -101,17 +100,17 @@ export function refused(work: Work, target: Placed, error: unknown, doing: strin
 }
 
 /** Takes in an object that a write returned. */
-export async function noteWritten(work: Work, target: Placed, written: Manifest, isNew: boolean): Promise<void> {
-  const { run, objects, link, clock, config } = work;
-  const kind = groupKindOf(target.ref);
-  if (isNew && kind.includes('.') && !healthOf(written, { rules: config.healthRules })) {
-    const reporting = run.reporting.get(kind) ?? promisesStatus(work, target.resource);
-    run.reporting.set(kind, reporting);
-    if (await reporting) expectStatus(work, written);
-  }
+export async function noteWritten(
+  work: Work,
+  target: Placed,
+  before: Manifest | undefined,
+  written: Manifest,
+): Promise<void> {
+  const { run, objects, link, clock } = work;
+  await noteSynced(work, target, before, written);
   objects.observe(target, written);
   run.movedAt = clock.now();
-  if (kind !== CRD_KIND) return;
+  if (groupKindOf(target.ref) !== CRD_KIND) return;
   run.crdWrittenAt = clock.now();
   link.discovery.invalidate();
 }
@@ -127,15 +126,20 @@ function canSkip(work: Work, target: Placed): boolean {
 export async function applyObject(work: Work, target: Placed): Promise<Advance> {
   const { run } = work;
   try {
-    if (canSkip(work, target)) return DONE;
+    const present = work.objects.watched(target);
+    // A sync that is to make it anew has forgotten its success by now.
+    if (!present && hasExpired(work, target, work.judging.applied)) return DONE;
+    if (present && canSkip(work, target)) {
+      await noteSynced(work, target, present, present);
+      return DONE;
+    }
     const live = await liveFor(work, target);
     const written = await write(work, target, live);
     if (!written || written.metadata.deletionTimestamp) {
       work.later(1000);
       return beingDeleted(target);
     }
-    const isNew = written.metadata.uid !== live?.metadata.uid;
-    await noteWritten(work, target, written, isNew);
+    await noteWritten(work, target, live, written);
     noteApplied(work, target, written, work.judging);
     work.metrics.objects.inc({ action: 'applied' });
     run.record(target.ref, 'Sync', { status: 'Synced' });

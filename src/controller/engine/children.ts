@@ -1,7 +1,7 @@
 /** Decides which of the `argoproj.io` objects in a render are applied as Fleetstep's own. */
 import { apiVersionOf, ARGO_GROUP, GROUP, VERSION, type Manifest, type Resource } from '../../api/object.js';
 import { APPLICATIONS, ARGO_APPLICATIONS, CRDS } from '../../api/resources.js';
-import { hasStatus, type KubeApi } from '../../kube/api.js';
+import { hasStatus, unlessForbidden, type KubeApi } from '../../kube/api.js';
 import type { Discovery } from '../../kube/discovery.js';
 import { isArgoKind, twinOf } from '../../sync/argo-kinds.js';
 import { idOf, refOf } from '../../sync/identity.js';
@@ -16,12 +16,6 @@ export interface Destination {
   namespace: string;
   /** What the application has applied so far. */
   inventory: Inventory;
-}
-
-/** What we may not read, we cannot have written either. */
-function unlessForbidden(error: unknown): undefined {
-  if (hasStatus(error, 403)) return undefined;
-  throw error;
 }
 
 /** Argo Rollouts and Workflows share the API group, so it is the kind Application that tells. */

@@ -3,9 +3,9 @@ import { apiVersionOf, type Manifest } from '../../api/object.js';
 import { ApiError, hasStatus } from '../../kube/api.js';
 import { mapLimit } from '../../kube/parallel.js';
 import { toggled } from '../../sync/finalizers.js';
-import { healthOf } from '../../sync/health/health.js';
+import { OWN_RULES, ownRuling } from '../../sync/health/health.js';
 import { deletePoliciesOf, HOOK_FINALIZER, isRecreated, type DeletePolicy } from '../../sync/hooks.js';
-import { idOf, nameOf, refFrom, refOf } from '../../sync/identity.js';
+import { groupKindOf, idOf, nameOf, refFrom, refOf } from '../../sync/identity.js';
 import type { Target } from '../../sync/targets.js';
 import { runOf, TRACKING_ID, withRun } from '../../sync/tracking.js';
 import { noteWritten, refused } from './apply.js';
@@ -56,28 +56,35 @@ async function clear(work: Work, hook: Placed, old: Manifest): Promise<boolean> 
   const { objects, writer } = work;
   await release(work, hook, old);
   // Its pods go first if it may still be running, so that two never run side by side.
-  const running = healthOf(old, { hook: true })?.status === 'Progressing';
+  const running = ownRuling(old, true).health?.status === 'Progressing';
   if (!old.metadata.deletionTimestamp) {
     await objects.remove(writer, hook, old, { propagation: running ? 'Foreground' : 'Background' });
   }
   return (await objects.read(hook)) === undefined;
 }
 
+/** A hook of a kind with a rule in code, or a user's, has an outcome that must be read before the hook may go. */
+function runsToAnEnd({ healthRules }: Work, { ref, manifest }: Placed): boolean {
+  const { health, rule } = ownRuling(manifest, true);
+  return (rule === OWN_RULES.kind && health !== undefined) || healthRules(groupKindOf(ref)).length > 0;
+}
+
 /** Makes a hook, unless this run already has. Its entry in the results has been stored by now. */
 export async function startHook(work: Work, hook: Placed): Promise<Advance> {
-  const { run, objects, config } = work;
+  const { run, objects } = work;
   const { stage } = run.progress;
   const known = run.resultOf(hook.ref, stage);
   if (known?.uid !== undefined || known?.hookPhase !== 'Running') return DONE;
   try {
     let live = await objects.read(hook);
     if (!live || runOf(live) !== markOf(run, stage)) {
-      const runs = healthOf(hook.manifest, { hook: true, rules: config.healthRules }) !== undefined;
+      const runs = runsToAnEnd(work, hook);
       const inTheWay = live && (live.metadata.deletionTimestamp || isRecreated(hook.manifest, runs)) ? live : undefined;
       if (inTheWay && !(await clear(work, hook, inTheWay))) {
         work.later(1000);
         return { kind: 'wait', message: `Waiting for the old hook ${nameOf(hook.ref)} to be deleted` };
       }
+      const before = inTheWay ? undefined : live;
       const { metadata, ...marked } = withRun(hook.manifest, markOf(run, stage));
       const finalizers = toggled(metadata.finalizers, HOOK_FINALIZER, runs);
       live = await serverSideApply(
@@ -86,7 +93,7 @@ export async function startHook(work: Work, hook: Placed): Promise<Advance> {
         { ...marked, metadata: { ...metadata, finalizers } },
         { options: run.options },
       );
-      await noteWritten(work, hook, live, true);
+      await noteWritten(work, hook, before, live);
       work.metrics.objects.inc({ action: 'hook' });
       work.log.info({ hook: nameOf(hook.ref), stage }, 'hook started');
     }
@@ -125,7 +132,7 @@ export async function awaitHooks(work: Work, hooks: Placed[]): Promise<Advance> 
     const watched = objects.watched(hook);
     const found = watched?.metadata.uid === known.uid ? watched : await objects.read(hook);
     const live = found?.metadata.uid === known.uid ? found : undefined;
-    const [health] = await judgeHealth(work, live ? [live] : [], true);
+    const [{ health } = {}] = await judgeHealth(work, live ? [{ id: hook.id, live }] : [], true);
     const outcome = outcomeOf(live, health);
     run.record(hook.ref, stage, { ...known, ...outcome });
     if (live && outcome.hookPhase !== 'Running') settled.push([hook, live, neverStarted(health)]);

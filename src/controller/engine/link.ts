@@ -18,7 +18,7 @@ export interface LinkOptions {
   /** Asks for a pass of an application. */
   wake: (key: string) => void;
   /** Tells an application that an object changed. `gone` is set when it is known to have been deleted. */
-  changed: (key: string, id: string, gone: boolean) => void;
+  changed: (key: string, id: string, object: Manifest, gone: boolean) => void;
 }
 
 /** The objects of one kind that carry the engine's label, shared by all applications of a cluster. */
@@ -153,7 +153,7 @@ export class Link {
       if (before && groupKindOf(resource) === CRD_KIND) this.discovery.invalidate();
       const id = idOf(refOf(object));
       const gone = !after && object.metadata.deletionTimestamp !== undefined;
-      for (const key of this.claims.interestedIn(id)) changed(key, id, gone);
+      for (const key of this.claims.interestedIn(id)) changed(key, id, object, gone);
     });
     const wakeUsers = (): void => watch.users.forEach((key) => wake(key));
     cache.onHealth((error) => {

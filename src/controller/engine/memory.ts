@@ -1,5 +1,6 @@
 import type { ApplicationSpec } from '../../api/application.js';
 import type { Manifest } from '../../api/object.js';
+import { HealthNotes, type HealthNote } from '../../sync/health/notes.js';
 import type { Inventory } from '../../sync/inventory.js';
 import type { Job } from './job.js';
 import type { Link } from './link.js';
@@ -15,6 +16,12 @@ export class Memory {
   unlinked?: { problem: string; unknown: boolean };
   /** The inventory that status refers to by this digest. */
   inventory?: { digest: string | undefined; entries: Inventory };
+  /** Stored with the inventory, and ahead of it until the next write. */
+  notes = new HealthNotes();
+  /** When this process first read each note. Another's clock is not ours, so a restart begins a wait again. */
+  readonly notedAt = new WeakMap<HealthNote, number>();
+  /** By object ID, the UIDs of objects that a watch has shown to succeed. A TTL may remove one before any pass sees it. */
+  readonly succeeded = new Map<string, string | undefined>();
   /** What the spec's refs stand for. */
   tip?: Job<string[]>;
   /** Look-ups made before this time are too old for `tip`. */

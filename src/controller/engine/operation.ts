@@ -46,6 +46,7 @@ function resume(pass: Pass, stored: OperationState, known: SyncRun | undefined):
   const { progress, startedAt, phase, finishedAt, retryCount, message } = stored;
   const same = known && (progress ? known.id === progress.run : known.startedAt === startedAt);
   const run = same ? known : runFor(pass, stored);
+  run.inherited ||= !same;
   run.state = { ...run.state, phase, finishedAt, retryCount, message };
   return run;
 }

@@ -7,7 +7,9 @@ import type { Clock } from '../../api/time.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { ChunkError } from '../../kube/chunks.js';
 import type { Config } from '../../sync/config.js';
-import { decodeInventory, encodeInventory, type Inventory } from '../../sync/inventory.js';
+import { HealthNotes } from '../../sync/health/notes.js';
+import type { UserRules } from '../../sync/health/user-rules.js';
+import { decodeInventory, decodeNotes, encodeInventory, type Inventory } from '../../sync/inventory.js';
 import type { Project } from '../../sync/project.js';
 import type { Tracking } from '../../sync/tracking.js';
 import type { Context } from '../context.js';
@@ -39,6 +41,7 @@ export interface Pass {
   metrics: EngineMetrics;
   log: Logger;
   config: Config;
+  healthRules: UserRules;
   key: string;
   /** Where its requests and renders wait their turn. */
   lane: string;
@@ -79,9 +82,11 @@ export async function loadInventory(pass: Pass): Promise<string | undefined> {
   const stored = application.status?.inventory;
   if (!memory.inventory || memory.inventory.digest !== stored?.digest) {
     try {
-      const entries = stored ? decodeInventory(await context.chunks.get(application, stored)) : new Map();
+      const value = stored && (await context.chunks.get(application, stored));
+      const entries = stored ? decodeInventory(value) : new Map();
       if (!entries) return 'status.inventory has a format that this Fleetstep cannot read; upgrade Fleetstep';
       memory.inventory = { digest: stored?.digest, entries };
+      memory.notes = new HealthNotes(decodeNotes(value));
     } catch (error) {
       if (!(error instanceof ChunkError)) throw error;
       if (error.fault === 'format') return error.message;
@@ -98,18 +103,28 @@ export async function loadInventory(pass: Pass): Promise<string | undefined> {
 async function storeInventory(pass: Pass): Promise<Stored> {
   const { application, context, memory, inventory } = pass;
   try {
-    return await storing('the inventory', context.chunks.put(application, encodeInventory(inventory)));
+    return await storing(
+      'the inventory',
+      context.chunks.put(application, encodeInventory(inventory, memory.notes.toStored())),
+    );
   } catch (error) {
-    if (error instanceof NotStored && memory.inventory) pass.inventory = memory.inventory.entries;
+    if (error instanceof NotStored && memory.inventory) {
+      pass.inventory = memory.inventory.entries;
+      memory.notes.changed = false;
+    }
     throw error;
   }
+}
+
+function isInventoryRevised({ memory, inventory }: Pass): boolean {
+  return memory.inventory !== undefined && (inventory !== memory.inventory.entries || memory.notes.changed);
 }
 
 /** The engine's only write of an Application. It is guarded, and skipped if it would change nothing. */
 export async function save(pass: Pass, change: Change): Promise<void> {
   const { application, context, memory, inventory: entries } = pass;
   const before = application.status?.inventory;
-  const revised = memory.inventory !== undefined && entries !== memory.inventory.entries;
+  const revised = isInventoryRevised(pass);
   const inventory = revised ? await storeInventory(pass) : before;
   const next: Application = {
     ...application,
@@ -126,6 +141,7 @@ export async function save(pass: Pass, change: Change): Promise<void> {
   }
   if (!revised) return;
   memory.inventory = { digest: inventory?.digest, entries };
+  memory.notes.changed = false;
   if (!before?.chunks?.length || !inventory) return;
   // What a failed sweep leaves goes with the next, or with the Application.
   await context.chunks

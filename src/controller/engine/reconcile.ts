@@ -42,7 +42,7 @@ async function automateFrom(pass: ClusterPass, report: Report): Promise<boolean>
 /** What an application without an operation no longer needs. */
 function tidy({ memory, link, key, objects }: ClusterPass, { survey, desired }: Report): void {
   link.retain(key, objects.used);
-  const uids = new Set([...(survey?.lives.values() ?? [])].map(({ metadata }) => metadata.uid));
+  const uids = new Set([...(survey?.subjects.values() ?? [])].map(({ live }) => live.metadata.uid));
   for (const uid of memory.vitals.keys()) if (!uids.has(uid)) memory.vitals.delete(uid);
   for (const id of memory.verdicts.keys()) if (!desired?.targets.declared.has(id)) memory.verdicts.delete(id);
 }

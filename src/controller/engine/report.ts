@@ -5,7 +5,7 @@ import type { Metadata } from '../../api/object.js';
 import { revisionFields, revisionsOf } from '../../api/source.js';
 import { timestamp } from '../../api/time.js';
 import { ApiError } from '../../kube/api.js';
-import { healthStatusOf, resourcesOf, syncStatusOf, unavailableIn } from '../../sync/comparison.js';
+import { childGateIn, healthStatusOf, resourcesOf, syncStatusOf, unavailableIn } from '../../sync/comparison.js';
 import { COMPARISON_ERROR, conditionsFrom, specWarnings } from '../../sync/conditions.js';
 import { forHooks } from '../../sync/finalizers.js';
 import type { Health } from '../../sync/health/health.js';
@@ -144,6 +144,7 @@ export function changeFor(pass: Pass, report: Report): Required<Pick<Change, 'st
   const sameSpec = sameJson(before.sync?.comparedTo, comparedTo(pass));
   const revisions = report.revisions ?? (sameSpec ? revisionsOf(before.sync) : []);
   const sameHealth = before.health?.status === report.health.status;
+  const comparison = report.survey ?? { findings: [], errors: [] };
   const facts = {
     sync: {
       status: report.sync,
@@ -155,9 +156,10 @@ export function changeFor(pass: Pass, report: Report): Required<Pick<Change, 'st
       message: report.health.message,
       lastTransitionTime: sameHealth ? before.health?.lastTransitionTime : timestamp(now),
     },
-    unavailable: report.survey && unavailableIn(report.survey),
+    unavailable: unavailableIn(comparison),
+    childGate: childGateIn(comparison),
     ...(report.desired && { sourceType: report.desired.byPlugin ? 'Plugin' : undefined }),
-    ...resourcesOf(report.survey ?? { findings: [], errors: [] }),
+    ...resourcesOf(comparison),
   };
   const unchanged = pass.memory.refreshing === undefined && sameJson({ ...before, ...facts }, before);
   const conditions = conditionsFrom(report.conditions, before.conditions, now);

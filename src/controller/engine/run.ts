@@ -60,8 +60,10 @@ export class Run {
   readonly startedAt: string;
   /** When this process took it up. */
   readonly beganAt: number;
-  /** Another process began it. */
+  /** Another process took it past its check. */
   readonly resumed: boolean;
+  /** Another process began it, and may have made writes that it did not live to record. */
+  inherited = false;
 
   constructor(
     readonly operation: Operation,

@@ -2,11 +2,14 @@ import { REFRESH } from '../../api/annotations.js';
 import { operationIdOf, type Application } from '../../api/application.js';
 import type { Cluster, KnownClusters } from '../../api/cluster.js';
 import { messageOf, sameJson } from '../../api/json.js';
-import { controllerOf, keyOf } from '../../api/object.js';
+import { controllerOf, keyOf, type Manifest } from '../../api/object.js';
 import { ApiError } from '../../kube/api.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
 import { laneOf } from '../../kube/turns.js';
+import { runLua } from '../../lib/lua.js';
 import { configFrom, type Config } from '../../sync/config.js';
+import { expiresAfterSuccess } from '../../sync/health/release.js';
+import { userRulesFrom, type UserRules } from '../../sync/health/user-rules.js';
 import { isRunning } from '../../sync/operation-state.js';
 import { unsupportedClusterSettings } from '../../sync/unsupported-settings.js';
 import type { Context, Part } from '../context.js';
@@ -60,6 +63,7 @@ class Engine implements Part {
   readonly #metrics: EngineMetrics;
   readonly #subscriptions: (() => void)[];
   #config: Config;
+  #healthRules: UserRules;
   /** The clusters as they were before the latest change to their Secrets. */
   #known: KnownClusters;
   #cancelPoll: () => void;
@@ -72,6 +76,7 @@ class Engine implements Part {
   ) {
     const { applications, settings, registry, holding } = context;
     this.#config = configFrom(settings.configMap('argocd-cm')?.data);
+    this.#healthRules = this.#readHealthRules();
     this.#known = settings.clusters();
     this.#homeless = this.#queue();
     this.#metrics = engineMetrics(registry, {
@@ -95,6 +100,10 @@ class Engine implements Part {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     for (const lane of this.#clusters.values()) this.#retire(lane);
     await Promise.all([this.#homeless.stop(), ...this.#closing]);
+  }
+
+  #readHealthRules(): UserRules {
+    return userRulesFrom(this.#config.data, { scripts: this.context.healthScripts ?? [], run: runLua });
   }
 
   #queue(): WorkQueue {
@@ -181,8 +190,9 @@ class Engine implements Part {
 
   #connect(cluster: Cluster): Lane {
     const wake = (key: string): void => this.#wake(key);
-    const changed = (key: string, id: string, gone: boolean): void => {
-      const reads = this.#memories.get(key)?.reads;
+    const changed = (key: string, id: string, object: Manifest, gone: boolean): void => {
+      const { reads, succeeded } = this.#memories.get(key) ?? {};
+      if (expiresAfterSuccess(object)) succeeded?.set(id, object.metadata.uid);
       if (gone) reads?.set(id, null);
       else reads?.delete(id);
       wake(key);
@@ -219,6 +229,7 @@ class Engine implements Part {
       this.#recheck(({ spec }) => (spec.project || 'default') === name);
     } else if (!sameJson(data, this.#config.data)) {
       this.#config = configFrom(data);
+      this.#healthRules = this.#readHealthRules();
       for (const memory of this.#memories.values()) memory.distrustSources(clock.now());
       this.#recheck(() => true);
     } else if (kind === 'repository' || name.startsWith('argocd-')) {
@@ -284,6 +295,7 @@ class Engine implements Part {
         operationId,
       }),
       config: this.#config,
+      healthRules: this.#healthRules,
       key,
       lane: laneOf(application),
       memory,

@@ -1,10 +1,10 @@
-import type { ApplicationCondition } from '../../api/application-status.js';
+import { HEALTH_WARNING, type ApplicationCondition } from '../../api/application-status.js';
 import { someOf } from '../../api/lists.js';
 import type { Manifest } from '../../api/object.js';
 import { isApplied } from '../../sync/automation.js';
 import type { Comparison, Finding } from '../../sync/comparison.js';
 import { countsForHealth, unavailability } from '../../sync/health/availability.js';
-import { healthWarningsFor } from '../../sync/health/health.js';
+import { EXPIRED } from '../../sync/health/release.js';
 import { waveOf } from '../../sync/hooks.js';
 import { nameOf } from '../../sync/identity.js';
 import { revised, type Entry } from '../../sync/inventory.js';
@@ -12,17 +12,19 @@ import { enabled, ignoresExtraneous, unsupportedCompareOptions } from '../../syn
 import { pruneOf, type Removal } from '../../sync/removal.js';
 import { kindKey, type Target, type Targets } from '../../sync/targets.js';
 import { ownerOf } from '../../sync/tracking.js';
+import { dropStrayNotes, hasExpired, noteSuccess } from './health-notes.js';
 import { findRemains, prohibition, type Found } from './leftovers.js';
 import type { ClusterPass } from './pass.js';
+import type { Subject } from './release-health.js';
 import type { Desired } from './render.js';
-import { isPlaced, judgingFor, settleSuspects, verdictOn, type Placed, type Verdict } from './verdict.js';
+import { isPlaced, judgingFor, settleSuspects, verdictOn, type Judging, type Placed, type Verdict } from './verdict.js';
 import { judgeHealth } from './vitals.js';
 
 /** The cluster, set against a render. */
 export interface Survey extends Comparison {
   warnings: ApplicationCondition[];
   /** The live object behind each finding that has one. */
-  lives: Map<Finding, Manifest>;
+  subjects: Map<Finding, Subject>;
   /** What the inventory should learn. */
   changes: [string, Entry | undefined][];
   /** A watch has yet to list, so nothing can be said. */
@@ -30,15 +32,17 @@ export interface Survey extends Comparison {
 }
 
 function emptySurvey(): Survey {
-  return { findings: [], errors: [], warnings: [], lives: new Map(), changes: [], pending: false };
+  return { findings: [], errors: [], warnings: [], subjects: new Map(), changes: [], pending: false };
 }
 
-function add(survey: Survey, finding: Finding, live?: Manifest): void {
+function add(survey: Survey, finding: Finding, subject?: Subject): void {
   survey.findings.push(finding);
-  if (live) survey.lives.set(finding, live);
+  if (subject) survey.subjects.set(finding, subject);
 }
 
-function addMissing(survey: Survey, { ref, wave, manifest }: Target): void {
+function addMissing(pass: ClusterPass, survey: Survey, target: Target, { applied }: Judging): void {
+  const { ref, wave, manifest } = target;
+  if (hasExpired(pass, target, applied)) return add(survey, { ref, wave, state: 'synced', health: EXPIRED });
   const unavailable = countsForHealth(manifest) ? unavailability(manifest, ref) : undefined;
   add(survey, { ref, wave, state: 'missing', unavailable });
 }
@@ -113,7 +117,7 @@ async function surveyDeclared(pass: ClusterPass, desired: Desired, revisions: st
   for (const target of places) {
     const live = objects.get(target);
     if (live) judged.push([target, verdictOn(pass, target, live, judging)]);
-    else addMissing(survey, target);
+    else addMissing(pass, survey, target, judging);
     if (live && !objects.watched(target)) memory.polled = true;
   }
   // Midway through a sync differences are expected, and not worth a dry run each.
@@ -122,12 +126,13 @@ async function surveyDeclared(pass: ClusterPass, desired: Desired, revisions: st
   const certain = judged.some(([, { state }]) => state === 'modified');
   for (const [target, { state, cause, live }] of judged) {
     const marked = reviewMarks(pass, target, live, survey);
+    noteSuccess(pass, target, live);
     if (state === 'suspect' && cause !== undefined && !certain) addUnknown(survey, target, cause);
     else
       add(
         survey,
         { ref: target.ref, wave: target.wave, state: state === 'synced' && marked ? 'synced' : 'modified' },
-        live,
+        { id: target.id, live, manifest: target.manifest },
       );
   }
   const unstable = judged.filter(([, verdict]) => verdict.unstable?.length).map(([{ ref }]) => nameOf(ref));
@@ -156,24 +161,22 @@ async function surveyRemains(pass: ClusterPass, targets: Targets | undefined, su
       removal: removalOf(pass, found, targets),
       tolerated: ignoresExtraneous(live),
     };
-    add(survey, { ref, wave: waveOf(live), state: 'unknown', ...leftover }, live);
+    add(survey, { ref, wave: waveOf(live), state: 'unknown', ...leftover }, { id: found.id, live });
   }
   if (targets) for (const id of remains.released) survey.changes.push([id, undefined]);
 }
 
 async function addHealth(pass: ClusterPass, survey: Survey): Promise<void> {
-  const judged = [...survey.lives].filter(([, live]) => countsForHealth(live));
-  const lives = judged.map(([, live]) => live);
-  const healths = await judgeHealth(pass, lives);
-  for (const [index, [finding, live]] of judged.entries()) {
-    const health = healths[index];
-    if (finding.state !== 'leftover' && health?.status !== 'Healthy')
+  const judged = [...survey.subjects];
+  const outcomes = await judgeHealth(pass, [...survey.subjects.values()]);
+  for (const [index, [finding, { live }]] of judged.entries()) {
+    const { health } = outcomes[index] ?? {};
+    finding.health = health;
+    if (health && health.status !== 'Healthy' && finding.state !== 'leftover')
       finding.unavailable = unavailability(live, finding.ref);
-    // A child Application that cannot be judged says nothing about its parent.
-    if (live.kind !== 'Application' || !/Missing|Unknown/.test(health?.status ?? '')) finding.health = health;
   }
-  for (const message of healthWarningsFor(pass.config.healthRules, lives)) {
-    survey.warnings.push({ type: 'UnsupportedWarning', message });
+  for (const message of new Set(outcomes.flatMap(({ warning }) => warning ?? []))) {
+    survey.warnings.push({ type: HEALTH_WARNING, message });
   }
 }
 
@@ -194,7 +197,10 @@ export async function surveyOf(pass: ClusterPass, desired: Desired | string, rev
   if (survey.pending) return survey;
   await addHealth(pass, survey);
   // While a sync runs, entries that it has recorded and not yet applied must stay.
-  if (!pass.memory.run || pass.memory.run.cleaned) pass.inventory = revised(pass.inventory, survey.changes);
+  if (!pass.memory.run || pass.memory.run.cleaned) {
+    pass.inventory = revised(pass.inventory, survey.changes);
+    if (typeof desired !== 'string') dropStrayNotes(pass, desired.targets);
+  }
   pass.memory.compared = true;
   return survey;
 }

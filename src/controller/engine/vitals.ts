@@ -1,12 +1,15 @@
-import { compareText, isObject } from '../../api/json.js';
-import type { Manifest, Resource } from '../../api/object.js';
-import { CRDS, PODS } from '../../api/resources.js';
+import { compareText } from '../../api/json.js';
+import type { Manifest } from '../../api/object.js';
+import { PODS } from '../../api/resources.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { healthOf, type Health } from '../../sync/health/health.js';
+import { isListedDegraded } from '../../sync/comparison.js';
+import type { Health } from '../../sync/health/health.js';
 import { podSelectorOf, podTrouble } from '../../sync/health/pods.js';
-import { idOf, refFrom, refOf } from '../../sync/identity.js';
+import { failsForGood } from '../../sync/health/release.js';
+import { idOf, refOf } from '../../sync/identity.js';
 import { PARALLEL } from './live.js';
 import type { ClusterPass } from './pass.js';
+import { releaseHealthOf, type Outcome, type Subject } from './release-health.js';
 
 /** What has been seen of one generation of an object that is not healthy. Times are from the engine's own clock. */
 export interface Vital {
@@ -16,8 +19,6 @@ export interface Vital {
   lookAt: number;
   trouble?: { since: number; message: string };
   degradedSince?: number;
-  /** It is new, and until then its silence means that its controller has yet to report. */
-  statusDueAt?: number;
 }
 
 export interface Judged extends Health {
@@ -39,10 +40,7 @@ function vitalOf({ memory, clock, timings }: ClusterPass, { metadata: { uid = ''
 
 /** A Degraded that the last leader recorded has already persisted. Waiting again would only flap the status. */
 function wasDegraded({ memory, application }: ClusterPass, live: Manifest): boolean {
-  if (memory.compared || application.operation) return false;
-  const id = idOf(refOf(live));
-  const entry = application.status?.resources?.find((resource) => idOf(refFrom(resource)) === id);
-  return entry?.health?.status === 'Degraded';
+  return !memory.compared && !application.operation && isListedDegraded(application, idOf(refOf(live)));
 }
 
 /** Pods of an earlier template are on their way out, and say nothing about this one. */
@@ -81,62 +79,44 @@ async function lookAtPods(pass: ClusterPass, live: Manifest, labelSelector: stri
 
 const isPod = ({ apiVersion, kind }: Manifest): boolean => apiVersion === 'v1' && kind === 'Pod';
 
-/** A Job or a Pod that has failed will not recover. */
-function hasEnded(live: Manifest): boolean {
-  return live.kind === 'Job' || (isPod(live) && isObject(live['status']) && live['status']['phase'] === 'Failed');
+function updatedVital(pass: ClusterPass, live: Manifest, { status }: Health): Vital {
+  const now = pass.clock.now();
+  const vital = vitalOf(pass, live);
+  if (isPod(live)) noteTrouble(vital, podTrouble(live), wasDegraded(pass, live) ? now - pass.timings.patience : now);
+  vital.degradedSince = status === 'Degraded' ? (vital.degradedSince ?? now) : undefined;
+  return vital;
 }
 
-function withTime(pass: ClusterPass, live: Manifest, health: Health): Judged {
+function withTime(pass: ClusterPass, { id, live }: Subject, health: Health): Judged {
   const { clock, timings } = pass;
   const now = clock.now();
-  const vital = vitalOf(pass, live);
-  if (isPod(live)) noteTrouble(vital, podTrouble(live), wasDegraded(pass, live) ? now - timings.patience : now);
-  vital.degradedSince = health.status === 'Degraded' ? (vital.degradedSince ?? now) : undefined;
-
+  const vital = updatedVital(pass, live, health);
   const stuck = health.status === 'Progressing' ? vital.trouble : undefined;
   const since = stuck?.since ?? vital.degradedSince;
   if (since === undefined) return health;
+  if (stuck && pass.memory.notes.get(id)?.kind === 'earlierFailure')
+    return { status: 'Progressing', message: stuck.message, stuck: true };
   const wait = since + timings.patience - now;
   const lasting = wait <= 0;
   if (!lasting) pass.later(wait);
   if (stuck) return { status: lasting ? 'Degraded' : 'Progressing', message: stuck.message, lasting, stuck: true };
-  return { ...health, lasting: lasting || hasEnded(live) };
-}
-
-function plainHealth(pass: ClusterPass, live: Manifest, hook: boolean): Health | undefined {
-  const wait = (pass.memory.vitals.get(live.metadata.uid ?? '')?.statusDueAt ?? 0) - pass.clock.now();
-  const health = healthOf(live, { rules: pass.config.healthRules, hook, expectStatus: wait > 0 });
-  if (wait > 0 && health?.status === 'Progressing') pass.later(wait);
-  return health;
+  return { ...health, lasting: lasting || failsForGood(live) };
 }
 
 /** The health of each object, with what time and its pods add to its own status. */
-export async function judgeHealth(pass: ClusterPass, lives: Manifest[], hook = false): Promise<(Judged | undefined)[]> {
-  const plain = lives.map((live) => plainHealth(pass, live, hook));
+export async function judgeHealth(pass: ClusterPass, subjects: Subject[], hook = false): Promise<Outcome<Judged>[]> {
+  const lives = subjects.map(({ live }) => live);
+  const plain = await releaseHealthOf(pass, subjects, hook);
   const workloads = lives.flatMap((live, index) => {
-    const waits = plain[index]?.status === 'Progressing' && !live.metadata.deletionTimestamp;
+    const waits = plain[index]?.health?.status === 'Progressing' && !live.metadata.deletionTimestamp;
     const selector = waits ? podSelectorOf(live) : undefined;
     return selector === undefined ? [] : [{ live, selector }];
   });
   await mapLimit(workloads, PARALLEL, ({ live, selector }) => lookAtPods(pass, live, selector));
-  return lives.map((live, index) => {
-    const health = plain[index];
-    if (health && health.status !== 'Healthy') return withTime(pass, live, health);
-    pass.memory.vitals.delete(live.metadata.uid ?? '');
-    return health;
+  return subjects.map((subject, index) => {
+    const { health, warning } = plain[index] ?? {};
+    if (health && health.status !== 'Healthy') return { health: withTime(pass, subject, health), warning };
+    pass.memory.vitals.delete(subject.live.metadata.uid ?? '');
+    return { health, warning };
   });
-}
-
-/** Whether a kind's CRD says that some controller reports on its objects. */
-export async function promisesStatus({ link }: ClusterPass, { group, version, plural }: Resource): Promise<boolean> {
-  if (!group.includes('.')) return false;
-  const crd = await link.api.get<Manifest>(CRDS, { name: `${plural}.${group}` }).catch(() => undefined);
-  const versions: unknown = isObject(crd?.['spec']) ? crd['spec']['versions'] : undefined;
-  const served = Array.isArray(versions) ? versions.filter(isObject).find(({ name }) => name === version) : undefined;
-  return isObject(served?.['subresources']) && 'status' in served['subresources'];
-}
-
-/** Gives the controller of a new custom resource time to report, before its silence counts as having no health. */
-export function expectStatus(pass: ClusterPass, live: Manifest): void {
-  vitalOf(pass, live).statusDueAt = pass.clock.now() + pass.timings.patience;
 }

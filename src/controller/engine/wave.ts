@@ -1,10 +1,12 @@
 import { mapLimit } from '../../kube/parallel.js';
 import { describeHealth } from '../../sync/comparison.js';
+import { countsForHealth } from '../../sync/health/availability.js';
 import { nameOf } from '../../sync/identity.js';
 import { including } from '../../sync/inventory.js';
 import type { Step } from '../../sync/plan.js';
 import type { Target } from '../../sync/targets.js';
 import { applyObject } from './apply.js';
+import { hasExpired, noteSuccess } from './health-notes.js';
 import { awaitHooks, startHook } from './hooks.js';
 import { PARALLEL } from './live.js';
 import { DONE, PER_PASS, type Advance } from './run.js';
@@ -71,15 +73,20 @@ async function awaitHealth(work: Work, objects: Placed[], gate: Gate): Promise<A
   const obstacle = obstacleAmong(work, awaited);
   if (obstacle) return obstacle;
   await work.objects.load(awaited);
-  const gone = awaited.find((target) => !work.objects.get(target));
+  const present = awaited.flatMap((target) => {
+    const live = work.objects.get(target);
+    noteSuccess(work, target, live);
+    return live ? [{ id: target.id, manifest: target.manifest, live, target }] : [];
+  });
+  const gone = awaited.find(
+    (target) =>
+      !work.objects.get(target) && countsForHealth(target.manifest) && !hasExpired(work, target, work.judging.applied),
+  );
   if (gone) return { kind: 'fail', message: `${nameOf(gone.ref)} was deleted before it became healthy` };
 
-  const healths = await judgeHealth(
-    work,
-    awaited.flatMap((target) => work.objects.get(target) ?? []),
-  );
-  const blocking = awaited.flatMap((target, index) => {
-    const health = healths[index];
+  const outcomes = await judgeHealth(work, present);
+  const blocking = present.flatMap(({ target }, index) => {
+    const health = outcomes[index]?.health;
     return health && !passes(health, gate) ? [{ target, health }] : [];
   });
   run.work.awaited = blocking.map(({ target }) => target);
@@ -88,7 +95,8 @@ async function awaitHealth(work: Work, objects: Placed[], gate: Gate): Promise<A
   if (!first) return DONE;
   const { target, health } = first;
   const message = describeHealth(target.ref, health);
-  if (!health.lasting) return { kind: 'wait', message: `Waiting in wave ${run.progress.wave}: ${message}` };
+  const open = blocking.every((one) => one.health.gated);
+  if (!health.lasting) return { kind: 'wait', message: `Waiting in wave ${run.progress.wave}: ${message}`, open };
   run.record(target.ref, 'Sync', { status: 'SyncFailed', message });
   return { kind: 'fail', message };
 }

@@ -1,9 +1,11 @@
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { ApplicationSetStatus } from '../../api/application-set-status.js';
+import { healthWarningsOf } from '../../api/application-state.js';
 import { toServer } from '../../api/argo-set.js';
 import { clip, sameJson } from '../../api/json.js';
 import type { Reason } from '../../api/reasons.js';
 import { timestamp } from '../../api/time.js';
+import type { Board } from '../../rollout/board.js';
 import { fitSetStatus, listedPins } from '../../rollout/bounds.js';
 import { conditionsOf, type Findings } from '../../rollout/conditions.js';
 import type { Wait } from '../../rollout/gates/wait.js';
@@ -90,6 +92,15 @@ function lastComplete({ set, look }: Pass): string | undefined {
   return set.status?.lastCompleteGeneration ?? (look.completeAt === undefined ? undefined : timestamp(look.completeAt));
 }
 
+/** Each once, with the first application that has it. */
+function healthWarnings(board: Board): string[] {
+  const first = new Map<string, string>();
+  for (const { name, live } of board.all('healthWarning')) {
+    for (const warning of healthWarningsOf(live)) if (!first.has(warning)) first.set(warning, name);
+  }
+  return [...first].map(([warning, name]) => `${name}: ${warning}`);
+}
+
 export interface Outcomes {
   waits: ReadonlyMap<string, Wait>;
   deletions: Clearance;
@@ -141,7 +152,7 @@ export function report(
     heldDeletions: record,
     lastCompleteGeneration,
     warnings: unlessEmpty(
-      [warning ?? [], look.desired.warnings]
+      [warning ?? [], look.desired.warnings, healthWarnings(board)]
         .flat()
         .slice(0, MAX_WARNINGS)
         .map((text) => clip(text, 400)),

@@ -1,56 +1,71 @@
+/**
+ * The health of one object, from that object alone. Start here, then read kinds.ts for the kinds that have a rule in
+ * code, reader/ for all others, and release.ts for what our own writes add to a rule's verdict.
+ */
 import { healthStatus, type HealthStatus } from '../../api/application-status.js';
-import { matchesGlob } from '../../api/glob.js';
 import { clip } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
-import { groupsOf } from '../argo-kinds.js';
 import { groupKindOf, refOf } from '../identity.js';
-import { healthRulesFrom, type HealthRules } from './custom.js';
 import { KIND_RULES } from './kinds.js';
-import { standardHealth } from './standard.js';
-import { progressing, type Health } from './verdict.js';
+import { operatorRuleFor } from './reader/operators.js';
+import { readHealth } from './reader/reader.js';
+import type { UserRules } from './user-rules.js';
+import { reportsStatus, type Health } from './verdict.js';
 
-export { healthRulesFrom, type Health, type HealthRules };
+export type { Health };
 
-export interface HealthOptions {
-  rules?: HealthRules;
-  /** A hook's outcome stands even once it is being deleted, as a Job with a short TTL is. */
-  hook?: boolean;
-  /** For a kind without a rule: an object that has no status yet is Progressing, rather than unjudged. */
-  expectStatus?: boolean;
+export interface Ruling {
+  /** Undefined if nothing says how to judge the object. */
+  health: Health | undefined;
+  /** The key or file of a user's rule, or one of the three below. */
+  rule: string;
+  warning?: string;
 }
+
+export const OWN_RULES = { kind: 'built-in', operator: 'operator', general: 'general' };
 
 const MESSAGE_LIMIT = 512;
+const BUILT_IN_GROUPS =
+  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
 
-/** The health of one live object. Undefined if nothing says how to judge it. */
-export function healthOf(object: Manifest, options: HealthOptions = {}): Health | undefined {
-  const health = judge(object, options);
-  if (object.metadata.deletionTimestamp && !options.hook) return progressing('it is being deleted');
-  return health?.message === undefined ? health : { ...health, message: clip(health.message, MESSAGE_LIMIT) };
+export const isCustomGroup = (group: string): boolean => !BUILT_IN_GROUPS.test(group);
+
+function ruling(health: Health | undefined, rule: string): Ruling {
+  const message = health?.message && clip(health.message, MESSAGE_LIMIT);
+  return {
+    health: message === health?.message ? health : health && { ...health, message },
+    rule,
+    warning: health?.warning,
+  };
 }
 
-/** The names under which a rule for the object's kind may stand, its own first. */
-function kindNamesOf(object: Manifest): string[] {
+/** By Fleetstep's own rules. For a `hook`, a Pod is judged by whether it ends. */
+export function ownRuling(object: Manifest, hook = false): Ruling {
   const ref = refOf(object);
-  return groupsOf(ref).map((group) => groupKindOf({ group, kind: ref.kind }));
+  const kindRule = KIND_RULES.get(groupKindOf(ref));
+  if (kindRule) return ruling(kindRule(object, hook), OWN_RULES.kind);
+  // The phase of a Namespace or a PersistentVolume is no outcome of a release.
+  if (ref.group === '') return { health: undefined, rule: OWN_RULES.general };
+  const operatorRule = operatorRuleFor(groupKindOf(ref));
+  const read = ruling(readHealth(object, operatorRule), operatorRule ? OWN_RULES.operator : OWN_RULES.general);
+  if (read.health || !reportsStatus(object) || !isCustomGroup(ref.group)) return read;
+  return {
+    ...read,
+    warning: `no health rule can judge the status of ${ref.kind}.${ref.group}, so it holds nothing up`,
+  };
 }
 
-function judge(object: Manifest, { rules, hook = false, expectStatus = false }: HealthOptions): Health | undefined {
-  const kinds = kindNamesOf(object);
-  const rule = kinds.map((kind) => rules?.byKind.get(kind)).find(Boolean) ?? KIND_RULES.get(kinds[0] ?? '');
-  return rule ? rule(object, hook) : standardHealth(object, expectStatus);
+/** By the first rule that gives a verdict: the user's, then our own. */
+export async function rulingOn(object: Manifest, rules: UserRules, hook = false): Promise<Ruling> {
+  for (const rule of rules(groupKindOf(refOf(object)))) {
+    const health = await rule.judge(object);
+    if (health) return ruling(health, rule.key);
+  }
+  return ownRuling(object, hook);
 }
 
 /** Healthy if there are none. */
 export function worstHealth(statuses: Iterable<HealthStatus>): HealthStatus {
   const present = new Set(statuses);
   return healthStatus.options.findLast((status) => present.has(status)) ?? 'Healthy';
-}
-
-/** The warnings about rules for the kinds among these objects, so that only those who use a kind are told. */
-export function healthWarningsFor(rules: HealthRules, objects: Iterable<Manifest>): string[] {
-  if (rules.warnings.length === 0) return [];
-  const kinds = [...new Set(Array.from(objects).flatMap(kindNamesOf))];
-  return rules.warnings
-    .filter(({ kind }) => kinds.some((used) => matchesGlob(kind, used)))
-    .map(({ message }) => message);
 }

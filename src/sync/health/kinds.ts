@@ -2,7 +2,9 @@
 import type { HealthStatus } from '../../api/application-status.js';
 import { getKey } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { childApplicationHealth, childSetHealth } from './children.js';
 import { podHealth } from './pods.js';
+import { readHealth } from './reader/reader.js';
 import {
   at,
   conditionOf,
@@ -12,8 +14,9 @@ import {
   explain,
   HEALTHY,
   listAt,
-  numberAt,
   progressing,
+  reportsStatus,
+  suspended,
   textAt,
   unknown,
   unobserved,
@@ -33,6 +36,8 @@ type Rule = (object: Manifest, hook: boolean) => Health | undefined;
 
 const SCALING_FAILURE =
   /^(Failed(GetScale|UpdateScale|Get(Resource|ContainerResource|Object|Pods|External)Metric|ComputeMetricsReplicas)|InvalidSelector)$/;
+/** A new pod has no metrics for a minute or so. */
+const NO_METRICS_YET = /no metrics returned|did not receive metrics/;
 
 function addressHealth(object: Manifest): Health {
   const assigned = listAt(object, 'status', 'loadBalancer', 'ingress').length > 0;
@@ -64,7 +69,7 @@ function autoscalerConditions(object: Manifest): Condition[] {
 function autoscalerHealth(object: Manifest): Health {
   const conditions = autoscalerConditions(object);
   const failure = conditions.find(({ reason }) => SCALING_FAILURE.test(reason));
-  if (failure) return degraded(explain(failure));
+  if (failure) return (NO_METRICS_YET.test(failure.message) ? progressing : degraded)(explain(failure));
   const able = conditions.some(({ type, status }) => /^(AbleToScale|ScalingLimited)$/.test(type) && status === 'True');
   return able ? HEALTHY : progressing('the autoscaler has not yet read its target');
 }
@@ -81,8 +86,8 @@ function definitionHealth(object: Manifest): Health {
 
 /** A budget that allows no disruption is doing its job. */
 function budgetHealth(object: Manifest): Health {
-  const allowed = conditionOf(object, 'DisruptionAllowed', 'False');
-  return allowed?.reason === 'SyncFailed' ? degraded(explain(allowed)) : (unobserved(object) ?? HEALTHY);
+  const failure = conditionsOf(object).find(({ reason }) => reason === 'SyncFailed');
+  return failure ? degraded(explain(failure)) : (unobserved(object) ?? HEALTHY);
 }
 
 const rolloutPhase = byPhase({
@@ -93,25 +98,13 @@ const rolloutPhase = byPhase({
   Degraded: 'Degraded',
 });
 
-/** Argo Rollouts writes its observed generation as text. */
-function argoRolloutHealth(object: Manifest): Health {
+/** Argo Rollouts writes its observed generation as text, and before version 1.0 wrote no phase. */
+function argoRolloutHealth(object: Manifest): Health | undefined {
+  if (at(object, 'spec', 'paused') === true) return suspended('the Rollout is paused');
+  if (reportsStatus(object) && !textAt(object, 'status', 'phase'))
+    return readHealth(object, { expects: ['Available'] });
   const observed = Number(at(object, 'status', 'observedGeneration') ?? 0);
   return unobserved(object, Number.isNaN(observed) ? Infinity : observed) ?? rolloutPhase(object);
-}
-
-function routeHealth(object: Manifest): Health {
-  const conditions = listAt(object, 'status', 'parents').flatMap((parent) =>
-    conditionsIn(listAt(parent, 'conditions')),
-  );
-  const generation = numberAt(object, 'metadata', 'generation');
-  // A gateway that the route has left may never clear its entry, so older entries do not count.
-  const current = conditions.filter(({ observedGeneration = generation }) => observedGeneration === generation);
-  const refusal = current.find(({ type, status }) => /^(Accepted|ResolvedRefs)$/.test(type) && status === 'False');
-  if (refusal) return degraded(explain(refusal));
-  const accepted = current.some(({ type, status }) => type === 'Accepted' && status === 'True');
-  return accepted || listAt(object, 'spec', 'parentRefs').length === 0
-    ? HEALTHY
-    : progressing('no gateway has accepted the route');
 }
 
 const running = {
@@ -138,12 +131,13 @@ export const KIND_RULES: ReadonlyMap<string, Rule> = new Map<string, Rule>([
   ['apiregistration.k8s.io/APIService', (object) => awaited(object, 'Available')],
   ['apiextensions.k8s.io/CustomResourceDefinition', definitionHealth],
   ['policy/PodDisruptionBudget', budgetHealth],
-  ['gateway.networking.k8s.io/HTTPRoute', routeHealth],
-  ['gateway.networking.k8s.io/GRPCRoute', routeHealth],
   ['argoproj.io/Rollout', argoRolloutHealth],
   ['argoproj.io/Workflow', byPhase({ ...running, Succeeded: 'Healthy' })],
   ['argoproj.io/AnalysisRun', byPhase({ ...running, Successful: 'Healthy' })],
-  // As in Argo CD, a child Application counts only under a custom rule.
-  ['argoproj.io/Application', () => undefined],
-  ['fleetstep.dev/Application', () => undefined],
+  ['argoproj.io/Application', childApplicationHealth],
+  ['fleetstep.dev/Application', childApplicationHealth],
+  ['argoproj.io/ApplicationSet', childSetHealth],
+  ['fleetstep.dev/ApplicationSet', childSetHealth],
+  ['argoproj.io/AppProject', () => undefined],
+  ['fleetstep.dev/AppProject', () => undefined],
 ]);

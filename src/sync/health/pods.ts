@@ -11,6 +11,7 @@ import {
   progressing,
   textAt,
   unknown,
+  unobserved,
   type Health,
 } from './verdict.js';
 
@@ -100,6 +101,9 @@ export function podHealth(pod: Manifest, hook: boolean): Health {
 }
 
 function runningHealth(pod: Manifest): Health {
+  // Since Kubernetes 1.34 the kubelet says which spec it has acted on, as after a change of image.
+  const stale = unobserved(pod, numberAt(pod, 'status', 'observedGeneration') ?? Infinity);
+  if (stale) return stale;
   if (conditionOf(pod, 'Ready', 'True')) return HEALTHY;
   const restarted = listAt(pod, 'status', 'containerStatuses').find((found) => at(found, 'lastState', 'terminated'));
   return restarted

@@ -37,12 +37,21 @@ export function deploymentHealth(object: Manifest): Health {
   return waiting && refusal ? progressing(`${waiting.message}; ${explain(refusal)}`) : (waiting ?? HEALTHY);
 }
 
+/** Under `OnDelete` a pod keeps its template until someone deletes it, so the release cannot wait for that. */
+function onDeleteHealth({ kind }: Manifest, updated: number, wanted: number): Health {
+  if (updated >= wanted) return HEALTHY;
+  const message = `${wanted - updated} of ${wanted} pods stay on the old template until they are deleted (OnDelete)`;
+  const warning = `a ${kind} with the strategy OnDelete has every pod on the old template, so the new one is untried`;
+  return { status: 'Healthy', message, ...(updated === 0 && { warning }) };
+}
+
 export function statefulSetHealth(object: Manifest): Health {
   if (counted(object, 'observedGeneration') === 0) return progressing('its controller has not yet seen it');
   const waiting = unobserved(object) ?? shortOf(counted(object, 'readyReplicas'), replicasOf(object), 'ready');
   if (waiting) return waiting;
   const strategy = at(object, 'spec', 'updateStrategy');
-  if (textAt(strategy, 'type') === 'OnDelete') return HEALTHY;
+  if (textAt(strategy, 'type') === 'OnDelete')
+    return onDeleteHealth(object, counted(object, 'updatedReplicas'), replicasOf(object));
   if (at(strategy, 'rollingUpdate')) {
     const wanted = replicasOf(object) - (numberAt(strategy, 'rollingUpdate', 'partition') ?? 0);
     return shortOf(counted(object, 'updatedReplicas'), wanted, 'updated') ?? HEALTHY;
@@ -56,13 +65,11 @@ export function statefulSetHealth(object: Manifest): Health {
 export function daemonSetHealth(object: Manifest): Health {
   const stale = unobserved(object);
   if (stale) return stale;
-  if (textAt(object, 'spec', 'updateStrategy', 'type') === 'OnDelete') return HEALTHY;
-  const wanted = counted(object, 'desiredNumberScheduled');
-  return (
-    shortOf(counted(object, 'updatedNumberScheduled'), wanted, 'updated') ??
-    shortOf(counted(object, 'numberAvailable'), wanted, 'available') ??
-    HEALTHY
-  );
+  const [wanted, updated] = [counted(object, 'desiredNumberScheduled'), counted(object, 'updatedNumberScheduled')];
+  const unavailable = shortOf(counted(object, 'numberAvailable'), wanted, 'available');
+  if (textAt(object, 'spec', 'updateStrategy', 'type') === 'OnDelete')
+    return unavailable ?? onDeleteHealth(object, updated, wanted);
+  return shortOf(updated, wanted, 'updated') ?? unavailable ?? HEALTHY;
 }
 
 export function replicaSetHealth(object: Manifest): Health {
@@ -80,7 +87,9 @@ export function jobHealth(object: Manifest): Health {
   const failure = conditionOf(object, 'Failed', 'True');
   if (failure) return degraded(explain(failure));
   if (conditionOf(object, 'Complete', 'True')) return HEALTHY;
-  if (conditionOf(object, 'Suspended', 'True')) return suspended('the Job is suspended');
+  if (at(object, 'spec', 'suspend') === true || conditionOf(object, 'Suspended', 'True'))
+    return suspended('the Job is suspended');
+  if (numberAt(object, 'spec', 'parallelism') === 0) return suspended('the Job may run no pod');
   return progressing('the Job has not finished');
 }
 

@@ -9,6 +9,7 @@ import {
   ARGO_APPLICATIONS,
 } from '../../../src/api/resources.js';
 import { ARGO_STEPS as steps } from '../../support/argo-set.js';
+import { widgetKind } from '../../support/engine.js';
 import { ARGO, Fleet, test } from '../../support/fleet.js';
 import { secret } from '../../support/host-context.js';
 import { serve } from '../../support/loopback-server.js';
@@ -182,6 +183,28 @@ ${map('created', {})}
     const beside = await migrate(fleet, '--engine', 'builtin', '--controller-namespace', ARGO!.namespace);
     expect(beside.stdout).toContain('1 identical');
     expect(beside.stdout).not.toContain('tracking IDs');
+  });
+
+  test('names the kinds that the built-in engine cannot judge, or would judge more strictly', async ({ fleet, t }) => {
+    // This Argo CD does not watch the kind, so the test writes the Application's status.
+    const { crd, widget, resource } = widgetKind(`${t.namespace}.test`);
+    await t.apply(crd);
+    await t.kubectl(['wait', '--for=condition=Established', `crd/${crd.metadata.name}`]);
+    await t.apply({ ...widget('odd'), status: { colour: 'blue' } }, { ...widget('bad'), status: { phase: 'Failed' } });
+    fleet.members = ['dev'];
+    const { add } = await unservedSet(fleet, { application: { syncPolicy: {} } });
+    await add('dev', {}, { [SKIP_RECONCILE]: 'true' });
+    const resources = ['odd', 'bad'].map((name) => ({
+      group: resource.group,
+      version: 'v1',
+      kind: 'Widget',
+      namespace: t.namespace,
+      name,
+    }));
+    await fleet.patch('dev', { status: { health: { status: 'Healthy' }, resources } });
+    const { stdout } = await migrate(fleet, '--engine', 'builtin');
+    expect(stdout).toContain(`no health rule can judge the status of Widget.${resource.group}`);
+    expect(stdout).toContain('Argo CD finds it Healthy, but for the built-in engine Widget bad is Degraded');
   });
 
   test('holds a set back while a release is pending, and goes back during a Git outage when forced', async ({

@@ -3,38 +3,19 @@ import { Environment, EvaluationError, ParseError } from '@marcbachmann/cel-js';
 import { healthStatus } from '../../api/application-status.js';
 import { isObject, messageOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
-import { customizationsOf } from '../customizations.js';
 import { at, progressing, textAt, unknown, type Health } from './verdict.js';
 
-export interface HealthRules {
-  /** By `group/Kind`. */
-  readonly byKind: ReadonlyMap<string, (object: Manifest) => Health>;
-  /** One for each rule that does not compile or is written in Lua. `kind` is `group/Kind` and may hold globs. */
-  readonly warnings: readonly { kind: string; message: string }[];
-}
-
-const KEY = 'resource.customizations.healthCEL';
 const MAX_RULE_LENGTH = 16_384;
 let environment: Environment | undefined;
 
-export function healthRulesFrom(data: Record<string, string> | undefined): HealthRules {
-  const byKind = new Map<string, (object: Manifest) => Health>();
-  const warnings: { kind: string; message: string }[] = [];
-  for (const { kind, key, text } of customizationsOf(data, 'healthCEL')) {
-    try {
-      byKind.set(kind, compile(key, text));
-    } catch (error) {
-      const message = `${key} in argocd-cm is not valid CEL: ${summaryOf(error)}`;
-      // Falling back to another rule could pass what the admin's rule was written to stop.
-      byKind.set(kind, () => unknown(message));
-      warnings.push({ kind, message });
-    }
+export function celRule(key: string, text: string): (object: Manifest) => Health {
+  try {
+    return compile(key, text);
+  } catch (error) {
+    const warning = `${key} in argocd-cm is not valid CEL: ${summaryOf(error)}`;
+    // Falling back to another rule could pass what the admin's rule was written to stop.
+    return () => ({ ...unknown(warning), warning });
   }
-  for (const { kind, key } of customizationsOf(data, 'health').filter((rule) => !byKind.has(rule.kind))) {
-    const message = `${key} in argocd-cm is a Lua rule, which Fleetstep cannot run; the built-in rule or the standard conditions decide until you write it in CEL under ${KEY}.<group>_<kind>`;
-    warnings.push({ kind, message });
-  }
-  return { byKind, warnings };
 }
 
 function summaryOf(error: unknown): string {

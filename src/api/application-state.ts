@@ -1,0 +1,47 @@
+/** What an Application's status says of it, whichever engine wrote that status. */
+import type { Application } from './application.js';
+import { HEALTH_WARNING } from './application-status.js';
+import { sameJson } from './json.js';
+import { normaliseSpec } from './normal-spec.js';
+import { sourcesOf, type Source } from './source.js';
+
+export function sameSources({ spec }: Application, other: { source?: Source; sources?: Source[] }): boolean {
+  const normal = (sources: Source[]): unknown => normaliseSpec({ ...spec, source: undefined, sources }).sources;
+  const [mine, theirs] = [sourcesOf(spec), sourcesOf(other)];
+  return sameJson(mine, theirs) || sameJson(normal(mine), normal(theirs));
+}
+
+/** The status was computed from the present spec. */
+export function isComparedToSpec(application: Application): boolean {
+  const { spec, status } = application;
+  const compared = status?.sync?.comparedTo;
+  if (!compared || !sameSources(application, compared)) return false;
+  const rest = ({ destination, ignoreDifferences }: typeof compared): unknown =>
+    normaliseSpec({ project: spec.project, destination, ignoreDifferences });
+  return sameJson(rest(spec), rest(compared));
+}
+
+/** Nothing is OutOfSync but leftovers that may not be pruned. */
+export function isInSync({ status }: Application): boolean {
+  if (status?.sync?.status !== 'OutOfSync') return status?.sync?.status === 'Synced';
+  const differing = (status.resources ?? []).filter((resource) => resource.status === 'OutOfSync');
+  return differing.length > 0 && differing.every((entry) => entry.requiresPruning);
+}
+
+export function isSettled(application: Application): boolean {
+  return application.status?.health?.status === 'Healthy' && isInSync(application);
+}
+
+/** What keeps an application from being settled, naming the object where the status does. */
+export function ailment({ status = {} }: Application): string {
+  const { health = {}, resources = [], conditions = [] } = status;
+  const error = conditions.find(({ type }) => !type.endsWith('Warning'));
+  if (error) return error.message;
+  if (health.status !== 'Healthy') return health.message ?? `health is ${health.status ?? 'not yet known'}`;
+  const differing = resources.find((resource) => resource.status === 'OutOfSync' && !resource.requiresPruning);
+  return differing ? `${differing.kind} ${differing.name} is OutOfSync` : 'its status does not yet describe the pin';
+}
+
+export function healthWarningsOf(application: Application | undefined): string[] {
+  return application?.status?.conditions?.find(({ type }) => type === HEALTH_WARNING)?.message.split('; ') ?? [];
+}
