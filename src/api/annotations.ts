@@ -10,6 +10,10 @@ export const BLOCKED_SINCE = 'fleetstep.dev/blocked-since';
 export const FENCE = 'fleetstep.dev/fence';
 /** Finalizer that holds a set while its applications are deleted in reverse order. */
 export const REVERSE_DELETION = 'fleetstep.dev/reverse-deletion';
+/** Finalizer that holds a set until another set has the Applications that both generate. */
+export const HAND_OVER = 'fleetstep.dev/hand-over';
+/** On an Application that stands for a pull request: its data goes with it. */
+export const PULL_REQUEST = 'fleetstep.dev/pull-request';
 /** On a set: write no new tickets. */
 export const PAUSED = 'fleetstep.dev/paused';
 /** On a set: the token of the held deletions that a person has released. */
@@ -26,7 +30,10 @@ export const SET_UID = 'fleetstep.dev/set-uid';
 export const COMPLETED_AT = 'fleetstep.dev/completed-at';
 /** Name of the `operation.info` entry that carries the operation ID. */
 export const OPERATION_ID = 'fleetstep.dev/operation-id';
+/** Name of the `operation.info` entry by which a person confirms what the operation deletes. */
+export const DELETIONS_CONFIRMED = 'fleetstep.dev/deletions-confirmed';
 
+export const DELETION_APPROVED = 'argocd.argoproj.io/deletion-approved';
 export const SET_REFRESH = 'argocd.argoproj.io/application-set-refresh';
 export const REFRESH = 'argocd.argoproj.io/refresh';
 /** On an Application or a cluster Secret: both engines leave it alone. */

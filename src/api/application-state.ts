@@ -2,11 +2,16 @@
 import type { Application } from './application.js';
 import { HEALTH_WARNING } from './application-status.js';
 import { sameJson } from './json.js';
+import { withoutLogins, withoutLoginsIn } from './mask.js';
 import { normaliseSpec } from './normal-spec.js';
 import { sourcesOf, type Source } from './source.js';
 
 export function sameSources({ spec }: Application, other: { source?: Source; sources?: Source[] }): boolean {
-  const normal = (sources: Source[]): unknown => normaliseSpec({ ...spec, source: undefined, sources }).sources;
+  const normal = (sources: Source[]): unknown =>
+    normaliseSpec({ ...spec, source: undefined, sources }).sources?.map((one) => ({
+      ...one,
+      repoURL: withoutLogins(one.repoURL ?? ''),
+    }));
   const [mine, theirs] = [sourcesOf(spec), sourcesOf(other)];
   return sameJson(mine, theirs) || sameJson(normal(mine), normal(theirs));
 }
@@ -17,7 +22,7 @@ export function isComparedToSpec(application: Application): boolean {
   const compared = status?.sync?.comparedTo;
   if (!compared || !sameSources(application, compared)) return false;
   const rest = ({ destination, ignoreDifferences }: typeof compared): unknown =>
-    normaliseSpec({ project: spec.project, destination, ignoreDifferences });
+    normaliseSpec({ project: spec.project, destination: withoutLoginsIn(destination), ignoreDifferences });
   return sameJson(rest(spec), rest(compared));
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { digestOf } from './json.js';
 import { count, flag, list, stored, text, texts, type KubeObject } from './object.js';
 import { MAX_STEPS } from './step.js';
 import { duration } from './time.js';
@@ -141,3 +142,14 @@ export interface Rollout extends KubeObject {
   spec: RolloutSpec;
   status?: RolloutStatus;
 }
+
+/** A set's name may be too long for a label, or for a name with a number after it. */
+function shortened(name: string, limit: number): string {
+  return name.length <= limit
+    ? name
+    : `${name.slice(0, limit - 9).replace(/[.-]+$/, '')}-${digestOf(name).slice(0, 8)}`;
+}
+
+export const setLabelOf = (set: string): string => shortened(set, 63);
+
+export const rolloutNameOf = (set: string, number: number): string => `${shortened(set, 240)}-${number}`;

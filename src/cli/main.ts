@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { basename } from 'node:path';
+import { withoutLogins } from '../api/mask.js';
 import { commandFirst, createProgram } from './program.js';
 import { printableLines } from './text.js';
 
@@ -10,6 +11,13 @@ async function main([, path = '', ...given]: string[]): Promise<void> {
   const calledAs = basename(path) === 'kubectl-fleetstep' ? 'kubectl fleetstep' : 'fleetstep';
   const program = await createProgram((name) => name === named, calledAs);
   await program.parseAsync(args, { from: 'user' });
+}
+
+// Whatever a command prints may end up in a CI log or a pull request.
+for (const stream of [process.stdout, process.stderr]) {
+  const write = stream.write.bind(stream) as (...args: unknown[]) => boolean;
+  stream.write = (text: unknown, ...rest: unknown[]) =>
+    write(typeof text === 'string' ? withoutLogins(text) : text, ...rest);
 }
 
 // A reader that has seen enough, such as `head`, is no fault.

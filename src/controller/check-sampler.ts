@@ -1,11 +1,12 @@
 import { messageOf } from '../api/json.js';
+import { withoutEchoes } from '../api/mask.js';
 import type { Check } from '../api/step.js';
 import { parseDuration } from '../api/time.js';
 import { mapLimit } from '../kube/parallel.js';
 import { combinedVerdict, failed, queryVerdict, statusVerdict, type Verdict } from '../rollout/check-verdict.js';
 import { authorization, type Access } from '../source/hosts/access.js';
 import { parseHttpUrl } from '../source/hosts/allow-list.js';
-import type { HostRequest } from '../source/hosts/client.js';
+import { credentialsOf, type HostRequest } from '../source/hosts/client.js';
 import { contentTypeOf, fillBody, fillHeaders, fillQuery, fillUrl, type Subject } from './check-tags.js';
 import { createHostAccess, type HostContext } from './host-access.js';
 
@@ -47,8 +48,10 @@ async function sampleOnce(
   // A header of the user's may be an API key, so all of them are treated as credentials.
   const credentials = { ...fillHeaders((prometheus ?? http)?.headers ?? {}, subject), ...shared.credentials };
   if (prometheus) {
-    const reply = await access.client.send({ ...queryRequest(prometheus, subject), ...shared, credentials });
-    return queryVerdict({ status: reply.status, body: reply.body.toString() }, prometheus);
+    const request = { ...queryRequest(prometheus, subject), ...shared, credentials };
+    const { status, body } = await access.client.send(request);
+    const quote = (text: string): string => withoutEchoes(text, Object.values(credentialsOf(request)));
+    return queryVerdict({ status, body: body.toString(), quote }, prometheus);
   }
   if (!http) throw new Error('set one of prometheus and http');
   const reply = await access.client.send({ ...httpRequest(http, subject), ...shared, credentials });

@@ -1,4 +1,4 @@
-import { BLOCKED_SINCE, HOLD, REFRESH, TICKET } from '../api/annotations.js';
+import { BLOCKED_SINCE, DELETION_APPROVED, HOLD, REFRESH, TICKET } from '../api/annotations.js';
 import type { GeneratedApplication } from '../api/application.js';
 import type { ApplicationSet } from '../api/application-set.js';
 import { copyPaths, pointerOf, removePaths, resolvePaths, type FieldSelection } from '../api/field-paths.js';
@@ -10,6 +10,7 @@ const KEPT_ANNOTATIONS = [
   'notified.notifications.argoproj.io',
   'argocd.argoproj.io/hydrate',
   REFRESH,
+  DELETION_APPROVED,
   TICKET,
   HOLD,
   BLOCKED_SINCE,

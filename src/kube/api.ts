@@ -74,6 +74,13 @@ export interface KubeApi {
   impersonating(user: string): KubeApi;
 }
 
+/** One fault that the server found in a request. `reason` is a type such as FieldValueInvalid. */
+export interface Cause {
+  reason: string;
+  /** Such as `spec.ports[0].name`, or empty. */
+  field: string;
+}
+
 /** A refusal by the API server, or (status 0) a failure to get its answer. */
 export class ApiError extends Error {
   constructor(
@@ -81,6 +88,7 @@ export class ApiError extends Error {
     /** The `reason` of the server's Status, such as Conflict or AlreadyExists. */
     readonly reason: string,
     message: string,
+    readonly causes: readonly Cause[] = [],
   ) {
     super(message);
   }

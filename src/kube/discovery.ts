@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { clip, compareText, messageOf } from '../api/json.js';
 import type { Resource } from '../api/object.js';
 import type { Clock } from '../api/time.js';
-import { hasStatus, type KubeApi } from './api.js';
+import { ApiError, hasStatus, type KubeApi } from './api.js';
 import { mapLimit } from './parallel.js';
 
 export type Lookup = { kind: 'served'; resource: Resource } | { kind: 'absent' } | { kind: 'unknown'; cause: string };
@@ -78,11 +78,31 @@ export class Discovery {
     return value;
   }
 
+  /** One version of every kind that can be in a namespace. Throws while a group does not answer. */
+  async namespacedKinds(): Promise<Resource[]> {
+    const answers = await mapLimit(await this.#apiVersions(), 8, async (apiVersion) => {
+      const { kinds, failure } = await this.#answer(apiVersion, MISSING_FOR);
+      if (failure !== undefined)
+        throw new ApiError(503, 'ServiceUnavailable', `cannot discover ${apiVersion}: ${failure}`);
+      return [...kinds.values()].filter(({ namespaced }) => namespaced);
+    });
+    // Each group lists its preferred version first.
+    const byKind = answers
+      .flat()
+      .reverse()
+      .map((resource) => [`${resource.group}/${resource.kind}`, resource] as const);
+    return [...new Map(byKind).values()];
+  }
+
+  async #apiVersions(): Promise<string[]> {
+    const { groups } = groupList.parse(await this.#api.read('/apis'));
+    return ['v1', ...groups.flatMap(({ versions }) => versions.map(({ groupVersion }) => groupVersion))];
+  }
+
   async #readCapabilities(): Promise<ClusterCapabilities> {
-    const [version, groups] = await Promise.all([this.#api.read('/version'), this.#api.read('/apis')]);
+    const [version, served] = await Promise.all([this.#api.read('/version'), this.#apiVersions()]);
     const { gitVersion } = versionInfo.parse(version);
-    const served = groupList.parse(groups).groups.flatMap(({ versions }) => versions.map((one) => one.groupVersion));
-    const names = await mapLimit(['v1', ...served], 8, async (apiVersion) => {
+    const names = await mapLimit(served, 8, async (apiVersion) => {
       const { kinds } = await this.#answer(apiVersion, CAPABILITIES_FOR);
       return [apiVersion, ...[...kinds.keys()].map((kind) => `${apiVersion}/${kind}`)];
     });

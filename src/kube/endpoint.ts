@@ -1,5 +1,6 @@
 import { createSecureContext } from 'node:tls';
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
+import { hasRawLogin } from '../api/mask.js';
 import { hostOf, INVALID_PROXY, parseProxy, proxyFor } from '../lib/http/proxy.js';
 import { secureContext } from '../lib/http/trust.js';
 import type { Credential, FetchCredential } from './credentials.js';
@@ -24,7 +25,9 @@ export const KEEP_ALIVE = 25_000;
 const CONNECT_TIMEOUT = 10_000;
 
 export function parseServer(server: string): URL {
-  const url = URL.parse(server.includes('://') ? server : `https://${server}`);
+  const written = server.includes('://') ? server : `https://${server}`;
+  if (hasRawLogin(written)) throw new Error("the login in the server's URL holds a /, ? or #; percent-encode it");
+  const url = URL.parse(written);
   if (!url || !['http:', 'https:'].includes(url.protocol)) throw new Error('the server is not an http or https URL');
   return url;
 }

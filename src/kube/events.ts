@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { clip, digestOf, messageOf } from '../api/json.js';
+import { withoutLogins } from '../api/mask.js';
 import type { KubeObject } from '../api/object.js';
 import { EVENTS } from '../api/resources.js';
 import { timestamp, type Clock } from '../api/time.js';
@@ -96,7 +97,7 @@ function eventOf({ apiVersion, kind, metadata }: KubeObject, notice: Notice, id:
     involvedObject: { apiVersion, kind, namespace, name, uid },
     type: notice.type,
     reason: notice.reason,
-    message: clip(notice.message),
+    message: clip(withoutLogins(notice.message)),
     source: { component: 'fleetstep' },
     reportingComponent: 'fleetstep',
     firstTimestamp: timestamp(now),

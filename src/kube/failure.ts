@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import { z } from 'zod';
 import { clip, isObject } from '../api/json.js';
 import { ApiError } from './api.js';
 
@@ -33,14 +34,30 @@ export function noAnswer(server: string, error: unknown): ApiError {
   return new ApiError(0, reason, `cannot reach ${server}: ${clip(cause, 300)}`);
 }
 
+const statusDetails = z.object({
+  causes: z.array(z.object({ reason: z.string().default(''), field: z.string().default('') })),
+});
+
+/** A patched object that cannot be decoded is quoted whole, Secret or not, ahead of the reason. */
+function withoutDocument(text: string): string {
+  const start = text.indexOf('patch: Invalid value: "');
+  if (start === -1) return text;
+  const quoted = text.slice(text.indexOf('"', start)).replace(/\\./gs, '  ');
+  return text.slice(text.length - quoted.length + quoted.indexOf('"', 1) + '": '.length);
+}
+
 /** The error that a Status object describes, or undefined if the value is none. */
 export function errorOfStatus(value: unknown, fallback = 500): ApiError | undefined {
   if (!isObject(value) || value.kind !== 'Status') return undefined;
   const { code, reason, message } = value;
   const status = typeof code === 'number' && code >= 400 ? code : fallback;
   const text = typeof message === 'string' && message ? message : (STATUS_CODES[status] ?? `status ${status}`);
+  const causes = statusDetails.safeParse(value.details).data?.causes;
+  if (causes?.some(({ field }) => field === 'patch'))
+    return new ApiError(400, 'BadRequest', clip(withoutDocument(text), 4096));
   // The server quotes its own failed calls, to a webhook or to etcd, with their ephemeral ports.
-  return new ApiError(status, typeof reason === 'string' ? reason : '', clip(text.replace(/:\d+->/g, '->'), 4096));
+  const steady = clip(text.replace(/:\d+->/g, '->'), 4096);
+  return new ApiError(status, typeof reason === 'string' ? reason : '', steady, causes);
 }
 
 /** The error for an answer that is no success. `fromServer` says that it bears the API server's own headers. */

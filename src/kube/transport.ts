@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../api/json.js';
+import { withoutEchoes } from '../api/mask.js';
 import { ApiError } from './api.js';
 import { pause, steadyClock, systemClock } from './clock.js';
 import { Credentials, type Credential } from './credentials.js';
@@ -147,7 +148,10 @@ export class Transport {
         if (await this.#authenticating(this.#credentials.renew(credential))) continue;
       }
       const delay = attempt < ATTEMPTS ? retryAfter(request, response) : undefined;
-      if (delay === undefined) throw refusal(this.#name, response.statusCode, text, 'audit-id' in response.headers);
+      if (delay === undefined) {
+        const said = withoutEchoes(text, [credential.authorization]);
+        throw refusal(this.#name, response.statusCode, said, 'audit-id' in response.headers);
+      }
       await pause(systemClock, delay, request.stream ?? this.#closed.signal);
     }
   }

@@ -3,6 +3,7 @@ import type { ApplicationSet } from '../api/application-set.js';
 import type { ApplicationSetStatus } from '../api/application-set-status.js';
 import { isArgoSet, toServer } from '../api/argo-set.js';
 import { clip } from '../api/json.js';
+import { withoutLogins } from '../api/mask.js';
 import { MAX_LISTED_PINS, type Pin, type RolloutStatus, type StepRecord } from '../api/rollout.js';
 
 /** The rest of 256 KiB is for what people write: the set's spec, and a Rollout's `MAX_COMMAND_BYTES`. */
@@ -23,7 +24,7 @@ function clipBytes<T extends string | undefined>(text: T, bytes: number): T {
 export function listedPins(pins: Pin[]): Pin[] {
   return pins.slice(0, MAX_LISTED_PINS).map((pin) => ({
     ...pin,
-    repoURL: clipBytes(pin.repoURL, 320),
+    repoURL: clipBytes(withoutLogins(pin.repoURL), 320),
     chart: clipBytes(pin.chart, 128),
     targetRevision: clipBytes(pin.targetRevision, 256),
     revision: clipBytes(pin.revision, 128),

@@ -74,19 +74,31 @@ function parseJson(text: string): unknown {
   }
 }
 
+interface QueryReply {
+  status: number;
+  body: string;
+  /** Makes the server's own words fit for a message. */
+  quote: (text: string) => string;
+}
+
 /** Passes only on a whole answer of at least one number, with every number finite and within the bounds. */
-export function queryVerdict(reply: { status: number; body: string }, bounds: Bounds): Verdict {
+export function queryVerdict(reply: QueryReply, bounds: Bounds): Verdict {
+  const { quote } = reply;
   const answer = queryReply.safeParse(parseJson(reply.body)).data;
-  if (answer?.error) return failed(`Prometheus refused the query: ${answer.error}`);
+  if (answer?.error) return failed(`Prometheus refused the query: ${quote(answer.error)}`);
   if (reply.status !== 200) return failed(`Prometheus answered with status ${reply.status}`);
   if (answer?.status !== 'success' || !answer.data) return failed('the reply is not the result of a Prometheus query');
-  if (answer.warnings?.length) return failed(`Prometheus warns that the result may be wrong: ${answer.warnings[0]}`);
+  if (answer.warnings?.length)
+    return failed(`Prometheus warns that the result may be wrong: ${quote(String(answer.warnings[0]))}`);
   if (answer.isPartial) return failed('the result is partial');
   const { resultType } = answer.data;
   if (resultType !== 'vector' && resultType !== 'scalar') {
-    return failed(`the query gave a ${resultType}; it must give an instant vector or a scalar`);
+    return failed(`the query gave a ${quote(resultType)}; it must give an instant vector or a scalar`);
   }
-  const samples = samplesOf(answer.data);
+  const samples = samplesOf(answer.data)?.map(({ series, text }) => ({
+    series: quote(series),
+    text: Number.isFinite(Number(text)) ? text : quote(text),
+  }));
   return samples ? samplesVerdict(samples, bounds) : failed('the query gave values that are not plain numbers');
 }
 

@@ -1,4 +1,5 @@
 import { clip } from '../api/json.js';
+import { hasRawLogin } from '../api/mask.js';
 import { SourceError } from './sources.js';
 
 /** A repository URL, taken apart. */
@@ -36,6 +37,7 @@ export function parseAddress(text: string, bare: 'git' | 'oci' = 'git'): Address
 }
 
 function parseUrl(written: string): Address {
+  if (hasRawLogin(written)) throw invalid(written, 'its login holds a /; write that as %2F');
   if (!URL.canParse(written)) throw invalid(written, 'it does not parse');
   const url = new URL(written);
   const scheme = (['https', 'http', 'ssh', 'oci'] as const).find((known) => url.protocol === `${known}:`);
@@ -67,11 +69,6 @@ export function normalizeUrl(text: string): string {
     .replace(/^oci:\/\//, '')
     .replace(/(?<!\/)\/+$/, '')
     .replace(/\.git$/, '');
-}
-
-/** Takes the login out of every URL in a text. */
-export function withoutLogins(text: string): string {
-  return text.replace(/\b(?!ssh:)([a-z]{2,10}:\/\/)[^\s/]*@/gi, '$1');
 }
 
 function invalid(written: string, why: string): SourceError {

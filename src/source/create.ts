@@ -1,9 +1,10 @@
 import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Logger } from 'pino';
+import { withoutLogins } from '../api/mask.js';
 import { namesChartInRepository, type Source } from '../api/source.js';
 import type { Clock } from '../api/time.js';
-import { normalizeUrl, withoutLogins } from './address.js';
+import { normalizeUrl } from './address.js';
 import { Credentials } from './credentials.js';
 import { DiskCache } from './disk-cache.js';
 import { GitOrigins } from './git/origin.js';

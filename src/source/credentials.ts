@@ -1,7 +1,8 @@
 import { SECRET_TYPE } from '../api/annotations.js';
 import { compareText, digestOf, getKey } from '../api/json.js';
+import { withoutEchoes, withoutLogins } from '../api/mask.js';
 import { secretValue, type ConfigMap, type Secret } from '../api/object.js';
-import { normalizeUrl, parseAddress, withoutLogins, type Address } from './address.js';
+import { normalizeUrl, parseAddress, type Address } from './address.js';
 import { Lru } from './memo.js';
 import { SourceError, type Confinement, type SourceSettings } from './sources.js';
 
@@ -216,8 +217,9 @@ export function hasLogin(fields: SecretFields): boolean {
 
 /** Takes every credential of this access out of a text that came from a server or a program. */
 export function redact(text: string, { fields }: Pick<Access, 'fields'>): string {
-  const secrets = [fields.password, fields.bearerToken].flatMap((secret) => (secret?.trim() ? [secret.trim()] : []));
-  return secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), withoutLogins(text));
+  const { username = '', password, bearerToken } = fields;
+  const basic = password && `Basic ${Buffer.from(`${username.trim()}:${password.trim()}`).toString('base64')}`;
+  return withoutEchoes(withoutLogins(text), [password, bearerToken, basic]);
 }
 
 function entryOf(secret: Secret): Entry[] {

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { withoutLogins } from '../api/mask.js';
 import { loginOf } from '../lib/http/agents.js';
 import {
   exchange,
@@ -118,5 +119,7 @@ export function basicAuthorization(username = '', password = ''): string {
 
 /** A URL without its login and its query, which may hold a token. */
 export function shown(url: string): string {
-  return url.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//');
+  return withoutLogins(url)
+    .replace(/[?#].*/s, '')
+    .replace(/\/\/[^/]*@/, '//');
 }

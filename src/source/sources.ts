@@ -36,6 +36,8 @@ export interface Rendered {
   /** Lists are expanded and repeats removed; namespaces are as written. Shared with the cache, so never changed. */
   manifests: readonly Manifest[];
   warnings: { type: string; message: string }[];
+  /** What a second render of the same inputs gave, where that differs: as with a random password. */
+  again?: readonly Manifest[];
   /** A plugin made some of it, so it may hold decrypted values anywhere. */
   confidential?: boolean;
   /** Why it must not be applied: it holds a placeholder or ciphertext that a plugin should have replaced. */

@@ -112,7 +112,9 @@ function next(
   }
   if (last === undefined) return { kind: 'start', operation: operationFor(application, revisions, {}) };
   const heals = application.spec.syncPolicy?.automated?.selfHeal;
-  return heals ? selfHeal(application, revisions, findings, now) : { kind: 'rest' };
+  // Another sync would leave these again.
+  const mendable = findings.filter(({ removal }) => removal?.kind !== 'confirm' || removal.waits);
+  return heals && mendable.length > 0 ? selfHeal(application, revisions, mendable, now) : { kind: 'rest' };
 }
 
 export const EMPTY_RENDER =

@@ -3,7 +3,7 @@ import { removePaths } from '../api/field-paths.js';
 import { getKey, isObject, sameJson } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
 import { toYaml } from '../yaml/write.js';
-import { LAST_APPLIED } from './adopt.js';
+import { LAST_APPLIED } from './apply/adopt.js';
 import { isSecret, storedForm } from './secret-data.js';
 
 /** OpenShift's copy of a service account's token. */

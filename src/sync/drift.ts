@@ -3,7 +3,16 @@ import { pointerOf } from '../api/field-paths.js';
 import { getKey, isObject, sameJson, type JsonObject } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
 import { groupVersionOf } from './identity.js';
-import { allFields, descend, isLeaf, listKeysOf, ourFields, type FieldSet, type ListKeys } from './managed-fields.js';
+import {
+  allFields,
+  descend,
+  isLeaf,
+  listKeysOf,
+  matchFor,
+  ourFields,
+  type FieldSet,
+  type ListKeys,
+} from './managed-fields.js';
 import { storedForm } from './secret-data.js';
 import { isBuiltIn, isDropped, isEmpty, isFilledIn, isRespelled } from './server-forms.js';
 
@@ -202,18 +211,6 @@ function compareKeyed(
   }
   if (differs || identities.some((identity) => identity !== undefined && isOursAlone(ownersOf(identity))))
     report(comparison);
-}
-
-/** An item may leave one of its keys to a default of its kind's own. */
-function matchFor(item: unknown, live: unknown[], identities: (string | undefined)[], keys: ListKeys): number {
-  const exact = identities.indexOf(keys.identify(item));
-  if (exact !== -1 || !isObject(item)) return exact;
-  const given = keys.fields.filter((field) => field === 'protocol' || (item[field] ?? null) !== null);
-  if (given.length === keys.fields.length) return -1;
-  const written = Object.fromEntries(given.map((field) => [field, item[field]]));
-  return live.findIndex(
-    (other, index) => isObject(other) && keys.identify({ ...other, ...written }) === identities[index],
-  );
 }
 
 function isOursAlone({ all, ours }: Owners): boolean {

@@ -5,7 +5,7 @@
 import { removePaths, valueAt, type FieldPath } from '../api/field-paths.js';
 import { isObject } from '../api/json.js';
 import type { ManagedFieldsEntry, Manifest } from '../api/object.js';
-import { ARGO_MANAGER, LAST_APPLIED } from './adopt.js';
+import { ARGO_MANAGER, LAST_APPLIED } from './apply/adopt.js';
 import { CRD_KIND, groupKindOf, refOf } from './identity.js';
 import { allFields, fieldSetOf, isOurApply, ownedPart, unionOf, type FieldSet } from './managed-fields.js';
 import { enabled, option } from './options.js';

@@ -1,6 +1,6 @@
 import { getKey } from '../api/json.js';
 import type { KubeObject } from '../api/object.js';
-import { CRD_KIND, groupKindOf, holdsData, NAMESPACE_KIND, refOf } from './identity.js';
+import { holdsData, refOf } from './identity.js';
 import { listIn } from './options.js';
 
 const HOOK = 'argocd.argoproj.io/hook';
@@ -53,21 +53,31 @@ const POLICIES: Record<string, DeletePolicy> = {
 };
 
 /** The policies that a hook states. */
-export function deletePoliciesOf(hook: KubeObject): DeletePolicy[] {
+function deletePoliciesOf(hook: KubeObject): DeletePolicy[] {
   const stated = ['argocd.argoproj.io', 'helm.sh'].flatMap((prefix) => listIn(hook, `${prefix}/hook-delete-policy`));
   return stated.flatMap((policy) => getKey(POLICIES, policy) ?? []);
 }
 
+/** Helm runs such a hook once, so its `before-hook-creation` never meets what an earlier release made. */
+function isForInstallOnly(hook: KubeObject): boolean {
+  return listIn(hook, HOOK).length === 0 && !listIn(hook, HELM_HOOK).some((type) => type.endsWith('-upgrade'));
+}
+
 /**
  * Whether what an earlier sync left under a hook's name is deleted first. Something that `runs`, such as a Job,
- * always is, or it would not run again. A Namespace or a CRD is only when it asks for that.
+ * always is, or it would not run again. What holds data is only when it asks for that at every sync.
  */
 export function isRecreated(hook: KubeObject, runs: boolean): boolean {
   const policies = deletePoliciesOf(hook);
-  const ref = refOf(hook);
-  if (policies.includes('BeforeHookCreation')) return true;
-  if (policies.length === 0) return ![NAMESPACE_KIND, CRD_KIND].includes(groupKindOf(ref));
-  return runs && !holdsData(ref);
+  const asked = policies.includes('BeforeHookCreation');
+  if (holdsData(refOf(hook))) return asked && !isForInstallOnly(hook);
+  return asked || runs || policies.length === 0;
+}
+
+/** Whether a hook goes once its sync has ended in this way. Data that Helm would have installed once survives a failure. */
+export function isDeletedOn(hook: KubeObject, policy: DeletePolicy): boolean {
+  const lasting = policy === 'HookFailed' && holdsData(refOf(hook)) && isForInstallOnly(hook);
+  return !lasting && deletePoliciesOf(hook).includes(policy);
 }
 
 export function waveOf({ metadata: { annotations } }: KubeObject): number {

@@ -27,6 +27,12 @@ export function idOf(ref: Omit<Ref, 'version'>): string {
   return `${groupKindOf(ref)}:${ref.namespace}/${ref.name}`;
 }
 
+/** The reverse of `idOf`. */
+export function refOfId(id: string): Ref {
+  const [, group, kind, namespace, name] = /^([^/]*)\/([^:]*):([^/]*)\/(.*)$/s.exec(id) ?? [];
+  return refFrom({ group, kind, namespace, name });
+}
+
 /** An object as messages name it. */
 export function nameOf({ kind, name }: Pick<Ref, 'kind' | 'name'>): string {
   return `${kind} ${name}`;
@@ -44,7 +50,10 @@ export function refFrom({ group = '', version = '', kind = '', namespace = '', n
 export const NAMESPACE_KIND = '/Namespace';
 export const CRD_KIND = 'apiextensions.k8s.io/CustomResourceDefinition';
 
+export const CLAIM_KIND = '/PersistentVolumeClaim';
+export const VOLUME_KIND = '/PersistentVolume';
+
 /** Whether deleting the object takes data with it that no sync can bring back. */
 export function holdsData(ref: Ref): boolean {
-  return [NAMESPACE_KIND, CRD_KIND, '/PersistentVolumeClaim'].includes(groupKindOf(ref));
+  return [NAMESPACE_KIND, CRD_KIND, CLAIM_KIND, VOLUME_KIND].includes(groupKindOf(ref));
 }

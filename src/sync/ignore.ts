@@ -66,6 +66,12 @@ function ignoredPaths(object: Manifest, live: Manifest, rules: Rules): FieldPath
     );
 }
 
+/** The fields of a live object that the rules name. */
+export function ignoredIn(live: Manifest, rules: Rules): FieldPath[] {
+  const matching = rulesFor(rules, live);
+  return matching.length > 0 ? ignoredPaths(live, live, matching) : [];
+}
+
 /** Both sides without their ignored fields, ready to be compared. */
 export function withoutIgnored(
   manifest: Manifest,
@@ -117,6 +123,12 @@ function appending(manifest: Manifest, list: FieldPath, item: FieldPath, live: M
   const items = valueAt(manifest, list);
   const pastTheEnd = (Array.isArray(items) ? items.length : 0) + Number(item.at(-1));
   return { path: [...list, pastTheEnd], value: valueAt(live, item) };
+}
+
+/** What another version of an object has at one of its paths, although list items may have moved. */
+export function counterpartOf(path: FieldPath, source: Manifest, other: Manifest): unknown {
+  const there = follow(path, source, other, other);
+  return there.lacksItem ? undefined : valueAt(other, there.path);
 }
 
 interface Counterpart {

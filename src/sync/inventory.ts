@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { ApplicationStatus } from '../api/application-status.js';
 import { compareText } from '../api/json.js';
 import type { Resource } from '../api/object.js';
+import { declaredIn, declaredInEither, type Declared } from './apply/declared.js';
 import { storedNotes, type StoredNotes } from './health/notes.js';
 import { idOf, refFrom, type Ref } from './identity.js';
 import { kindKey, type Target } from './targets.js';
@@ -13,6 +14,10 @@ export interface Entry {
   resource: Resource;
   /** Absent until the object has been seen. */
   uid?: string;
+  /** The fields of the manifest that was last applied, and of any that is about to be. */
+  declared?: Declared;
+  /** It has left this application's source for that of the application named here, which has yet to sync. */
+  movingTo?: string;
 }
 
 /** By object ID. Never changed in place, so that an unchanged inventory is the same map. */
@@ -30,21 +35,34 @@ const storedForm = z.object({
       namespaced: z.boolean(),
       /** Namespace, name and UID. */
       objects: z.array(z.tuple([z.string(), z.string(), z.string()])),
+      /** One for each object. */
+      declared: z.array(z.string().nullable()).optional(),
     }),
   ),
   notes: storedNotes.optional(),
+  /** An object's ID, and the application that it is moving to. */
+  moves: z.array(z.tuple([z.string(), z.string()])).optional(),
 });
 type StoredForm = z.infer<typeof storedForm>;
 
 export function encodeInventory(inventory: Inventory, notes: StoredNotes = []): StoredForm {
   const kinds = new Map<string, StoredForm['kinds'][number]>();
-  for (const [, { ref, resource, uid }] of [...inventory].sort(([a], [b]) => compareText(a, b))) {
+  const moves: [string, string][] = [];
+  for (const [id, { ref, resource, uid, declared, movingTo }] of [...inventory].sort(([a], [b]) => compareText(a, b))) {
     const { group, version, kind, plural, namespaced } = resource;
     const record = kinds.get(kindKey(resource)) ?? { group, version, kind, plural, namespaced, objects: [] };
     kinds.set(kindKey(resource), record);
+    if (declared !== undefined) record.declared ??= record.objects.map(() => null);
+    record.declared?.push(declared ?? null);
     record.objects.push([ref.namespace, ref.name, uid ?? '']);
+    if (movingTo !== undefined) moves.push([id, movingTo]);
   }
-  return { format: FORMAT, kinds: [...kinds.values()], ...(notes.length > 0 && { notes }) };
+  return {
+    format: FORMAT,
+    kinds: [...kinds.values()],
+    ...(notes.length > 0 && { notes }),
+    ...(moves.length > 0 && { moves }),
+  };
 }
 
 /** The health notes of a stored inventory. */
@@ -57,10 +75,13 @@ export function decodeInventory(value: unknown): Inventory | undefined {
   const parsed = storedForm.safeParse(value);
   if (!parsed.success) return undefined;
   const inventory = new Map<string, Entry>();
-  for (const { objects, ...resource } of parsed.data.kinds) {
-    for (const [namespace, name, uid] of objects) {
+  const moves = new Map(parsed.data.moves);
+  for (const { objects, declared, ...resource } of parsed.data.kinds) {
+    for (const [index, [namespace, name, uid]] of objects.entries()) {
       const ref = { group: resource.group, version: resource.version, kind: resource.kind, namespace, name };
-      inventory.set(idOf(ref), { ref, resource, uid: uid || undefined });
+      const id = idOf(ref);
+      const entry = { ref, resource, uid: uid || undefined, declared: declared?.[index] ?? undefined };
+      inventory.set(id, { ...entry, movingTo: moves.get(id) });
     }
   }
   return inventory;
@@ -79,9 +100,13 @@ export function revised(inventory: Inventory, changes: readonly [string, Entry |
 
 /** Adds what is about to be applied. */
 export function including(inventory: Inventory, targets: readonly Target[]): Inventory {
-  const added = targets.flatMap(({ id, ref, resource, hookTypes }): [string, Entry][] =>
-    resource && hookTypes.length === 0 && !inventory.has(id) ? [[id, { ref, resource }]] : [],
-  );
+  const added = targets.flatMap(({ id, ref, resource, manifest, hookTypes }): [string, Entry][] => {
+    if (!resource || hookTypes.length > 0) return [];
+    const entry = inventory.get(id);
+    if (!entry) return [[id, { ref, resource, declared: declaredIn(manifest) }]];
+    const declared = declaredInEither(entry.declared, declaredIn(manifest));
+    return declared === entry.declared ? [] : [[id, { ...entry, declared }]];
+  });
   return revised(inventory, added);
 }
 

@@ -4,7 +4,7 @@
  * without children stands for a whole value.
  */
 import type { FieldPath } from '../api/field-paths.js';
-import { canonical, getKey, isObject } from '../api/json.js';
+import { canonical, getKey, isObject, sameJson } from '../api/json.js';
 import { memoized } from '../api/memo.js';
 import { FIELD_MANAGER, type KubeObject, type ManagedFieldsEntry } from '../api/object.js';
 
@@ -75,6 +75,18 @@ export function listKeysOf(sets: readonly FieldSet[]): ListKeys | undefined {
   return { identify, fields, steps: new Map(steps.map((step) => [identify(parsedStep(step)), step])) };
 }
 
+/** The index of a manifest's item among the live ones, or -1. It may leave one of its keys to a default. */
+export function matchFor(item: unknown, live: unknown[], identities: (string | undefined)[], keys: ListKeys): number {
+  const exact = identities.indexOf(keys.identify(item));
+  if (exact !== -1 || !isObject(item)) return exact;
+  const given = keys.fields.filter((field) => field === 'protocol' || (item[field] ?? null) !== null);
+  if (given.length === 0 || given.length === keys.fields.length) return -1;
+  const written = Object.fromEntries(given.map((field) => [field, item[field]]));
+  return live.findIndex(
+    (other, index) => isObject(other) && keys.identify({ ...other, ...written }) === identities[index],
+  );
+}
+
 /** The paths in a value of the fields that these sets own. The keys of list items are left out. */
 export function ownedPaths(value: unknown, sets: readonly FieldSet[], path: FieldPath = []): FieldPath[] {
   if (sets.length === 0) return [];
@@ -131,4 +143,34 @@ export function unionOf(a: FieldSet, b: FieldSet): FieldSet {
     merged[step] = present && inner ? unionOf(present, inner) : inner;
   }
   return merged;
+}
+
+/** What is left of a set without another's fields. Undefined if nothing is. */
+export function differenceOf(set: FieldSet, taken: FieldSet): FieldSet | undefined {
+  if (isLeaf(set)) return undefined;
+  const rest = Object.entries(set).flatMap(([step, inner = {}]): [string, FieldSet][] => {
+    const other = step === '.' ? {} : taken[step];
+    const left = other ? differenceOf(inner, other) : inner;
+    return left ? [[step, left]] : [];
+  });
+  return rest.length > 0 ? Object.fromEntries(rest) : undefined;
+}
+
+/** The part of a set that a manifest's value declares, in the form in which an apply records it. */
+export function declaredPart(set: FieldSet, value: unknown): FieldSet {
+  const keys = Array.isArray(value) ? listKeysOf([set]) : undefined;
+  const members: [string, unknown][] = isObject(value)
+    ? Object.entries(value).map(([key, member]) => [`f:${key}`, member])
+    : keys
+      ? (value as unknown[]).map((item) => [keys.steps.get(keys.identify(item)) ?? '', item])
+      : [];
+  const part: FieldSet = {};
+  for (const [step, member] of members) {
+    if (!set[step]) continue;
+    const inner = declaredPart(set[step], member);
+    // An empty node would stand for the whole of a collection whose members are all others'.
+    if (isLeaf(inner) && !isLeaf(set[step]) && !keys && !sameJson(member, {})) continue;
+    part[step] = keys && !isLeaf(inner) ? { '.': {}, ...inner } : inner;
+  }
+  return part;
 }

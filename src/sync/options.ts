@@ -1,9 +1,9 @@
+import { DELETION_APPROVED } from '../api/annotations.js';
 import { getKey } from '../api/json.js';
 import type { KubeObject } from '../api/object.js';
 
 const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 const COMPARE_OPTIONS = 'argocd.argoproj.io/compare-options';
-export const DELETION_APPROVED = 'argocd.argoproj.io/deletion-approved';
 
 const YES_NO = ['true', 'false'];
 const VALUES = {

@@ -2,6 +2,7 @@
 import type { ApplicationSpec } from '../api/application.js';
 import type { Cluster } from '../api/cluster.js';
 import { globProblem, matchesGlob } from '../api/glob.js';
+import { withoutLogins } from '../api/mask.js';
 import { oncePer } from '../api/memo.js';
 import type { ProjectSpec } from '../api/project.js';
 import { groupsOf } from './argo-kinds.js';
@@ -151,8 +152,7 @@ export function sourceProblem({ name, spec }: Project, repoURL: string): string 
   const admitted = (pattern: string): boolean => admits(pattern, url, namesRepository);
   const plain = !DISGUISED.test(url);
   if (plain && patterns.some(admitted) && patterns.filter(denies).every(admitted)) return undefined;
-  const shown = repoURL.replace(/^(\s*https?:\/\/)[^/]*@/i, '$1');
-  return `project "${name}" does not permit repository ${shown}; see its sourceRepos`;
+  return `project "${name}" does not permit repository ${withoutLogins(repoURL)}; see its sourceRepos`;
 }
 
 const bare = (server: string): string => server.replace(/\/+$/, '');

@@ -1,3 +1,4 @@
+import { childOf, removePaths, valueAt, type FieldPath } from '../api/field-paths.js';
 import { isObject } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
 
@@ -5,42 +6,81 @@ import type { Manifest } from '../api/object.js';
 export interface Refusal {
   status: number;
   message: string;
+  causes?: readonly { reason: string; field: string }[];
 }
 
-/** Server-side apply reports a manifest that does not fit its schema as a 500. */
-const SCHEMA_FAULT = /failed to create typed patch object|failed to convert new object|in version .* cannot be handled/;
-/** Refusals that end once a controller has caught up with a namespace. */
-const NOT_YET = /because it is being terminated|status unknown for quota|serviceaccount "default" not found/;
-const WEBHOOK_VERDICT = /admission webhook .* denied/;
+/*
+ * The server gives these no status or cause of their own. Their wording decides only whether a sync waits, fails or
+ * goes on with what it was asked to do.
+ */
+const NOT_YET = /status unknown for quota|serviceaccount "default" not found/;
+const FOR_GOOD = /admission webhook .* denied|request is too large|larger than max/;
+const NO_RIGHTS = /cannot (create|patch|update) resource/;
 
 /** Whether the same request may succeed later with no change to the manifest. */
-export function isPassing({ status, message }: Refusal): boolean {
-  if (SCHEMA_FAULT.test(message) || WEBHOOK_VERDICT.test(message)) return false;
-  if (status === 500) return !/request is too large|larger than max/.test(message);
-  if (status === 403) return NOT_YET.test(message);
-  return [0, 401, 408, 409, 429].includes(status) || status > 500;
+export function isPassing({ status, message, causes = [] }: Refusal): boolean {
+  if (FOR_GOOD.test(message)) return false;
+  if (status === 403) return causes.some(({ reason }) => reason === 'NamespaceTerminating') || NOT_YET.test(message);
+  return [0, 401, 408, 409, 429].includes(status) || status >= 500;
 }
 
-export function isSchemaFault({ message }: Refusal): boolean {
-  return SCHEMA_FAULT.test(message);
+/** As much of a cause's field, such as `spec.ports[1].name` or `data[a.b]`, as the object has. */
+export function pathOfCause(object: Manifest, field: string): FieldPath {
+  const path: (string | number)[] = [];
+  let value: unknown = object;
+  for (const [, bracketed, plain] of field.matchAll(/\[([^\]]*)\]|([^.[]+)/g)) {
+    const key = isObject(value) ? (bracketed ?? plain ?? '') : Number(bracketed);
+    value = childOf(value, key);
+    if (value === undefined) break;
+    path.push(key);
+  }
+  return path;
 }
 
-/** The object would have to be deleted and made again. */
-export function isImmutable({ status, message }: Refusal): boolean {
-  return (
-    status === 422 && /immutable|may not (be )?change|cannot change|updates to .* (are|is) forbidden/i.test(message)
-  );
+/** A new object is counted beside the old one that it would replace, so this is no verdict on the new one. */
+export function isOverQuota({ status, message }: Refusal): boolean {
+  return status === 403 && message.includes('exceeded quota');
+}
+
+/** Values that only one Service can have at a time. */
+const ALLOCATED = /^spec\.(ports\[\d+\]\.nodePort|healthCheckNodePort|clusterIPs?(\[\d+\])?)$/;
+
+function isAboutAllocation({ status, causes = [] }: Refusal): boolean {
+  return status === 422 && causes.length > 0 && causes.every(({ field }) => ALLOCATED.test(field));
+}
+
+/** Where a Service names a port or an address that only it can have. */
+function allocationsIn(service: Manifest): FieldPath[] {
+  const ports = valueAt(service, ['spec', 'ports']);
+  return [
+    ...(Array.isArray(ports) ? ports.map((_, index) => ['spec', 'ports', index, 'nodePort']) : []),
+    ...['healthCheckNodePort', 'clusterIP', 'clusterIPs'].map((key) => ['spec', key]),
+  ].filter((path) => ![undefined, 'None'].includes([valueAt(service, path)].flat()[0] as string));
+}
+
+export function withoutAllocations(service: Manifest): Manifest {
+  return removePaths(service, allocationsIn(service));
+}
+
+/** Whether all that a manifest was refused for is a port or an address that this other object holds. */
+export function isHeldBy(refusal: Refusal, manifest: Manifest, holder: Manifest): boolean {
+  const held = allocationsIn(holder).flatMap((path) => valueAt(holder, path));
+  const wanted = ({ field }: { field: string }): unknown[] => {
+    const value = valueAt(manifest, pathOfCause(manifest, field));
+    // The server speaks of clusterIPs even if the manifest gives only clusterIP.
+    return value === manifest['spec'] ? [valueAt(value, ['clusterIP'])] : [value].flat();
+  };
+  return isAboutAllocation(refusal) && (refusal.causes ?? []).flatMap(wanted).every((value) => held.includes(value));
 }
 
 /**
  * Whether a refused dry run condemns the manifest. A dry run happens before the sync has made anything, so an answer
- * that may depend on other objects (a namespace, an account, a quota, a webhook's opinion) proves nothing.
+ * that may depend on other objects (a namespace, an account, a quota, a port, a webhook's opinion) proves nothing.
  */
 export function condemns(refusal: Refusal): boolean {
   const { status, message } = refusal;
-  if (/admission webhook|already allocated/.test(message)) return false;
-  if (status === 403) return /cannot (create|patch|update) resource/.test(message);
-  return isSchemaFault(refusal) || status === 400 || status === 413 || status === 422;
+  if (message.includes('admission webhook') || isAboutAllocation(refusal)) return false;
+  return status === 403 ? NO_RIGHTS.test(message) : status === 400 || status === 413 || status === 422;
 }
 
 function stringsIn(value: unknown): string[] {
@@ -65,36 +105,4 @@ export function safeMessage(manifest: Manifest, message: string, confidential = 
   if (manifest.kind !== 'Secret' && !confidential) return message;
   const cut = message.replace(/, got [^\n]*/g, '').replace(/(?<=[A-Z]\w+ value): (?:"(?:[^"\\]|\\.)*"|-?\d+)/g, '');
   return secretsIn(manifest, confidential).reduce((text, value) => text.replaceAll(value, '***'), cut);
-}
-
-/** Takes one step along a path as server-side apply prints it: `.field`, `[3]` or `[name="web",port=80]`. */
-function stepsInto(value: unknown, path: string): { key: string | number; rest: string }[] {
-  if (isObject(value)) {
-    // A key may hold dots, so the object decides where it ends.
-    return Object.keys(value)
-      .filter((key) => path.startsWith(`.${key}`) && /^($|[.[])/.test(path.slice(key.length + 1)))
-      .map((key) => ({ key, rest: path.slice(key.length + 1) }));
-  }
-  const [whole, inside = ''] = /^\[((?:"(?:[^"\\]|\\.)*"|[^\]"])*)\]/.exec(path) ?? [];
-  if (!Array.isArray(value) || !whole) return [];
-  const keys = [...inside.matchAll(/(\w+)=("(?:[^"\\]|\\.)*"|[^,]*)/g)];
-  const matches = (item: unknown, index: number): boolean =>
-    keys.length === 0
-      ? String(index) === inside
-      : isObject(item) && keys.every(([, key = '', text]) => !(key in item) || JSON.stringify(item[key]) === text);
-  return value.flatMap((item, key) => (matches(item, key) ? [{ key, rest: path.slice(whole.length) }] : []));
-}
-
-function removeAt(value: unknown, path: string): boolean {
-  const holder = value as Record<string | number, unknown>;
-  return stepsInto(value, path).some(({ key, rest }) =>
-    rest === '' ? delete holder[key] : removeAt(holder[key], rest),
-  );
-}
-
-/** For `Validate=false`: the manifest without the fields that a refusal calls undeclared, if it names any. */
-export function withoutUndeclared(manifest: Manifest, { message }: Refusal): Manifest | undefined {
-  const paths = [...message.matchAll(/(?:^|\s)(\.\S[^\n]*?): field not declared in schema/g)];
-  const copy = structuredClone(manifest);
-  return paths.filter(([, path = '']) => removeAt(copy, path)).length > 0 ? copy : undefined;
 }

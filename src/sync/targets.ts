@@ -4,7 +4,7 @@ import { someOf } from '../api/lists.js';
 import { apiVersionOf, type Manifest, type Resource } from '../api/object.js';
 import { hookTypesOf, MAX_HOOKS, unknownHookTypes, waveOf, type HookType } from './hooks.js';
 import { CRD_KIND, groupKindOf, idOf, nameOf, refOf, type Ref } from './identity.js';
-import { applicable } from './manifest.js';
+import { applicable } from './apply/manifest.js';
 import { optionsOn, unknownOptions, unsupportedCompareOptions } from './options.js';
 import { marked, type Tracking } from './tracking.js';
 
@@ -33,6 +33,8 @@ export interface Target {
   definedBy?: string;
   /** A plugin made the render, so any value may be a decrypted one. */
   confidential?: boolean;
+  /** Its manifest in a second render of the same inputs, if that differs. */
+  again?: Manifest;
 }
 
 export interface Targets {
@@ -44,6 +46,8 @@ export interface Targets {
   spared: ReadonlySet<string>;
   /** Groups and kinds of unknown scope. Nothing of these can be told to be left over. */
   unplaced: ReadonlySet<string>;
+  /** Names that only a second render of the same inputs has. */
+  randomNames?: string[];
   /** Faults that forbid a sync. */
   problems: string[];
   warnings: ApplicationCondition[];
@@ -121,12 +125,32 @@ function unsupportedIn(manifests: readonly Manifest[]): ApplicationCondition[] {
   return found.length > 0 ? [{ type: 'UnsupportedWarning', message: `Unknown ${someOf(found)}` }] : [];
 }
 
+const keyOf = ({ id, hookTypes }: Target): string => `${hookTypes.length > 0 ? 'hook' : 'object'} ${id}`;
+
+/** Gives targets their manifests of a second render. Returns the names that only that render has. */
+function pairUp(placed: ReadonlyMap<string | Target, Target>, again: Target[]): string[] {
+  return again.flatMap((second) => {
+    const first = placed.get(keyOf(second));
+    if (first) first.again = second.manifest;
+    return first || !second.manifest.metadata.name ? [] : [second.ref.name];
+  });
+}
+
+/** A hook with an ordinary object's name runs only while that object is yet to be applied, or has been deleted. */
+function besides(hook: Target, object: Target | undefined): Target[] {
+  if (!object) return [hook];
+  const hookTypes = hook.hookTypes.filter(
+    (type) => type === 'PreSync' || type === 'PostDelete' || (type === 'Sync' && hook.wave < object.wave),
+  );
+  return hookTypes.length > 0 ? [{ ...hook, hookTypes }] : [];
+}
+
 /** Gives each manifest its scope, namespace and marks. A scope is never guessed. */
 export function placeAll(
   manifests: readonly Manifest[],
   kinds: KindAnswers,
   tracking: Tracking,
-  confidential = false,
+  { confidential = false, again = [] }: { confidential?: boolean; again?: readonly Manifest[] } = {},
 ): Targets {
   const definitions = definitionsIn(manifests);
   const placed = new Map<string | Target, Target>();
@@ -139,13 +163,20 @@ export function placeAll(
     if (types) spared.add(target.id);
     if (types && !target.resource) spared.add(idOf({ ...target.ref, namespace: '' }));
     if (types?.length === 0) continue;
-    if (placed.has(target.id) && manifest.metadata.name) repeated.push(nameOf(target.ref));
-    placed.set(manifest.metadata.name ? target.id : target, target);
+    const key = manifest.metadata.name ? keyOf(target) : target;
+    if (placed.has(key)) repeated.push(nameOf(target.ref));
+    placed.set(key, target);
   }
 
+  const randomNames = pairUp(
+    placed,
+    again.map((manifest) => place(manifest, kinds, definitions, tracking)),
+  );
   const all = [...placed.values()];
   const objects = all.filter(({ hookTypes }) => hookTypes.length === 0);
-  const hooks = all.filter(({ hookTypes }) => hookTypes.length > 0);
+  const hooks = all.flatMap((target) =>
+    target.hookTypes.length > 0 ? besides(target, placed.get(`object ${target.id}`)) : [],
+  );
   const problems = all.flatMap(problemWith);
   const runs = hooks.reduce((total, { hookTypes }) => total + hookTypes.length, 0);
   if (runs > MAX_HOOKS) problems.push(`the render holds ${runs} hooks, and the limit is ${MAX_HOOKS}`);
@@ -155,5 +186,5 @@ export function placeAll(
   }
   const declared = new Set(objects.map(({ id }) => id));
   const unplaced = new Set(all.filter(({ resource }) => !resource).map(({ ref }) => groupKindOf(ref)));
-  return { objects, hooks, declared, spared, unplaced, problems, warnings };
+  return { objects, hooks, declared, spared, unplaced, randomNames, problems, warnings };
 }

@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { withoutLogins } from '../api/mask.js';
 import { Desk } from '../controller/controls/desk.js';
 import { previewRollback, requestRollback } from '../controller/controls/rollback.js';
 import { approve, pause, resume, retry } from '../controller/controls/set-commands.js';
 import { systemClock } from '../kube/clock.js';
 import type { HomeConnection } from '../kube/connect.js';
-import { withoutLogins } from '../source/address.js';
 import { detailOf } from './detail.js';
 import { Refusal } from './guard.js';
 import type { DiffAnswer, RollbackAnswer, Session } from './protocol.js';

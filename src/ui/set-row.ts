@@ -1,5 +1,6 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { StepSummary } from '../api/application-set-status.js';
+import { withoutLogins } from '../api/mask.js';
 import type { Rollout } from '../api/rollout.js';
 import { approvable } from '../controller/controls/set-commands.js';
 import { verdictOf } from '../controller/controls/verdict.js';
@@ -8,7 +9,6 @@ import { pauseOf } from '../rollout/gates/pause.js';
 import type { History } from '../rollout/history.js';
 import { STALLS } from '../rollout/overview.js';
 import { stepsOf, type NamedStep } from '../rollout/steps.js';
-import { withoutLogins } from '../source/address.js';
 import type { RolloutRow, SetRow, StepRow } from './protocol.js';
 
 const NO_COUNTS = {

@@ -9,6 +9,7 @@ import { ROLLOUT_FORMAT, rolloutSpec, rolloutStatus } from '../../src/api/rollou
 import { TICKET_FORMAT, ticketOf } from '../../src/api/ticket.js';
 import { heldList } from '../../src/controller/set/deletions.js';
 import { CHUNK_FORMAT, ChunkStore } from '../../src/kube/chunks.js';
+import { declaredIn } from '../../src/sync/apply/declared.js';
 import { decodeInventory, decodeNotes, encodeInventory } from '../../src/sync/inventory.js';
 import { PROGRESS_FORMAT } from '../../src/sync/operation-state.js';
 
@@ -75,6 +76,16 @@ describe.for(FOLDERS)('%s', (folder) => {
     expect(encodeInventory(decodeInventory(stored), decodeNotes(stored))).toEqual(stored);
     expect(ticketOf(gated)).toEqual({ ...JSON.parse(gated.metadata.annotations[TICKET]), childGate: {} });
     expect(applicationStatus.parse(gated.status)).toEqual({ ...gated.status, childGate: expect.any(String) });
+  });
+
+  test('declared fields, and an object that is moving, open whole, and the fingerprints are made as they were', async () => {
+    const application = sample('application-moving');
+    const stored = await chunks.get(application, application.status.inventory);
+    const inventory = decodeInventory(stored);
+    expect(encodeInventory(inventory)).toEqual(stored);
+    const { ref, declared, movingTo } = [...inventory.values()].find(({ ref }) => ref.name === 'moving');
+    const manifest = { apiVersion: 'v1', kind: ref.kind, metadata: { name: ref.name }, data: { key: 'value' } };
+    expect([declared, movingTo]).toEqual([declaredIn(manifest), expect.stringMatching(/-prod$/)]);
   });
 
   test('an operation in progress is one that this release carries on', () => {

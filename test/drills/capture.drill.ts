@@ -93,6 +93,17 @@ test('captures a sample of every stored format into a new folder', async () => {
   await parents.memberIs('dev-parent', { reason: 'AwaitingChild' });
   samples['application-child-gate'] = await parents.application('dev-parent');
 
+  // An object that a commit has moved to an application whose step waits for its approval.
+  const movers = new Fleet(await fixture({ plane }));
+  const moving = JSON.stringify(configMap('moving'));
+  await movers.establish();
+  await movers.push('v7', { files: { 'dev/moving.yaml': moving } });
+  await movers.reaches('Ready');
+  await movers.apply({ steps: [step('dev'), step('prod', { approval: true })] });
+  await movers.push('v8', { files: { 'dev/moving.yaml': null, 'prod/moving.yaml': moving } });
+  await movers.stepIs('prod', { reason: 'AwaitingApproval' });
+  samples['application-moving'] = await movers.application('dev');
+
   const { items } = await t.api.list(CONTROLLER_REVISIONS, { namespace: t.namespace });
   const text = (value) => JSON.stringify(value, (key, member) => (key === 'managedFields' ? undefined : member), 2);
   samples['chunks'] = items.filter(({ metadata }) => text({ ...samples }).includes(metadata.name));

@@ -97,3 +97,25 @@ test('whatever keeps a check from being sampled is a failed sample that says why
     fails('a: {{app}} is not one of'),
   );
 });
+
+test.for([400, 200])(
+  'a server that repeats the credentials in a %i answer gets none into the message',
+  async (status, { t }) => {
+    const { url } = await serve(({ headers }, response) => {
+      const echo = `${headers.authorization} ${headers['x-key']}`;
+      const data = { resultType: 'vector', result: [{ metric: { echo }, value: [0, '2'] }] };
+      response
+        .writeHead(status)
+        .end(JSON.stringify(status === 200 ? { status: 'success', data } : { status: 'error', error: echo }));
+    });
+    await t.apply(secret('probe', { token: 's3cret' }));
+    const prometheus = {
+      address: url,
+      query: 'up',
+      max: 1,
+      bearerToken: { tokenRef: { secretName: 'probe', key: 'token' } },
+      headers: { 'X-Key': 'k3y-k3y' },
+    };
+    expect(await (await sampler(t))({ prometheus })).toEqual(fails('*** ***'));
+  },
+);

@@ -1,20 +1,16 @@
 import { readFileSync } from 'node:fs';
-import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { editPaths, pointerOf, removePaths, valueAt } from '../../src/api/field-paths.js';
 import { canonical } from '../../src/api/json.js';
 import type { Manifest } from '../../src/api/object.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { Discovery } from '../../src/kube/discovery.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
-import { run } from '../../src/sandbox/run.js';
-import { adoptionPatch } from '../../src/sync/adopt.js';
 import { driftOf } from '../../src/sync/drift.js';
 import { respectingIgnored, withoutIgnored } from '../../src/sync/ignore.js';
 import { foldStringData } from '../../src/sync/secret-data.js';
 import { parseYamlDocuments } from '../../src/yaml/read.js';
 import { openFixture, type Fixture } from '../support/fixture.js';
+import { pathsIn } from '../support/kubectl-differential/edits.js';
 
 const corpus = parseYamlDocuments(readFileSync('test/fixtures/drift-kinds.yaml', 'utf8')) as Manifest[];
 let t: Fixture;
@@ -42,16 +38,6 @@ async function subject(written, namespace = t.namespace) {
       t.api.patch<Manifest>(resource, manifest.metadata, patch, { fieldManager }),
     get: async () => (await t.api.get<Manifest>(resource, manifest.metadata))!,
   };
-}
-
-function pathsIn(value, path: (string | number)[] = []) {
-  if (typeof value !== 'object' || value === null) return [path];
-  return [
-    path,
-    ...Object.entries(value).flatMap(([key, inner]) =>
-      pathsIn(inner, [...path, Array.isArray(value) ? Number(key) : key]),
-    ),
-  ];
 }
 
 /** Every way to edit one field: leave it out, empty it, change it or reverse it. */
@@ -216,84 +202,5 @@ describe('ignored fields', () => {
     const live = await patch({ json: [{ op: 'add', path: '/rules/-', value: added }] });
     const next = editPaths(manifest, [{ path: ['rules', 0, 'verbs'], value: ['watch'] }]);
     expect((await apply(respectingIgnored(next, live, rules))).rules).toMatchObject([{ verbs: ['watch'] }, added]);
-  });
-});
-
-describe('adoption', () => {
-  const kubectl =
-    (...args) =>
-    (manifest) =>
-      t.kubectl([...args, '--filename=-'], JSON.stringify(manifest));
-  const helm = async (manifest) => {
-    const chart = await mkdtemp(join(t.folder, 'chart-'));
-    await mkdir(join(chart, 'templates'));
-    await writeFile(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: web\nversion: 1.0.0\n');
-    await writeFile(join(chart, 'templates/web.yaml'), JSON.stringify(manifest));
-    const { paths } = await ensurePrograms(['helm']);
-    await run(paths.helm, [
-      'install',
-      'web',
-      chart,
-      '--kubeconfig',
-      t.kubeconfig,
-      '--namespace',
-      manifest.metadata.namespace,
-    ]);
-  };
-  const web = (ports) => ({
-    apiVersion: 'apps/v1',
-    kind: 'Deployment',
-    metadata: { name: 'web' },
-    spec: {
-      selector: { matchLabels: { app: 'web' } },
-      template: {
-        metadata: { labels: { app: 'web' } },
-        spec: {
-          containers: [{ name: 'web', image: 'web:1', ports: ports.map((containerPort) => ({ containerPort })) }],
-        },
-      },
-    },
-  });
-  const adopt = ({ get, patch }) => t.eventually(async () => patch({ json: adoptionPatch(await get()) }, 'fleetstep'));
-
-  test.each([
-    ['kubectl apply', kubectl('apply')],
-    ['kubectl apply --server-side', kubectl('apply', '--server-side')],
-    ['kubectl create', kubectl('create')],
-    ['Helm', helm],
-    ["Argo CD's field manager, client-side", kubectl('apply', '--field-manager=argocd-controller')],
-    ["Argo CD's field manager, server-side", kubectl('apply', '--server-side', '--field-manager=argocd-controller')],
-  ])('S6: after %s the pods stay, and a port that leaves Git goes', async (_, deploy) => {
-    const object = await subject(web([80, 81]), await t.createNamespace(`n${made++}`));
-    await deploy(object.manifest);
-    await t.kubectl(['rollout', 'restart', 'deployment/web', '--namespace', object.manifest.metadata.namespace]);
-    const before = await object.get();
-    expect(driftOf(object.manifest, before)).toEqual([]);
-
-    await adopt(object);
-    const adopted = await object.apply();
-    expect([adopted.metadata.uid, adopted.spec]).toEqual([before.metadata.uid, before.spec]);
-    expect([adoptionPatch(adopted), driftOf(object.manifest, adopted)]).toEqual([undefined, []]);
-
-    const next = { ...object.manifest, spec: web([80]).spec };
-    expect(driftOf(next, adopted)).toEqual([`${POD}/containers/0/ports`]);
-    const ports = valueAt(await object.apply(next), ['spec', 'template', 'spec', 'containers', 0, 'ports']);
-    expect(ports).toEqual([{ containerPort: 80, protocol: 'TCP' }]);
-  });
-
-  test('a key that was applied as stringData goes when it leaves Git', async () => {
-    const object = await fresh('Secret');
-    await kubectl('apply', '--server-side')(object.manifest);
-    await adopt(object);
-    const applied = await object.apply({ ...object.manifest, stringData: { blank: '' } });
-    expect(Object.keys(applied.data as object)).toEqual(['blank', 'user']);
-  });
-
-  test('a patch made from an outdated object is refused as a conflict', async () => {
-    const { manifest, get, patch } = await fresh('Secret');
-    await kubectl('create')(manifest);
-    const json = adoptionPatch(await get());
-    await patch({ merge: { metadata: { labels: { changed: 'since' } } } });
-    await expect(patch({ json })).rejects.toMatchObject({ status: 409 });
   });
 });

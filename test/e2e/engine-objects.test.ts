@@ -80,7 +80,7 @@ describe.concurrent('pruning', () => {
     expect((await t.live(CONFIG_MAPS, 'theirs'))!.metadata.deletionTimestamp).toBeUndefined();
   });
 
-  test('of a Namespace waits for a confirmation, unless the application opts out', async ({ t }) => {
+  test('of a Namespace is left to a confirmation, unless the application opts out', async ({ t }) => {
     await t.startEngine();
     const [first, second] = ['first', 'second'].map((name) => object('v1', 'Namespace', `${t.namespace}-${name}`));
     const deleted = async ({ metadata }: typeof LATE) => {
@@ -91,12 +91,11 @@ describe.concurrent('pruning', () => {
     await t.create({}, { annotations: { 'argocd.argoproj.io/deletion-approved': '2020-01-01T00:00:00Z' } });
     await t.sync();
     await t.push([configMap('one'), second!]);
-    await t.start();
-    const { status } = await t.message(`confirm the deletion of Namespace ${t.namespace}-first`);
-    expect(status!.resources![0]).toMatchObject({ requiresDeletionConfirmation: true });
+    const { phase, resources } = await t.sync();
+    expect([phase, resources![0]]).toMatchObject(['Succeeded', { requiresDeletionConfirmation: true }]);
     expect(await deleted(first!)).toBe(false);
     await t.patch({ metadata: { annotations: { 'argocd.argoproj.io/deletion-approved': new Date().toISOString() } } });
-    await t.ended();
+    await t.eventually(() => deleted(first!));
     await t.patch({ metadata: { annotations: null } });
     await t.push([configMap('one')]);
     expect(await t.sync({ syncOptions: ['Prune=true'] })).toMatchObject({ phase: 'Succeeded' });
@@ -359,12 +358,12 @@ describe.concurrent('applying', () => {
     await t.create();
     expect(await t.sync()).toMatchObject({
       phase: 'Failed',
-      message: expect.stringContaining('field not declared in schema'),
+      message: expect.stringContaining('unknown field "spec.template.spec.containers[0].colour"'),
     });
     await t.patch({ spec: options('Validate=false') });
     expect(await t.sync()).toMatchObject({ phase: 'Succeeded', sync: { status: 'Synced' } });
     expect(await t.live(DEPLOYMENTS, 'web')).toMatchObject({
-      spec: { template: { spec: { containers: [{ env: [env[1]] }] } } },
+      spec: { template: { spec: { containers: [{ env }] } } },
     });
   });
 

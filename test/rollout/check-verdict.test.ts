@@ -2,7 +2,11 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { combinedVerdict, queryVerdict, statusVerdict } from '../../src/rollout/check-verdict.js';
 
-const reply = (data, more = {}) => ({ status: 200, body: JSON.stringify({ status: 'success', data, ...more }) });
+const reply = (data, more = {}) => ({
+  status: 200,
+  body: JSON.stringify({ status: 'success', data, ...more }),
+  quote: String,
+});
 const vector = (...values) => ({
   resultType: 'vector',
   result: values.map((value, index) => ({ metric: { __name__: 'errors', pod: `p${index}` }, value: [1, value] })),
@@ -30,7 +34,7 @@ describe('a Prometheus reply', () => {
     ['a login page', { status: 200, body: '<html>' }, 'the reply is not the result of a Prometheus query'],
     ['a good body under a 503', { ...reply(vector('0')), status: 503 }, 'Prometheus answered with status 503'],
   ])('fails on %s', (_, given, message) => {
-    expect(queryVerdict(given, { min: 0, max: 1 })).toEqual({ passed: false, message });
+    expect(queryVerdict({ ...given, quote: String }, { min: 0, max: 1 })).toEqual({ passed: false, message });
   });
 
   test('fails on an infinity even on the side that has no bound', () => {

@@ -79,6 +79,18 @@ export const PLANTS: Record<string, Plant> = {
     },
   },
   ...GATE_PLANTS,
+  claims: {
+    fault: 'a Namespace is deleted without a look at what is in it',
+    breaks: 'Data',
+    needs: ({ features, epilogue }) => features.data && features.cascade && epilogue === 'teardown',
+    patches: { 'src/controller/engine/contents.ts': `void objectionTo; objectionTo = async () => undefined;` },
+  },
+  passwords: {
+    fault: 'a sync applies the password that its own render has made up',
+    breaks: 'Data',
+    needs: ({ features }) => features.data,
+    patches: { 'src/sync/unstable/steady.ts': `void withLiveValues; withLiveValues = (targets) => targets;` },
+  },
   cap: {
     fault: 'a ticket holds no slot until the engine has picked it up',
     breaks: 'Cap',

@@ -50,6 +50,8 @@ export interface Features {
   bases?: boolean;
   /** A second set has the same controller, repository and bases. */
   neighbour?: boolean;
+  /** Applications have claims, Namespaces that others use too, and a Secret that the chart makes up and a person adds to. */
+  data?: boolean;
   /** Further objects in application `a`. */
   bulk?: number;
 }
@@ -223,7 +225,11 @@ function featuresOf(random: Random): Features {
 
 export function scenarioOf(seed: number): Scenario {
   const random = randomStream(seed, 'scenario');
-  const features = { ...featuresOf(random), largeSpecs: seed % 25 === 0 || undefined };
+  const features = {
+    ...featuresOf(random),
+    largeSpecs: seed % 25 === 0 || undefined,
+    data: seed % 6 === 0 || undefined,
+  };
   const environments = random.pick([['dev', 'prod'], ['dev', 'prod'], ['dev', 'prod'], ENVIRONMENTS, ['prod']]);
   const names = NAMES.slice(0, Math.max(environments.length, random.pick([2, 3, 3, 3, 4])));
   // Each run leaves some kinds out, so that the others meet more often than an even mix would let them.

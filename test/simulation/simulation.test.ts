@@ -23,7 +23,17 @@ test(`the promises hold under the faults of seeds 1 to ${SEEDS}`, LONG, async ()
     expect(violation, `npm run simulate -- --from ${seed} --seeds 1`).toBeUndefined();
     for (const promise in checks) checked.add(promise);
   }
-  expect([...checked].sort()).toEqual(['Bounded', 'Cap', 'Deletion', 'Evidence', 'Gates', 'Once', 'Order', 'Progress']);
+  expect([...checked].sort()).toEqual([
+    'Bounded',
+    'Cap',
+    'Data',
+    'Deletion',
+    'Evidence',
+    'Gates',
+    'Once',
+    'Order',
+    'Progress',
+  ]);
 });
 
 test('one seed replays one run exactly, whatever ran before it', LONG, async () => {

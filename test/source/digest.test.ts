@@ -205,12 +205,15 @@ test('equal inputs are rendered once: across callers, applications and restarts'
   const restarted = () => openFiles({ ...files, README: 'more' }, { cacheDir, programs: { helm: helm.path } });
 
   expect([...others, await restarted().names(source)]).toEqual([first, first, first]);
-  expect(helm.runs()).toHaveLength(1);
+  // A chart that calls for randomness is run twice for each render.
+  expect(helm.runs()).toHaveLength(2);
   expect(await names(source, { namespace: 'other' })).not.toEqual(first);
 
   for (const name of readdirSync(join(cacheDir, 'content'))) truncateSync(join(cacheDir, 'content', name), 100);
   expect(await restarted().names(source)).toHaveLength(2);
-  expect(helm.runs()).toHaveLength(3);
+  expect(helm.runs()).toHaveLength(6);
+  await openFiles(chart('web'), { programs: { helm: helm.path } }).names(source);
+  expect(helm.runs()).toHaveLength(7);
 });
 
 test('a cache directory that cannot be written gives the right result or an outage', async () => {

@@ -12,7 +12,7 @@ import {
 } from '../../src/api/application.js';
 import { mergePatch } from '../../src/api/json.js';
 import type { Manifest, Resource } from '../../src/api/object.js';
-import { APPLICATIONS } from '../../src/api/resources.js';
+import { APPLICATIONS, EVENTS } from '../../src/api/resources.js';
 import type { Timings } from '../../src/controller/engine/pass.js';
 import { startEngine } from '../../src/controller/engine/start.js';
 import { createContext } from '../../src/controller/start.js';
@@ -264,3 +264,21 @@ export const withCondition = (type: string, text: string | RegExp = '') => ({
     conditions: expect.arrayContaining([expect.objectContaining({ type, message: expect.stringMatching(text) })]),
   },
 });
+
+export const CLAIMS = resource('', 'PersistentVolumeClaim');
+
+export const claim = (name: string, notes?: Notes) => {
+  const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  return object('v1', 'PersistentVolumeClaim', name, { spec }, { 'ignore-healthcheck': 'true', ...notes });
+};
+
+export const inNamespace = (namespace: string, manifest: Manifest): Manifest => ({
+  ...manifest,
+  metadata: { ...manifest.metadata, namespace },
+});
+
+/** The messages of a namespace's Events of one reason. */
+export async function eventsOf({ api, namespace }: Pick<Fixture, 'api' | 'namespace'>, reason: string) {
+  const { items } = await api.list<Manifest>(EVENTS, { namespace, fieldSelector: `reason=${reason}` });
+  return items.map(({ message }) => message).join('\n');
+}

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { adoptionPatch } from '../../src/sync/adopt.js';
 import { configFrom } from '../../src/sync/config.js';
 import { diffText } from '../../src/sync/diff-text.js';
 import { driftOf } from '../../src/sync/drift.js';
@@ -204,23 +203,4 @@ describe('argocd-cm', () => {
     expect(excluded('https://edge-1')).toEqual([true, false, true]);
     expect(excluded('https://core')).toEqual([true, false, false]);
   });
-});
-
-test.each([
-  [{}, ['legacy', 'kubectl-edit', 'helm']],
-  [
-    { syncOptions: ['ClientSideApplyMigration=false'] },
-    ['kubectl-client-side-apply', 'legacy', 'kubectl-edit', 'helm'],
-  ],
-  [
-    { annotations: { 'argocd.argoproj.io/client-side-apply-migration-manager': 'legacy' } },
-    ['kubectl-client-side-apply', 'kubectl-edit', 'helm'],
-  ],
-])('adoption with %j leaves the fields of %j', (options, left) => {
-  const managedFields = [
-    ...['argocd-controller', 'kubectl-client-side-apply', 'legacy', 'kubectl-edit'].map((manager) => ({ manager })),
-    { manager: 'helm', subresource: 'status' },
-  ];
-  const [{ value }] = adoptionPatch(object('ConfigMap', {}, { managedFields }), options)!;
-  expect(value).toMatchObject(['fleetstep', ...left].map((manager) => ({ manager })));
 });

@@ -17,7 +17,7 @@ import {
   retryAt,
 } from '../../src/sync/operation-state.js';
 import { planSync } from '../../src/sync/plan.js';
-import { condemns, isPassing, withoutUndeclared } from '../../src/sync/refusal.js';
+import { condemns, isPassing } from '../../src/sync/refusal.js';
 import { kindsIn, placeAll, type KindAnswer } from '../../src/sync/targets.js';
 import { marked, ownerOf, trackingFor } from '../../src/sync/tracking.js';
 
@@ -217,25 +217,12 @@ describe('automated sync', () => {
 describe("the API server's refusal", () => {
   test.for([
     [500, 'etcdserver: leader changed', true, false],
-    [500, 'failed to create typed patch object (a/b; /v1, Kind=Pod): .x: field not declared in schema', false, true],
+    [400, 'strict decoding error: unknown field "x"', false, true],
     [500, 'failed calling webhook "a": connection refused', true, false],
     [400, 'admission webhook "a" denied the request: no', false, false],
     [404, 'namespaces "a" not found', false, false],
     [403, 'User "a" cannot patch resource "pods"', false, true],
   ] as const)('%i "%s" passes: %s; fails a dry run: %s', ([status, message, passing, condemning]) => {
     expect([isPassing({ status, message }), condemns({ status, message })]).toEqual([passing, condemning]);
-  });
-
-  test('names fields to drop even where keys hold dots and brackets', () => {
-    const spec = (extra: object) => ({
-      'a.b': [
-        { name: 'x]', port: 1, ...extra },
-        { name: 'y', port: 1, 'c.d': 2 },
-      ],
-    });
-    const message = 'typed patch object: .spec.a.b[name="x]",port=1,protocol="TCP"].c.d: field not declared in schema';
-    expect(
-      withoutUndeclared(manifest('Pod', 'one', {}, { spec: spec({ 'c.d': 1 }) }), { status: 500, message })!['spec'],
-    ).toEqual(spec({}));
   });
 });

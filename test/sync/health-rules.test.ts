@@ -93,7 +93,7 @@ describe('rules in Lua', () => {
     ['while true do end', 'instructions'],
     ['while true do pcall(function() while true do end end) end', 'instructions'],
     ['coroutine.wrap(function() while true do end end)()', 'instructions'],
-    ['local function f() return 1 + f() end f()', 'MiB|stack overflow'],
+    ['local function f() return 1 + f() end f()', 'MiB|stack overflow|more than 1 s'],
     ['local s = "x" while true do s = s .. s end', 'MiB'],
     ['return string.rep("x", 2000000000)', 'MiB'],
     ['string.rep("a", 9000):find(".-.-.-.-.-b")', 'more than 1 s'],

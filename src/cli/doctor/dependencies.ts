@@ -1,5 +1,6 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
+import { withoutLogins } from '../../api/mask.js';
 import type { ConfigMap, Secret } from '../../api/object.js';
 import { CONFIG_MAPS, SECRETS } from '../../api/resources.js';
 import { sourcesOf, type Source } from '../../api/source.js';
@@ -10,7 +11,6 @@ import { ENGINE_RESOURCES } from '../../controller/start.js';
 import { generatorsOf } from '../../generate/structure.js';
 import { systemClock } from '../../kube/clock.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { withoutLogins } from '../../source/address.js';
 import { temporarySources } from '../../source/temporary.js';
 import { listSets } from '../set-list.js';
 import { diagnose, PARALLEL_CHECKS, type Diagnosis } from './diagnosis.js';

@@ -1,7 +1,7 @@
 import { CONFIRM_DELETION, ENGINE, SET_REFRESH } from '../../api/annotations.js';
 import type { ApplicationSet, ApplicationSetSpec } from '../../api/application-set.js';
 import { apiVersionOf } from '../../api/object.js';
-import { LAST_APPLIED } from '../../sync/adopt.js';
+import { LAST_APPLIED } from '../../sync/apply/adopt.js';
 import { TRACKING_ID } from '../../sync/tracking.js';
 import { HOMES, type Home } from './homes.js';
 

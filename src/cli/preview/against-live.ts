@@ -1,4 +1,5 @@
-import { SECRET_TYPE } from '../../api/annotations.js';
+import { PULL_REQUEST, SECRET_TYPE } from '../../api/annotations.js';
+import { removePaths } from '../../api/field-paths.js';
 import type { Application, ApplicationSpec, GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { controllerOf, keyOf, type ConfigMap, type KubeObject, type Resource, type Secret } from '../../api/object.js';
@@ -56,7 +57,10 @@ function existingOf(live: Application, generated: GeneratedApplication | undefin
   const spec = ticket && generated ? withoutTicket(live.spec, generated.spec) : live.spec;
   const revisions = ticket?.revisions ?? revisionsOf(live.status?.history?.at(-1));
   return {
-    application: tidyApplication({ metadata: live.metadata, spec }, live.metadata.namespace),
+    application: tidyApplication(
+      { metadata: removePaths(live.metadata, [['annotations', PULL_REQUEST]]), spec },
+      live.metadata.namespace,
+    ),
     ...(revisions.length === sourcesOf(spec).length ? { revisions } : {}),
   };
 }

@@ -1,12 +1,12 @@
 import type { GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { messageOf, sameJson } from '../../api/json.js';
+import { withoutLogins } from '../../api/mask.js';
 import { keyOf, type Manifest } from '../../api/object.js';
 import { sourcesOf } from '../../api/source.js';
 import { mapLimit } from '../../kube/parallel.js';
 import { mayDelete, mayUpdate } from '../../rollout/policy.js';
 import { stepFor, stepsOf } from '../../rollout/steps.js';
-import { withoutLogins } from '../../source/address.js';
 import type { Capabilities } from '../../source/sources.js';
 import type { Baseline, Existing } from './baseline.js';
 import { Diffs, identityOf, type DiffGroup } from './diffs.js';

@@ -1,11 +1,12 @@
 import type { Destination } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { KnownClusters, type Cluster } from '../../api/cluster.js';
+import { withoutLogins } from '../../api/mask.js';
 import type { ConfigMap, Secret } from '../../api/object.js';
 import type { GeneratorInputs } from '../../generate/inputs.js';
 import type { KubeApi } from '../../kube/api.js';
 import { systemClock } from '../../kube/clock.js';
-import { normalizeUrl, withoutLogins } from '../../source/address.js';
+import { normalizeUrl } from '../../source/address.js';
 import type { Snapshot, Sources, SourceSettings } from '../../source/sources.js';
 import type { InputOptions } from './options.js';
 

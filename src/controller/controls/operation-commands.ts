@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { DELETION_APPROVED, DELETIONS_CONFIRMED } from '../../api/annotations.js';
 import type { Application, Operation } from '../../api/application.js';
 import type { OperationState } from '../../api/application-status.js';
 import { ARGO_GROUP } from '../../api/object.js';
@@ -7,7 +8,6 @@ import { timestamp } from '../../api/time.js';
 import { hasStatus } from '../../kube/api.js';
 import { pause } from '../../kube/clock.js';
 import { isRunning } from '../../sync/operation-state.js';
-import { DELETION_APPROVED } from '../../sync/options.js';
 import type { Desk } from './desk.js';
 
 const CONFLICT_TRIES = 20;
@@ -22,6 +22,7 @@ export interface SyncRequest {
   prune?: boolean;
   dryRun?: boolean;
   force?: boolean;
+  confirm?: boolean;
 }
 
 /** One guarded write, decided again if another writer was first. */
@@ -37,7 +38,7 @@ async function revise(desk: Desk, name: string, change: (current: Application) =
 }
 
 function operationFor({ spec }: Application, request: SyncRequest, username: string, id: string): Operation {
-  const { revisions = [], resources, prune, dryRun, force } = request;
+  const { revisions = [], resources, prune, dryRun, force, confirm } = request;
   const count = sourcesOf(spec).length;
   if (revisions.length > 0 && revisions.length !== count) {
     throw new Error(`the application has ${count} sources, so give one revision for each, in order`);
@@ -52,7 +53,7 @@ function operationFor({ spec }: Application, request: SyncRequest, username: str
   return {
     sync: revisions.length > 0 ? { ...revisionFields(spec, revisions), ...sync } : sync,
     retry: spec.syncPolicy?.retry,
-    info: [{ name: REQUEST_ID, value: id }],
+    info: [{ name: REQUEST_ID, value: id }, ...(confirm ? [{ name: DELETIONS_CONFIRMED, value: 'true' }] : [])],
     initiatedBy: { username },
   };
 }
@@ -76,9 +77,10 @@ export async function requestSync(
   return (operation) => operation?.info?.some((entry) => entry.name === REQUEST_ID && entry.value === id) ?? false;
 }
 
-/** Confirms deletions with the operation's own start time, so that no two clocks are compared. */
+/** Argo CD takes a confirmation only as a time. It gets the operation's own, so that no two clocks are compared. */
 export async function confirmDeletions(desk: Desk, name: string, { startedAt }: OperationState): Promise<void> {
-  await desk.annotate(await desk.application(name), DELETION_APPROVED, startedAt);
+  const found = await desk.application(name);
+  if (found.resource.group === ARGO_GROUP) await desk.annotate(found, DELETION_APPROVED, startedAt);
 }
 
 /** Shows each state of an operation until it ends. Returns the last, or undefined if it was withdrawn or replaced. */

@@ -1,6 +1,7 @@
 import type { Application, Destination } from '../../api/application.js';
 import { CLUSTER_UNREACHABLE, RECONCILE_SKIPPED, type ApplicationCondition } from '../../api/application-status.js';
 import type { KnownClusters } from '../../api/cluster.js';
+import { withStatusLogins } from '../../api/status-logins.js';
 import { COMPARISON_ERROR, INVALID_SPEC, specProblem } from '../../sync/conditions.js';
 import { isRunning } from '../../sync/operation-state.js';
 import { applicationProblem, impersonationFor, trespass } from '../../sync/project.js';
@@ -19,7 +20,8 @@ export type Access =
   | { kind: 'pending' };
 
 /** A running operation keeps the destination with which it started. */
-export function destinationOf({ spec, status }: Application): Destination {
+export function destinationOf(application: Application): Destination {
+  const { spec, status } = withStatusLogins(application);
   const state = status?.operationState;
   return (isRunning(state) ? state.progress?.destination : undefined) ?? spec?.destination ?? {};
 }

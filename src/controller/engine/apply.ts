@@ -1,16 +1,18 @@
 import type { Manifest } from '../../api/object.js';
-import { ApiError } from '../../kube/api.js';
+import { ApiError, hasStatus } from '../../kube/api.js';
 import { CRD_KIND, groupKindOf, holdsData, nameOf } from '../../sync/identity.js';
-import { respectingIgnored } from '../../sync/ignore.js';
+import { ignoredIn, respectingIgnored } from '../../sync/ignore.js';
 import { isSelfHeal } from '../../sync/operation-state.js';
 import { enabled } from '../../sync/options.js';
-import { isImmutable, isPassing, isSchemaFault, safeMessage } from '../../sync/refusal.js';
+import { isOverQuota, isPassing, safeMessage } from '../../sync/refusal.js';
 import { ownerOf, runOf, withRun } from '../../sync/tracking.js';
 import { hasExpired, noteSynced } from './health-notes.js';
+import { makeRoom } from './make-room.js';
+import { prepareWrite } from './prepare-write.js';
 import { DONE, type Advance } from './run.js';
 import { noteApplied, steadied, verdictOn, type Placed } from './verdict.js';
 import type { Work } from './work.js';
-import { adopt, guardedApply, replace } from './write.js';
+import { applyManifest, refusalInPlaceOf, replaceObject, type Write } from './write.js';
 
 /** How long a CRD's new schema may take to reach the API server's own handlers. */
 const CRD_SETTLING = 5000;
@@ -43,40 +45,54 @@ export async function liveFor(work: Work, target: Placed): Promise<Manifest | un
   return objects.watched(target) ?? (plain ? objects.get(target) : await objects.read(target));
 }
 
+/** A write of an object by this operation. */
+export function writeFor(work: Work, target: Placed, live: Manifest | undefined, dryRun = false): Write {
+  const { run, targets, judging } = work;
+  const spared = live && enabled('RespectIgnoreDifferences', run.options) ? ignoredIn(live, judging.rules) : undefined;
+  return { ...prepareWrite(work, target, { targets, syncOptions: run.options, dryRun }), spared };
+}
+
+/** Whether the server refuses to change an object, which says nothing yet about a new one. */
+export function isRefusedChange(error: unknown): error is ApiError {
+  return hasStatus(error, 400, 403, 422) && !isPassing(error);
+}
+
 const beingDeleted = (target: Placed): Advance => ({
   kind: 'wait',
   message: `Waiting for the old ${nameOf(target.ref)} to be deleted`,
 });
 
-/** Deletes whatever has the object's name, and returns whether the name is free. */
-async function vacate(work: Work, target: Placed, live: Manifest | undefined): Promise<boolean> {
-  if (live?.metadata.deletionTimestamp) return false;
-  return !live || (await work.objects.remove(work.writer, target, live));
+/** Deletes an object and makes it anew, if the server would take the new one. Undefined while the old has yet to go. */
+async function recreate(
+  work: Work,
+  target: Placed,
+  manifest: Manifest,
+  old: Manifest | undefined,
+): Promise<Manifest | undefined> {
+  if (old?.metadata.deletionTimestamp) return undefined;
+  const write = writeFor(work, target, undefined);
+  const refusal = old && (await refusalInPlaceOf(write, manifest, old));
+  if (refusal && !isOverQuota(refusal)) throw refusal;
+  const free = !old || (await work.objects.remove(work.writer, target, old));
+  return free ? applyManifest(write, manifest, undefined) : undefined;
 }
 
 /** Undefined while an object that is in the way has yet to go. */
 async function write(work: Work, target: Placed, live: Manifest | undefined): Promise<Manifest | undefined> {
   const { run, objects } = work;
-  const how = { options: run.options };
   const manifest = manifestFor(work, target, live);
   if (enabled('Replace', run.options, manifest)) {
-    if (!isForced(work, target)) return replace(work, target, manifest, how);
+    if (!isForced(work, target)) return replaceObject(writeFor(work, target, live), manifest);
     // Made anew by every sync, but only once by each: the mark survives a restart.
     const present = await objects.read(target);
-    if (runOf(present) === run.id) return present;
-    return (await vacate(work, target, present))
-      ? guardedApply(work, target, withRun(manifest, run.id), how)
-      : undefined;
+    return runOf(present) === run.id ? present : recreate(work, target, withRun(manifest, run.id), present);
   }
-  if (live) await adopt(work, target, live, how);
   try {
-    const applied = await guardedApply(work, target, manifest, how);
-    return (await adopt(work, target, applied, how)) ? await guardedApply(work, target, manifest, how) : applied;
+    return await applyManifest(writeFor(work, target, live), manifest, live);
   } catch (error) {
-    if (!(error instanceof ApiError && isImmutable(error) && isForced(work, target))) throw error;
-    return (await vacate(work, target, await objects.read(target)))
-      ? guardedApply(work, target, manifest, how)
-      : undefined;
+    const wasHook = runOf(live)?.startsWith(`${run.id}/`) && !holdsData(target.ref);
+    if (!live || !isRefusedChange(error) || !(wasHook || isForced(work, target))) throw error;
+    return recreate(work, target, manifest, await objects.read(target));
   }
 }
 
@@ -87,9 +103,7 @@ export function refused(work: Work, target: Placed, error: unknown, doing: strin
   const cause = safeMessage(target.manifest, error.message, target.confidential);
   const unserved = error.status === 404 && /could not find the requested resource|page not found/.test(error.message);
   const settling =
-    target.definedBy !== undefined &&
-    clock.now() - run.crdWrittenAt < CRD_SETTLING &&
-    (isSchemaFault(error) || error.status === 422);
+    target.definedBy !== undefined && clock.now() - run.crdWrittenAt < CRD_SETTLING && hasStatus(error, 400, 422);
   if (!unserved && !settling && !isPassing(error)) {
     return { kind: 'fail', message: `${nameOf(target.ref)} ${doing}: ${cause}` };
   }
@@ -131,6 +145,7 @@ export async function applyObject(work: Work, target: Placed): Promise<Advance> 
     if (!present && hasExpired(work, target, work.judging.applied)) return DONE;
     if (present && canSkip(work, target)) {
       await noteSynced(work, target, present, present);
+      noteApplied(work, target, present, work.judging);
       return DONE;
     }
     const live = await liveFor(work, target);
@@ -145,7 +160,8 @@ export async function applyObject(work: Work, target: Placed): Promise<Advance> 
     run.record(target.ref, 'Sync', { status: 'Synced' });
     return DONE;
   } catch (error) {
-    const advance = refused(work, target, error, 'cannot be applied');
+    const room = isRefusedChange(error) && (await makeRoom(work, target, writeFor(work, target, undefined), error));
+    const advance = room || refused(work, target, error, 'cannot be applied');
     if (advance.kind === 'fail') run.record(target.ref, 'Sync', { status: 'SyncFailed', message: advance.message });
     return advance;
   }

@@ -11,6 +11,7 @@ import { Job, type Failure } from './job.js';
 import { Overtaken, type ClusterPass } from './pass.js';
 import { pinsOf, place, renderOf, resolve } from './render.js';
 import { DONE, PENDING, type Advance, type Run } from './run.js';
+import { steadyTargets } from './steady.js';
 import { advanceSync, CLEANUP, noteFailure } from './steps.js';
 import { judgingFor } from './verdict.js';
 
@@ -80,8 +81,12 @@ async function sync(pass: ClusterPass, run: SyncRun, checkpoint: () => Promise<v
   const { syncResult = {} } = run.state;
   const render = renderOf(pass, syncResult, revisionsOf(syncResult));
   if (render.kind !== 'ready') return render.kind === 'pending' ? PENDING : sourceFault(pass, run, render);
-  const { targets, answers } = await place(pass, render.value);
-  const judging = judgingFor(pass, isSelfHeal(run.operation));
+  const { targets: rendered, answers } = await place(pass, render.value);
+  // Once for each attempt, since it may itself delete the object that has a value.
+  if (run.steadied?.rendered !== rendered)
+    run.steadied = { rendered, targets: await steadyTargets(pass, rendered, isSelfHeal(run.operation)) };
+  const { targets } = run.steadied;
+  const judging = judgingFor(pass, isSelfHeal(run.operation), targets);
   const work = Object.assign(pass, { run, targets, answers, judging, checkpoint });
   return advanceSync(work, targets, run.state);
 }

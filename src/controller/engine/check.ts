@@ -8,21 +8,21 @@ import { mapLimit } from '../../kube/parallel.js';
 import { EMPTY_RENDER } from '../../sync/automation.js';
 import { idOf, nameOf } from '../../sync/identity.js';
 import { including } from '../../sync/inventory.js';
-import { isSelfHeal } from '../../sync/operation-state.js';
+import { isFullSync, isSelfHeal } from '../../sync/operation-state.js';
 import { enabled, option } from '../../sync/options.js';
 import type { Step } from '../../sync/plan.js';
-import { condemns, isImmutable, isPassing } from '../../sync/refusal.js';
+import { condemns, isPassing } from '../../sync/refusal.js';
 import { kindKey, type Target, type Targets } from '../../sync/targets.js';
 import { keyOfInstance, ownerOf } from '../../sync/tracking.js';
-import { isForced, isUnchanged, liveFor, manifestFor, refused } from './apply.js';
+import { isForced, isRefusedChange, isUnchanged, liveFor, manifestFor, refused, writeFor } from './apply.js';
 import { forgetSuccesses } from './health-notes.js';
-import { prohibition } from './leftovers.js';
 import { PARALLEL } from './live.js';
-import { doubtAbout, prunable, pruneUnder } from './remove.js';
+import { mayRead, prohibition } from './permissions.js';
+import { doubtAbout, isDoomed, prunable } from './remove.js';
 import { DONE, PER_PASS, type Advance } from './run.js';
 import { isPlaced, type Placed } from './verdict.js';
 import { obstacleAmong, type Work } from './work.js';
-import { needsAdoption, replace, serverSideApply } from './write.js';
+import { applyManifest, refusalInPlaceOf, replaceObject } from './write.js';
 
 /** Under `Validate=false`, this many new objects of a kind and namespace show the rights to create the rest. */
 const UNVALIDATED_SAMPLE = 100;
@@ -59,30 +59,37 @@ async function sharedAmong(work: Work, objects: Placed[]): Promise<string[]> {
 }
 
 /** Whether a refused dry run may be explained by something that the sync itself will change first. */
-function isExcused(work: Work, target: Placed, error: ApiError, preceded: boolean): boolean {
-  const { run } = work;
+function isExcused({ run }: Work, error: ApiError, preceded: boolean): boolean {
   // The webhook's own server may be what this sync repairs.
   if (isPassing(error)) return /failed calling webhook/.test(error.message) && !run.operation.sync?.dryRun;
-  if (!condemns(error)) return preceded || !run.operation.sync?.dryRun || error.status === 404;
-  if (isImmutable(error)) return preceded || target.hookTypes.length > 0 || isForced(work, target);
-  const live = work.objects.get(target);
-  if (error.status !== 422 || !live) return false;
-  // A hook will be made anew, and an adoption will clear what other tools have left.
-  return target.hookTypes.length > 0 || needsAdoption(work, live, { options: run.options }) !== undefined;
+  return !condemns(error) && (preceded || !run.operation.sync?.dryRun || error.status === 404);
+}
+
+/** Throws the refusal that the real write would meet. A PreSync hook may delete an object that cannot change. */
+async function tryWriting(work: Work, target: Placed, preceded: boolean): Promise<void> {
+  const seen = await liveFor(work, target);
+  const manifest = manifestFor(work, target, seen);
+  const write = writeFor(work, target, seen, true);
+  const replaced = enabled('Replace', work.run.options, manifest) && !isForced(work, target);
+  try {
+    await (replaced ? replaceObject(write, manifest) : applyManifest(write, manifest, seen));
+  } catch (error) {
+    const mayBeNew = isForced(work, target) || target.hookTypes.length > 0 || (preceded && hasStatus(error, 422));
+    const old = mayBeNew && isRefusedChange(error) ? await work.objects.read(target) : undefined;
+    if (!old) throw error;
+    const refusal = await refusalInPlaceOf(write, manifest, old);
+    if (refusal) throw refusal;
+  }
 }
 
 async function dryRun(work: Work, target: Placed, preceded: boolean): Promise<Advance> {
   const { run } = work;
-  const how = { options: run.options, dryRun: true };
   try {
     // The schema that a custom resource will meet is not there yet.
-    if (target.definedBy !== undefined || isUnchanged(work, target)) return DONE;
-    const manifest = manifestFor(work, target, await liveFor(work, target));
-    const replaced = enabled('Replace', run.options, manifest) && !isForced(work, target);
-    await (replaced ? replace : serverSideApply)(work, target, manifest, how);
+    if (target.definedBy === undefined && !isUnchanged(work, target)) await tryWriting(work, target, preceded);
     return DONE;
   } catch (error) {
-    if (error instanceof ApiError && isExcused(work, target, error, preceded)) return DONE;
+    if (error instanceof ApiError && isExcused(work, error, preceded)) return DONE;
     const advance = refused(work, target, error, 'fails its dry run');
     if (advance.kind === 'fail') run.record(target.ref, 'Sync', { status: 'SyncFailed', message: advance.message });
     return advance;
@@ -152,7 +159,7 @@ async function review(work: Work, targets: Targets, all: Target[]): Promise<Adva
   if (obstacle || !enabled('FailOnSharedResource', work.run.options)) return obstacle ?? DONE;
   const shared = await sharedAmong(
     work,
-    present.filter(isPlaced).filter(({ hookTypes }) => hookTypes.length === 0),
+    present.filter(isPlaced).filter((target) => target.hookTypes.length === 0 && mayRead(work, target)),
   );
   return shared.length > 0 ? fail(`FailOnSharedResource is set, and ${someOf(shared)}`) : DONE;
 }
@@ -165,7 +172,7 @@ async function foretell(work: Work, all: Target[]): Promise<void> {
     if (hookTypes.length === 0) run.record(ref, 'Sync', { status: 'Synced', message });
   for (const found of (await prunable(work)).leftovers) {
     run.record(found.ref, 'Sync', {
-      status: pruneUnder(work, found).kind === 'keep' ? 'PruneSkipped' : 'Pruned',
+      status: isDoomed(work, found) ? 'Pruned' : 'PruneSkipped',
       message,
     });
   }
@@ -191,6 +198,7 @@ export async function advanceCheck(
   const tried = lone ? DONE : await dryRunAll(work, real ? worthTrying(work, served) : served, preceded);
   if (tried.kind !== 'done') return tried;
   if (real && !isSelfHeal(run.operation) && !enabled('ApplyOutOfSyncOnly', run.options)) forgetSuccesses(work, all);
+  if (isFullSync(run.operation)) work.memory.objections = undefined;
   if (real) work.inventory = including(work.inventory, all);
   else await foretell(work, all);
   await work.checkpoint();

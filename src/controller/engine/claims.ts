@@ -35,6 +35,9 @@ export class Claims {
   /** Applications that have not yet said what they declare, with when each arrived, oldest first. */
   readonly #unheard = new Map<string, number>();
 
+  /** Which objects each application may touch. One that has no entry may touch none. */
+  readonly #permissions = new Map<string, (id: string) => boolean>();
+
   constructor(private readonly wake: (key: string) => void) {}
 
   expect(key: string, now: number): void {
@@ -58,7 +61,12 @@ export class Claims {
     this.#replace(key, before, { ...before, ...change });
   }
 
+  permit(key: string, permission: (id: string) => boolean): void {
+    this.#permissions.set(key, permission);
+  }
+
   drop(key: string): void {
+    this.#permissions.delete(key);
     this.#replace(key, this.#claims.get(key) ?? {}, {});
     this.#claims.delete(key);
     this.#unheard.delete(key);
@@ -68,10 +76,11 @@ export class Claims {
     return this.#byObject.get(id) ?? [];
   }
 
-  /** Another application that declares the object, if there is one. */
+  /** Another application that declares the object and may touch it, if there is one. */
   otherDeclaring(id: string, key: string): string | undefined {
     for (const other of this.interestedIn(id)) {
-      if (other !== key && declares(this.#claims.get(other) ?? {}, id)) return other;
+      if (other !== key && declares(this.#claims.get(other) ?? {}, id) && this.#permissions.get(other)?.(id))
+        return other;
     }
     return undefined;
   }

@@ -5,23 +5,25 @@ import type { Manifest } from '../../api/object.js';
 import { mapLimit } from '../../kube/parallel.js';
 import { conditionsFrom, DELETION_ERROR } from '../../sync/conditions.js';
 import { cascadeOf, isEngines, isForHooks } from '../../sync/finalizers.js';
-import { nameOf } from '../../sync/identity.js';
+import { holdsData, nameOf } from '../../sync/identity.js';
 import { including } from '../../sync/inventory.js';
 import { startOf } from '../../sync/operation-state.js';
 import { planDeletion, stepAfter, stepFrom, type Step } from '../../sync/plan.js';
-import { deletionOf, type Removal } from '../../sync/removal.js';
+import { deletionOf, deletionOptions, type Removal } from '../../sync/removal.js';
 import { instanceOf, marked } from '../../sync/tracking.js';
 import type { Access } from './access.js';
 import { faultOf } from './attempt.js';
 import { cleanUpHooks } from './hooks.js';
-import { findRemains, prohibition, type Found, type Remains } from './leftovers.js';
+import { findRemains, type Found, type Remains } from './leftovers.js';
 import { addressOf, PARALLEL } from './live.js';
 import { save, type ClusterPass, type Pass } from './pass.js';
+import { prohibition } from './permissions.js';
 import { doubtAbout, removeAll } from './remove.js';
 import { place, renderOf, tipOf, type Desired } from './render.js';
 import { withoutRefresh } from './report.js';
 import { DONE, PENDING, Run, type Advance } from './run.js';
 import { advancePermitted, CLEANUP, planned } from './steps.js';
+import { awaitSuccessor } from './succession.js';
 import { judgingFor } from './verdict.js';
 import type { Work } from './work.js';
 
@@ -75,7 +77,7 @@ function currentRun({ application, memory, clock }: Pass): Run {
   const stage = stored?.progress.stage ?? 'PreDelete';
   const progress = stored && !again ? stored.progress : { ...fresh, stage, wave: Number.MIN_SAFE_INTEGER };
   if (memory.run?.id === progress.run) return memory.run;
-  const operation = { sync: { syncOptions: spec.syncPolicy?.syncOptions } };
+  const operation = { sync: { syncOptions: deletionOptions(application, spec.syncPolicy?.syncOptions) } };
   const record = { startedAt: metadata.deletionTimestamp ?? '', results: again ? [] : stored?.hooks };
   return (memory.run = new Run(operation, progress, record, clock.now()));
 }
@@ -100,6 +102,19 @@ async function handOver({ writer, objects, context, tracking }: Work, shared: Re
   });
 }
 
+/** Nothing else will tell of these once the Application has gone. What holds data is named first. */
+function announceKept({ context, application, run, log }: Work, kept: Found[]): void {
+  if (kept.length === 0) return;
+  const ranked = kept.toSorted((a, b) => Number(holdsData(b.ref)) - Number(holdsData(a.ref)));
+  const names = ranked.map(({ id, ref }) => {
+    const why = run.objections.get(id);
+    return `${ref.kind} ${ref.namespace && `${ref.namespace}/`}${ref.name}${why ? ` (${why})` : ''}`;
+  });
+  const message = `These stay after the Application: ${someOf(names, 10)}`;
+  context.events.record(application, { type: 'Normal', reason: 'ResourcesKept', message });
+  log.info({ objects: kept.length, kept: message }, 'objects kept');
+}
+
 async function advanceDelete(work: Work): Promise<Advance> {
   const remains = await findRemains(work);
   const doubt = doubtAbout(work, remains);
@@ -107,9 +122,12 @@ async function advanceDelete(work: Work): Promise<Advance> {
   await handOver(work, remains.shared);
   const removalOf = (found: Found): Removal => {
     const why = prohibition(work, found.ref);
-    return why === undefined ? deletionOf(found, work.run.options) : { kind: 'keep', why };
+    return why === undefined ? deletionOf(found.live, work.run.options) : { kind: 'keep', why };
   };
-  return removeAll(work, remains.leftovers, { removalOf, propagation: cascadeOf(work.application), awaitLast: true });
+  const how = { removalOf, propagation: cascadeOf(work.application), awaitLast: true };
+  const advance = await removeAll(work, remains.leftovers, how);
+  if (advance.kind === 'done') announceKept(work, remains.leftovers);
+  return advance;
 }
 
 /** The render, if the deletion needs one: for its hooks, or in place of a lost inventory. */
@@ -146,14 +164,15 @@ async function advanceSteps(work: Work, steps: Step[]): Promise<Advance> {
 
 async function advanceDeletion(pass: ClusterPass, run: Run, problem: string | undefined): Promise<Advance> {
   if (run.progress.failure !== undefined) return { kind: 'fail', message: run.progress.failure };
-  const rendered = await desiredFor(pass, problem);
+  const rendered = (await awaitSuccessor(pass, run)) ?? (await desiredFor(pass, problem));
   if ('kind' in rendered) return rendered;
   const { targets, answers = new Map() } = rendered.desired ?? {};
-  if (pass.inventory.size === 0) pass.inventory = including(pass.inventory, targets?.objects ?? []);
+  if (pass.inventory.size === 0)
+    pass.inventory = including(pass.inventory, targets?.objects.filter(({ ref }) => !prohibition(pass, ref)) ?? []);
   keepStoredInventory(pass);
   pass.link.claims.update(pass.key, { inventory: pass.inventory, leaving: true });
   const checkpoint = (): Promise<void> => saveDeletion(pass, run, pass.application.status?.deletion?.message);
-  const work = Object.assign(pass, { run, targets, answers, judging: judgingFor(pass, false), checkpoint });
+  const work = Object.assign(pass, { run, targets, answers, judging: judgingFor(pass, false, targets), checkpoint });
   const naming = { revision: rendered.revision ?? '', startedAt: run.startedAt };
   const hooks = pass.application.metadata.finalizers?.some(isForHooks) ? (targets?.hooks ?? []) : [];
   const advance = await advanceSteps(

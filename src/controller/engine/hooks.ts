@@ -4,18 +4,18 @@ import { ApiError, hasStatus } from '../../kube/api.js';
 import { mapLimit } from '../../kube/parallel.js';
 import { toggled } from '../../sync/finalizers.js';
 import { OWN_RULES, ownRuling } from '../../sync/health/health.js';
-import { deletePoliciesOf, HOOK_FINALIZER, isRecreated, type DeletePolicy } from '../../sync/hooks.js';
-import { groupKindOf, idOf, nameOf, refFrom, refOf } from '../../sync/identity.js';
+import { HOOK_FINALIZER, isDeletedOn, isRecreated, type DeletePolicy } from '../../sync/hooks.js';
+import { CLAIM_KIND, groupKindOf, holdsData, idOf, nameOf, refFrom, refOf, type Ref } from '../../sync/identity.js';
 import type { Target } from '../../sync/targets.js';
 import { runOf, TRACKING_ID, withRun } from '../../sync/tracking.js';
-import { noteWritten, refused } from './apply.js';
+import { noteWritten, refused, writeFor } from './apply.js';
 import { addressOf, PARALLEL, type Place } from './live.js';
 import type { ClusterPass } from './pass.js';
 import { DONE, type Advance, type Run } from './run.js';
 import type { Placed } from './verdict.js';
 import { judgeHealth, type Judged } from './vitals.js';
 import type { Work } from './work.js';
-import { serverSideApply } from './write.js';
+import { applyManifest } from './write.js';
 
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
@@ -63,10 +63,24 @@ async function clear(work: Work, hook: Placed, old: Manifest): Promise<boolean> 
   return (await objects.read(hook)) === undefined;
 }
 
+/** As in Helm, a claim is not waited for: it may be bound only once a later pod uses it. */
+const isClaim = (ref: Ref): boolean => groupKindOf(ref) === CLAIM_KIND;
+
 /** A hook of a kind with a rule in code, or a user's, has an outcome that must be read before the hook may go. */
 function runsToAnEnd({ healthRules }: Work, { ref, manifest }: Placed): boolean {
+  if (isClaim(ref)) return false;
   const { health, rule } = ownRuling(manifest, true);
   return (rule === OWN_RULES.kind && health !== undefined) || healthRules(groupKindOf(ref)).length > 0;
+}
+
+/** Whether the application has an ordinary object of this name too, which no hook policy may delete. */
+function isAlsoOrdinary({ application, inventory }: ClusterPass, id: string): boolean {
+  return !application.metadata.deletionTimestamp && inventory.has(id);
+}
+
+function needsItsNameFree(work: Work, { id, ref, manifest }: Placed, runs: boolean): boolean {
+  if (!work.targets?.declared.has(id)) return isRecreated(manifest, runs);
+  return runs && !holdsData(ref);
 }
 
 /** Makes a hook, unless this run already has. Its entry in the results has been stored by now. */
@@ -79,7 +93,8 @@ export async function startHook(work: Work, hook: Placed): Promise<Advance> {
     let live = await objects.read(hook);
     if (!live || runOf(live) !== markOf(run, stage)) {
       const runs = runsToAnEnd(work, hook);
-      const inTheWay = live && (live.metadata.deletionTimestamp || isRecreated(hook.manifest, runs)) ? live : undefined;
+      const inTheWay =
+        live && (live.metadata.deletionTimestamp || needsItsNameFree(work, hook, runs)) ? live : undefined;
       if (inTheWay && !(await clear(work, hook, inTheWay))) {
         work.later(1000);
         return { kind: 'wait', message: `Waiting for the old hook ${nameOf(hook.ref)} to be deleted` };
@@ -87,11 +102,10 @@ export async function startHook(work: Work, hook: Placed): Promise<Advance> {
       const before = inTheWay ? undefined : live;
       const { metadata, ...marked } = withRun(hook.manifest, markOf(run, stage));
       const finalizers = toggled(metadata.finalizers, HOOK_FINALIZER, runs);
-      live = await serverSideApply(
-        work,
-        hook,
+      live = await applyManifest(
+        writeFor(work, hook, before),
         { ...marked, metadata: { ...metadata, finalizers } },
-        { options: run.options },
+        before,
       );
       await noteWritten(work, hook, before, live);
       work.metrics.objects.inc({ action: 'hook' });
@@ -132,7 +146,7 @@ export async function awaitHooks(work: Work, hooks: Placed[]): Promise<Advance> 
     const watched = objects.watched(hook);
     const found = watched?.metadata.uid === known.uid ? watched : await objects.read(hook);
     const live = found?.metadata.uid === known.uid ? found : undefined;
-    const [{ health } = {}] = await judgeHealth(work, live ? [{ id: hook.id, live }] : [], true);
+    const [{ health } = {}] = await judgeHealth(work, live && !isClaim(hook.ref) ? [{ id: hook.id, live }] : [], true);
     const outcome = outcomeOf(live, health);
     run.record(hook.ref, stage, { ...known, ...outcome });
     if (live && outcome.hookPhase !== 'Running') settled.push([hook, live, neverStarted(health)]);
@@ -173,8 +187,10 @@ async function cleanUpHook(pass: ClusterPass, run: Run, result: ResourceResult, 
   const unfinished = result.hookPhase === 'Running';
   if (place && live) {
     await release(pass, place, live);
-    const due = unfinished || (policy !== undefined && deletePoliciesOf(live).includes(policy));
-    if (due) await pass.objects.remove(pass.writer, place, live);
+    const lasting = holdsData(place.ref) || isAlsoOrdinary(pass, place.id);
+    const stopped = unfinished && (!lasting || live.metadata.finalizers?.includes(HOOK_FINALIZER));
+    const due = policy !== undefined && isDeletedOn(live, policy) && !isAlsoOrdinary(pass, place.id);
+    if (stopped || due) await pass.objects.remove(pass.writer, place, live);
   }
   const message = live ? 'it was stopped with its operation' : 'it was not started';
   if (unfinished) run.record(refFrom(result), result.syncPhase ?? '', { ...result, hookPhase: 'Failed', message });

@@ -2,13 +2,13 @@ import { isObject } from '../../api/json.js';
 import { apiVersionOf, type Manifest, type Resource } from '../../api/object.js';
 import { CRDS } from '../../api/resources.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { groupKindOf, type Ref } from '../../sync/identity.js';
+import { groupKindOf } from '../../sync/identity.js';
 import type { Entry } from '../../sync/inventory.js';
-import { objectProblem } from '../../sync/project.js';
 import { isOurs, type Leftover } from '../../sync/removal.js';
 import { kindKey, type Targets } from '../../sync/targets.js';
 import { addressOf, PARALLEL, type Place } from './live.js';
 import type { ClusterPass } from './pass.js';
+import { mayRead, prohibition } from './permissions.js';
 
 export type Found = Leftover & Place;
 
@@ -26,11 +26,6 @@ export interface Remains {
 }
 
 type Whereabouts = { resource: Resource } | { cause: string } | 'unserved';
-
-/** Why the application may not touch an object, if it may not. */
-export function prohibition({ project, link }: ClusterPass, ref: Ref): string | undefined {
-  return objectProblem(project, link.cluster, ref) ?? link.confinement(ref);
-}
 
 /** Discovery that lacks a kind may be wrong, so the kind's CRD is asked too. It also knows of other versions. */
 async function whereabouts({ link }: ClusterPass, recorded: Resource): Promise<Whereabouts> {
@@ -51,7 +46,11 @@ async function whereabouts({ link }: ClusterPass, recorded: Resource): Promise<W
 /** An entry of a kind that is no longer served is forgotten only when its own address answers that it is gone. */
 async function settleUnserved(pass: ClusterPass, entries: [string, Entry][], remains: Remains): Promise<void> {
   await mapLimit(entries, PARALLEL, async ([id, entry]) => {
-    if (!(await pass.link.api.get(entry.resource, addressOf({ id, ...entry })))) remains.released.push(id);
+    if (
+      prohibition(pass, entry.ref) !== undefined ||
+      !(await pass.link.api.get(entry.resource, addressOf({ id, ...entry })))
+    )
+      remains.released.push(id);
     else remains.unknown.push({ entry, cause: `kind ${kindKey(entry.ref)} is unknown: discovery does not list it` });
   });
 }
@@ -91,7 +90,10 @@ export async function findRemains(pass: ClusterPass, targets?: Targets): Promise
     if (outside || targets?.spared.has(id)) remains.released.push(id);
     else candidates.push([id, entry]);
   }
-  const places = await locate(pass, candidates, remains);
+  const located = await locate(pass, candidates, remains);
+  const places = located.filter((place) => mayRead(pass, place));
+  if (places.length < located.length)
+    remains.released.push(...located.filter((place) => !mayRead(pass, place)).map(({ id }) => id));
   await objects.load(places);
   for (const place of places) {
     const live = objects.get(place);

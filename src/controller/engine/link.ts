@@ -1,6 +1,8 @@
+import type { ApplicationSet } from '../../api/application-set.js';
 import type { Cluster } from '../../api/cluster.js';
 import { clip } from '../../api/json.js';
 import { apiVersionOf, secretValue, type Manifest, type Resource } from '../../api/object.js';
+import type { PlannedApplication } from '../../api/plan.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { WatchCache, type Index } from '../../kube/cache.js';
 import { Discovery } from '../../kube/discovery.js';
@@ -10,6 +12,7 @@ import { MANAGED, TRACKING_ID } from '../../sync/tracking.js';
 import type { ClusterConnection, Context } from '../context.js';
 import { Claims } from './claims.js';
 import { Reach } from './reach.js';
+import { SharedAnswers } from './shared-answers.js';
 
 export interface LinkOptions {
   context: Context;
@@ -47,6 +50,11 @@ export class Link {
   readonly claims: Claims;
   /** Keys of the applications that use it. */
   readonly users = new Set<string>();
+  /** For moves.ts: the newest plans of sets, and the IDs of what applications are going to declare. */
+  readonly plans = new SharedAnswers<PlannedApplication[]>(8);
+  readonly upcoming = new SharedAnswers<ReadonlySet<string>>(5000);
+  /** For succession.ts, by namespace. */
+  readonly sets = new SharedAnswers<ApplicationSet[]>(8);
   readonly #options: LinkOptions;
   readonly #connection: ClusterConnection;
   readonly #watches = new Map<string, KindWatch>();

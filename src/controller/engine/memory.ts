@@ -1,7 +1,9 @@
 import type { ApplicationSpec } from '../../api/application.js';
 import type { Manifest } from '../../api/object.js';
+import type { Declared } from '../../sync/apply/declared.js';
 import { HealthNotes, type HealthNote } from '../../sync/health/notes.js';
 import type { Inventory } from '../../sync/inventory.js';
+import type { Targets } from '../../sync/targets.js';
 import type { Job } from './job.js';
 import type { Link } from './link.js';
 import type { Render } from './render.js';
@@ -31,9 +33,17 @@ export class Memory {
   readonly reads = new Map<string, Manifest | null>();
   /** By object ID. */
   readonly verdicts = new Map<string, Verdict>();
+  /** By object ID, the fields of the manifest that this process last applied. The inventory learns them later. */
+  readonly declared = new Map<string, Declared | undefined>();
   /** By UID. */
   readonly vitals = new Map<string, Vital>();
+  /** The IDs of the targets that the project's ServiceAccount may not write, as of a `tipWantedAt`. */
+  denied?: { targets: Targets; at: number; ids: ReadonlySet<string> };
   run?: Run;
+  /** The `objections` of the last run that pruned, so that self-heal does not try again. */
+  objections?: ReadonlyMap<string, string>;
+  /** Deletes what the last operation left for a person to confirm. */
+  confirmed?: Run;
   /** The spec under which an operation that is not yet stored was taken up. */
   takenUpWith?: ApplicationSpec;
   /** The refresh request that is being served. */
@@ -58,6 +68,7 @@ export class Memory {
   moveTo(link: Link | undefined, now: number): void {
     this.link = link;
     this.verdicts.clear();
+    this.declared.clear();
     this.distrustSources(now);
   }
 

@@ -3,6 +3,7 @@ import type { Application, Operation } from '../../api/application.js';
 import type { ApplicationStatus } from '../../api/application-status.js';
 import { messageOf, sameJson } from '../../api/json.js';
 import type { Metadata, Stored } from '../../api/object.js';
+import { withoutStatusLogins, withStatusLogins } from '../../api/status-logins.js';
 import type { Clock } from '../../api/time.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { ChunkError } from '../../kube/chunks.js';
@@ -130,11 +131,11 @@ export async function save(pass: Pass, change: Change): Promise<void> {
     ...application,
     metadata: { ...application.metadata, ...change.metadata },
     operation: change.operation === null ? undefined : (change.operation ?? application.operation),
-    status: { ...application.status, ...change.status, inventory },
+    status: withoutStatusLogins({ ...application.status, ...change.status, inventory }),
   };
-  if (!sameJson(next, { status: {}, ...application })) {
+  if (!sameJson(next, { ...application, status: withoutStatusLogins(application.status) ?? {} })) {
     try {
-      pass.application = await context.applications.update(next, { lane: pass.lane });
+      pass.application = withStatusLogins(await context.applications.update(next, { lane: pass.lane }));
     } catch (error) {
       throw hasStatus(error, 404, 409) ? new Overtaken(error.message) : error;
     }

@@ -45,5 +45,5 @@ export async function renderAndPlace(
   );
   const answers = new Map<string, KindAnswer>();
   for (const [key, ref] of kindsIn(manifests)) answers.set(key, await discovery.lookup(apiVersionOf(ref), ref.kind));
-  return { rendered, targets: placeAll(manifests, answers, tracking, rendered.confidential), answers, tracking };
+  return { rendered, targets: placeAll(manifests, answers, tracking, rendered), answers, tracking };
 }

@@ -1,22 +1,22 @@
 /** What a sync that prunes would change, worked out outside the engine. It writes nothing. */
 import type { Application } from '../../api/application.js';
-import { removePaths, valueAt } from '../../api/field-paths.js';
-import { mergePatch, sameJson } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
 import { ApiError } from '../../kube/api.js';
 import { mapLimit } from '../../kube/parallel.js';
-import { droppedFields } from '../../sync/dropped-fields.js';
+import { merged } from '../../sync/apply/merge.js';
+import { planApply } from '../../sync/apply/plan.js';
 import { groupKindOf, nameOf, type Ref } from '../../sync/identity.js';
 import { withoutIgnored } from '../../sync/ignore.js';
 import { isPassing, safeMessage } from '../../sync/refusal.js';
 import { isOurs } from '../../sync/removal.js';
-import { foldStringData } from '../../sync/secret-data.js';
 import { kindKey, type Target } from '../../sync/targets.js';
 import { withMarksOf } from '../../sync/tracking.js';
+import { unstableTargets, withLiveValues } from '../../sync/unstable/steady.js';
+import { isAutoscaled } from './autoscaling.js';
 import { addressOf, PARALLEL } from './live.js';
 import { renderAndPlace, type PlacedRender, type RenderWorld } from './placed-render.js';
 import { isPlaced, type Placed } from './verdict.js';
-import { serverSideApply } from './write.js';
+import { applyManifest, type Write } from './write.js';
 
 export interface PredictionWorld extends RenderWorld {
   /** Told of what makes the prediction less than exact. */
@@ -40,15 +40,26 @@ interface Predicting extends PredictionWorld, PlacedRender {
 
 /** What an apply would make of the object. If the server will not say, the manifest is laid over it. */
 async function dryRun(predicting: Predicting, target: Placed, manifest: Manifest, live: Manifest): Promise<Manifest> {
-  const options = predicting.application.spec.syncPolicy?.syncOptions ?? [];
+  const { api, discovery, application, inventory, targets } = predicting;
+  const write: Write = {
+    api,
+    discovery,
+    place: target,
+    dryRun: true,
+    syncOptions: application.spec.syncPolicy?.syncOptions,
+    annotations: application.metadata.annotations,
+    declared: inventory?.get(target.id)?.declared,
+    read: () => api.get<Manifest>(target.resource, addressOf(target)),
+    isAutoscaled: () => isAutoscaled(api, targets, target.ref),
+  };
   try {
-    return await serverSideApply({ writer: predicting.api }, target, manifest, { options, dryRun: true });
+    return await applyManifest(write, manifest, live);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     const message = `the dry run of ${nameOf(target.ref)} failed: ${safeMessage(manifest, error.message, target.confidential)}`;
     if (isPassing(error)) throw new ApiError(error.status, error.reason, message);
     predicting.warn(message);
-    return mergePatch(live, foldStringData(manifest)) as Manifest;
+    return merged(planApply(manifest, live, write), live);
   }
 }
 
@@ -65,10 +76,7 @@ async function predictDeclared(predicting: Predicting, target: Target): Promise<
   const rules = [...config.ignoreDifferences, ...(application.spec.ignoreDifferences ?? [])];
   const manifest = withMarksOf(live, target.manifest, tracking);
   const applied = await dryRun(predicting, target, manifest, live);
-  const dropped = droppedFields(manifest, live, application, rules).filter((path) =>
-    sameJson(valueAt(applied, path), valueAt(live, path)),
-  );
-  const sides = withoutIgnored(removePaths(applied, dropped), live, rules);
+  const sides = withoutIgnored(applied, live, rules);
   return { ref, before: sides.live, after: sides.manifest };
 }
 
@@ -92,6 +100,11 @@ export async function predictSync(
   const refusal = placed.rendered.unfilled ?? placed.targets.problems[0];
   if (refusal !== undefined) throw new Error(refusal);
   const predicting = { ...world, ...placed, application };
-  const declared = await mapLimit(placed.targets.objects, PARALLEL, (target) => predictDeclared(predicting, target));
+  const unstable = unstableTargets(placed.targets).filter(isPlaced);
+  const read = async (target: Placed) =>
+    [target.id, await world.api.get<Manifest>(target.resource, addressOf(target))] as const;
+  const live = new Map(await mapLimit(unstable, PARALLEL, read));
+  const { objects } = withLiveValues(placed.targets, ({ id }) => live.get(id), { restarts: true });
+  const declared = await mapLimit(objects, PARALLEL, (target) => predictDeclared(predicting, target));
   return { ...placed, predictions: [...declared, ...(await predictPrunes(predicting))] };
 }

@@ -3,16 +3,18 @@ import { isRunning } from '../../sync/operation-state.js';
 import { sameJson } from '../../api/json.js';
 import { revisionFields } from '../../api/source.js';
 import { including } from '../../sync/inventory.js';
-import { prohibition } from './leftovers.js';
 import { automate } from '../../sync/automation.js';
 import { COMPARISON_ERROR, SYNC_ERROR } from '../../sync/conditions.js';
 import { NotStored } from '../storing.js';
+import { isTenant } from '../tenancy.js';
 import { accessFor, invalid, type Access } from './access.js';
 import { windowBlock } from './attempt.js';
+import { pruneConfirmed } from './confirmed.js';
 import { dismantle } from './deletion.js';
 import { releaseStrays } from './hooks.js';
 import { operate, saveRun, takeUp } from './operation.js';
 import { loadInventory, save, type ClusterPass, type Pass } from './pass.js';
+import { permissionOf, prohibition } from './permissions.js';
 import { OUTAGE_TOLERANCE } from './render.js';
 import { blindReport, changeFor, compare, comparedTo, namespaceChanged, noteRefresh, type Report } from './report.js';
 
@@ -45,6 +47,7 @@ function tidy({ memory, link, key, objects }: ClusterPass, { survey, desired }: 
   const uids = new Set([...(survey?.subjects.values() ?? [])].map(({ live }) => live.metadata.uid));
   for (const uid of memory.vitals.keys()) if (!uids.has(uid)) memory.vitals.delete(uid);
   for (const id of memory.verdicts.keys()) if (!desired?.targets.declared.has(id)) memory.verdicts.delete(id);
+  memory.declared.clear();
 }
 
 /** Just after a start, an outage of the repository is no reason to take back what the last leader found. */
@@ -66,6 +69,7 @@ async function rest(pass: ClusterPass): Promise<void> {
   await save(pass, changeFor(pass, report));
   if (!report.survey) return;
   await releaseStrays(pass, report.desired?.targets.hooks ?? []);
+  await pruneConfirmed(pass, report);
   tidy(pass, report);
 }
 
@@ -94,6 +98,10 @@ export async function reconcile(pass: Pass): Promise<void> {
   memory.link?.claims.update(key, { inventory: pass.inventory });
   const skipped = skipsReconcile(application);
   const access = unreadable === undefined ? accessFor(pass) : invalid(unreadable);
+  // Without a project to ask, only the administrators' own applications keep their claims.
+  if (access.kind === 'open') memory.link?.claims.permit(key, permissionOf(access.pass));
+  else if (!isTenant(pass.context, application.metadata.namespace)) memory.link?.claims.permit(key, () => true);
+  else if (access.kind === 'invalid') memory.link?.claims.permit(key, () => false);
   if (skipped || !willCompare(pass, access)) memory.link?.claims.heard(key);
   if (skipped) return;
   await act(pass, access).catch(async (error: unknown) => {

@@ -13,6 +13,7 @@ import { serves } from '../tenancy.js';
 import { withOwnChildren } from './children.js';
 import { Job, type Result } from './job.js';
 import type { ClusterPass } from './pass.js';
+import { reviewAccount } from './permissions.js';
 
 /** How long a repository may be down before an application stops trusting the revision that it last saw. */
 export const OUTAGE_TOLERANCE = 180_000;
@@ -20,6 +21,7 @@ const IMMUTABLE = /^([0-9a-f]{40}|(sha256:)?[0-9a-f]{64})$/;
 
 export interface Render {
   manifests: readonly Manifest[];
+  again?: readonly Manifest[];
   warnings: ApplicationCondition[];
   byPlugin: boolean;
   hasArgoKinds: boolean;
@@ -89,7 +91,13 @@ async function render(pass: ClusterPass, renderable: Renderable, revisions: stri
     const names = someOf([...excluded].map((manifest) => nameOf(refOf(manifest))));
     warnings.push({ type: 'ExcludedResourceWarning', message: `argocd-cm excludes ${names}` });
   }
-  return { manifests, warnings, byPlugin: rendered.confidential ?? false, hasArgoKinds: manifests.some(isArgoKind) };
+  return {
+    manifests,
+    again: rendered.again,
+    warnings,
+    byPlugin: rendered.confidential ?? false,
+    hasArgoKinds: manifests.some(isArgoKind),
+  };
 }
 
 /** Renders in the background. An application keeps two renders: its spec's and its operation's. */
@@ -148,9 +156,14 @@ export async function place(pass: ClusterPass, render: Render): Promise<Desired>
   const scopes = [...answers.values()].map((answer) => answer.kind === 'served' && answer.resource);
   const under = canonical([scopes, pass.tracking]);
   if (render.placed?.under !== under || render.placed.manifests !== manifests) {
-    render.placed = { under, manifests, targets: placeAll(manifests, answers, pass.tracking, render.byPlugin) };
+    render.placed = {
+      under,
+      manifests,
+      targets: placeAll(manifests, answers, pass.tracking, { confidential: render.byPlugin, again: render.again }),
+    };
   }
   const { targets } = render.placed;
+  await reviewAccount(pass, targets);
   const warnings = [...render.warnings, ...unservedChildren(pass, render, targets)];
   return { targets, answers, byPlugin: render.byPlugin, warnings };
 }

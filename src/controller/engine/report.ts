@@ -3,6 +3,7 @@ import type { ApplicationCondition, ApplicationStatus, SyncStatus } from '../../
 import { clip, messageOf, sameJson } from '../../api/json.js';
 import type { Metadata } from '../../api/object.js';
 import { revisionFields, revisionsOf } from '../../api/source.js';
+import { withoutStatusLogins } from '../../api/status-logins.js';
 import { timestamp } from '../../api/time.js';
 import { ApiError } from '../../kube/api.js';
 import { childGateIn, healthStatusOf, resourcesOf, syncStatusOf, unavailableIn } from '../../sync/comparison.js';
@@ -161,7 +162,9 @@ export function changeFor(pass: Pass, report: Report): Required<Pick<Change, 'st
     ...(report.desired && { sourceType: report.desired.byPlugin ? 'Plugin' : undefined }),
     ...resourcesOf(comparison),
   };
-  const unchanged = pass.memory.refreshing === undefined && sameJson({ ...before, ...facts }, before);
+  const unchanged =
+    pass.memory.refreshing === undefined &&
+    sameJson(withoutStatusLogins({ ...before, ...facts }), withoutStatusLogins(before));
   const conditions = conditionsFrom(report.conditions, before.conditions, now);
   const reconciledAt = unchanged ? before.reconciledAt : timestamp(now);
   return { status: { ...facts, conditions, reconciledAt }, metadata: metadataFor(pass, report) };

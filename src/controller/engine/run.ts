@@ -34,6 +34,8 @@ export interface StepWork {
   /** The objects whose health is still awaited. */
   awaited?: Placed[];
   failure?: string;
+  /** By object ID, when a leftover last made way for it. */
+  roomMadeAt?: Map<string, number>;
   /** When the server is next asked about objects that are being deleted. */
   absenceCheckAt?: number;
 }
@@ -52,6 +54,13 @@ export class Run {
   /** For each kind that it has created: whether a controller is expected to report on the objects. */
   readonly reporting = new Map<string, Promise<boolean>>();
   revisions?: Job<string[]>;
+  /** By object ID, the applications that are going to declare its leftovers. */
+  moves?: { asked: ReadonlyMap<string, Ref>; job: Job<ReadonlyMap<string, string>> };
+  /** By object ID, why a Namespace or a CRD stays after all. */
+  readonly objections = new Map<string, string>();
+  /** For a deletion: no other set wants the Application. */
+  unclaimed = false;
+  steadied?: { rendered: Targets; targets: Targets };
   planned?: { targets: Targets | undefined; steps: Step[]; claim?: Claim['operation'] };
   /** The operation's state, ahead of what is stored. */
   state?: OperationState;

@@ -3,6 +3,7 @@ import { operationIdOf, type Application } from '../../api/application.js';
 import type { Cluster, KnownClusters } from '../../api/cluster.js';
 import { messageOf, sameJson } from '../../api/json.js';
 import { controllerOf, keyOf, type Manifest } from '../../api/object.js';
+import { withStatusLogins } from '../../api/status-logins.js';
 import { ApiError } from '../../kube/api.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
 import { laneOf } from '../../kube/turns.js';
@@ -299,7 +300,7 @@ class Engine implements Part {
       key,
       lane: laneOf(application),
       memory,
-      application,
+      application: withStatusLogins(application),
       inventory: new Map(),
       wake: () => this.#wake(key),
       later: (delay) => this.#queueOf(key).addAfter(key, delay),

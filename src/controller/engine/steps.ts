@@ -4,8 +4,8 @@ import { planSync, stepAfter, stepFrom, type Step } from '../../sync/plan.js';
 import type { Targets } from '../../sync/targets.js';
 import { revisionsOf } from '../../api/source.js';
 import { advanceCheck } from './check.js';
-import { prohibition } from './leftovers.js';
-import { advancePrune, prunable, pruneUnder } from './remove.js';
+import { prohibition } from './permissions.js';
+import { advancePrune, isDoomed, prunable } from './remove.js';
 import { DONE, type Advance } from './run.js';
 import { isPlaced } from './verdict.js';
 import { advanceWave, type Gate } from './wave.js';
@@ -35,7 +35,7 @@ async function gateOf(work: Work, steps: Step[], step: Step): Promise<Gate> {
   if (wavesFollow(steps, step)) return 'health';
   if (step.stage !== 'Sync' || !work.run.operation.sync?.prune) return 'none';
   const { leftovers, pending, unknown } = await prunable(work);
-  const doomed = leftovers.filter((found) => pruneUnder(work, found).kind !== 'keep');
+  const doomed = leftovers.filter((found) => isDoomed(work, found));
   if (doomed.some(({ live }) => enabled('PruneLast', work.run.options, live))) return 'health';
   return doomed.length > 0 || pending || unknown.length > 0 ? 'workloads' : 'none';
 }

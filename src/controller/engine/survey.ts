@@ -3,20 +3,24 @@ import { someOf } from '../../api/lists.js';
 import type { Manifest } from '../../api/object.js';
 import { isApplied } from '../../sync/automation.js';
 import type { Comparison, Finding } from '../../sync/comparison.js';
+import { INVALID_SPEC } from '../../sync/conditions.js';
 import { countsForHealth, unavailability } from '../../sync/health/availability.js';
 import { EXPIRED } from '../../sync/health/release.js';
 import { waveOf } from '../../sync/hooks.js';
 import { nameOf } from '../../sync/identity.js';
 import { revised, type Entry } from '../../sync/inventory.js';
 import { enabled, ignoresExtraneous, unsupportedCompareOptions } from '../../sync/options.js';
-import { pruneOf, type Removal } from '../../sync/removal.js';
+import { keptFor, pruneOf, type Removal } from '../../sync/removal.js';
 import { kindKey, type Target, type Targets } from '../../sync/targets.js';
 import { ownerOf } from '../../sync/tracking.js';
 import { dropStrayNotes, hasExpired, noteSuccess } from './health-notes.js';
-import { findRemains, prohibition, type Found } from './leftovers.js';
+import { findRemains, type Found } from './leftovers.js';
 import type { ClusterPass } from './pass.js';
+import { mayRead, prohibition } from './permissions.js';
+import { applyOptionsFor } from './prepare-write.js';
 import type { Subject } from './release-health.js';
 import type { Desired } from './render.js';
+import { steadyTargets } from './steady.js';
 import { isPlaced, judgingFor, settleSuspects, verdictOn, type Judging, type Placed, type Verdict } from './verdict.js';
 import { judgeHealth } from './vitals.js';
 
@@ -52,6 +56,27 @@ function addUnknown(survey: Survey, { ref }: Pick<Target, 'ref'>, cause: string)
   if (survey.errors.length < 3 && !survey.errors.includes(cause)) survey.errors.push(cause);
 }
 
+function isReadable(pass: ClusterPass, target: Placed, survey: Survey): boolean {
+  const { ref, wave, id } = target;
+  const confined = pass.link.confinement(ref);
+  if (confined !== undefined) {
+    addUnknown(survey, target, confined);
+    return false;
+  }
+  const visible = mayRead(pass, target);
+  const readiness = visible || pass.inventory.get(id)?.uid ? pass.objects.readiness(target) : undefined;
+  if (readiness?.kind === 'pending') survey.pending = true;
+  else if (readiness?.kind === 'unknown') addUnknown(survey, target, readiness.cause);
+  else if (visible) return true;
+  else {
+    // It reads the same whether or not it exists, and a sync says why it cannot be applied.
+    add(survey, { ref, wave, state: 'missing' });
+    const message = prohibition(pass, ref);
+    if (message !== undefined) survey.warnings.push({ type: INVALID_SPEC, message });
+  }
+  return false;
+}
+
 /** The declared objects that can be read. The others are entered as missing or unknown. */
 function readable(pass: ClusterPass, { targets, answers }: Desired, survey: Survey): Placed[] {
   const options = pass.application.spec.syncPolicy?.syncOptions ?? [];
@@ -59,11 +84,7 @@ function readable(pass: ClusterPass, { targets, answers }: Desired, survey: Surv
     const { ref, wave, id } = target;
     const answer = answers.get(kindKey(ref));
     if (answer?.kind === 'served' && isPlaced(target)) {
-      const confined = pass.link.confinement(ref);
-      const readiness = confined === undefined ? pass.objects.readiness(target) : { kind: 'unknown', cause: confined };
-      if (readiness.kind === 'pending') survey.pending = true;
-      if ('cause' in readiness) addUnknown(survey, target, readiness.cause);
-      return readiness.kind === 'ready';
+      return isReadable(pass, target, survey);
     }
     pass.later(pass.timings.patience / 6);
     const expected = target.definedBy !== undefined || enabled('SkipDryRunOnMissingResource', options, target.manifest);
@@ -103,16 +124,22 @@ function reviewMarks(pass: ClusterPass, target: Placed, live: Manifest, survey: 
   // Argo CD puts no marks on a CRD.
   if (owner === undefined) return ref.kind === 'CustomResourceDefinition';
   const known = ours || recorded || shared !== undefined;
-  if (known && !(recorded && entry.ref.version === ref.version)) survey.changes.push([id, { ref, resource, uid }]);
+  const { declared } = applyOptionsFor(pass, id);
+  const current = recorded && entry.ref.version === ref.version && entry.declared === declared && !entry.movingTo;
+  if (known && !current) survey.changes.push([id, { ref, resource, uid, declared }]);
   return known;
 }
 
 async function surveyDeclared(pass: ClusterPass, desired: Desired, revisions: string[], survey: Survey): Promise<void> {
   const { objects, memory } = pass;
-  const places = readable(pass, desired, survey);
+  const judging = judgingFor(pass, isApplied(pass.application, revisions), desired.targets);
+  const places = readable(
+    pass,
+    { ...desired, targets: await steadyTargets(pass, desired.targets, judging.applied) },
+    survey,
+  );
   if (survey.pending) return;
   await objects.load(places);
-  const judging = judgingFor(pass, isApplied(pass.application, revisions));
   const judged: [Placed, Verdict][] = [];
   for (const target of places) {
     const live = objects.get(target);
@@ -135,17 +162,18 @@ async function surveyDeclared(pass: ClusterPass, desired: Desired, revisions: st
         { id: target.id, live, manifest: target.manifest },
       );
   }
-  const unstable = judged.filter(([, verdict]) => verdict.unstable?.length).map(([{ ref }]) => nameOf(ref));
+  const unstable = judged
+    .filter(([target, verdict]) => target.again ?? verdict.unstable?.length)
+    .map(([{ ref }]) => nameOf(ref));
   if (unstable.length === 0) return;
-  const message = `The same inputs now render ${someOf(unstable)} differently, as with a random value. Self-heal keeps the live values; a sync replaces them`;
+  const message = `The same inputs render ${someOf(unstable)} differently each time, as with a random value, so the live values are kept`;
   survey.warnings.push({ type: 'UnstableRenderWarning', message });
 }
 
 function removalOf(pass: ClusterPass, found: Found, targets: Targets): Removal {
-  const why = prohibition(pass, found.ref);
-  return why === undefined
-    ? pruneOf(found, pass.application.spec.syncPolicy?.syncOptions ?? [], targets)
-    : { kind: 'keep', why };
+  const why = prohibition(pass, found.ref) ?? pass.memory.objections?.get(found.id);
+  if (why !== undefined) return { kind: 'keep', why };
+  return keptFor(found.entry.movingTo) ?? pruneOf(found, pass.application.spec.syncPolicy?.syncOptions ?? [], targets);
 }
 
 /** Without a render, the inventory's objects still have a health. */
@@ -159,7 +187,7 @@ async function surveyRemains(pass: ClusterPass, targets: Targets | undefined, su
     const leftover = targets && {
       state: 'leftover' as const,
       removal: removalOf(pass, found, targets),
-      tolerated: ignoresExtraneous(live),
+      tolerated: ignoresExtraneous(live) || found.entry.movingTo !== undefined,
     };
     add(survey, { ref, wave: waveOf(live), state: 'unknown', ...leftover }, { id: found.id, live });
   }

@@ -1,18 +1,21 @@
 import type { IgnoreDifference } from '../../api/application.js';
+import { removePaths } from '../../api/field-paths.js';
 import { canonical, clip, messageOf, sameJson } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
 import { ApiError } from '../../kube/api.js';
 import { mapLimit } from '../../kube/parallel.js';
+import { declaredIn } from '../../sync/apply/declared.js';
+import { planApply } from '../../sync/apply/plan.js';
 import { driftOf } from '../../sync/drift.js';
-import { droppedFields } from '../../sync/dropped-fields.js';
 import { nameOf } from '../../sync/identity.js';
-import { respectingIgnored, withoutIgnored } from '../../sync/ignore.js';
-import { isImmutable, isPassing, safeMessage } from '../../sync/refusal.js';
-import type { Target } from '../../sync/targets.js';
+import { ignoredIn, respectingIgnored, withoutIgnored } from '../../sync/ignore.js';
+import { isPassing, safeMessage } from '../../sync/refusal.js';
+import type { Target, Targets } from '../../sync/targets.js';
 import { withMarksOf } from '../../sync/tracking.js';
 import { PARALLEL, type Place } from './live.js';
 import type { ClusterPass, Pass } from './pass.js';
-import { serverSideApply } from './write.js';
+import { applyOptionsFor, prepareWrite } from './prepare-write.js';
+import { applyManifest } from './write.js';
 
 /** Once one difference is certain, no more than this many others are worth a dry run. */
 const BATCH = 64;
@@ -43,11 +46,12 @@ export interface Judging {
   rulesKey: string;
   /** The cluster was last synced from the very inputs of this render. */
   applied: boolean;
+  targets: Targets | undefined;
 }
 
-export function judgingFor({ application, config }: Pass, applied: boolean): Judging {
+export function judgingFor({ application, config }: Pass, applied: boolean, targets: Targets | undefined): Judging {
   const rules = [...config.ignoreDifferences, ...(application.spec.ignoreDifferences ?? [])];
-  return { rules, rulesKey: canonical(rules), applied };
+  return { rules, rulesKey: canonical(rules), applied, targets };
 }
 
 /** An object without what changes by itself. */
@@ -60,6 +64,7 @@ export function contentOf({ status, metadata, ...rest }: Manifest): Manifest {
 export function noteApplied(pass: Pass, { id, manifest }: Target, live: Manifest, { rulesKey }: Judging): void {
   const known = pass.memory.verdicts.get(id);
   pass.memory.verdicts.set(id, { manifest, live, rules: rulesKey, state: 'synced', unstable: known?.unstable });
+  pass.memory.declared.set(id, declaredIn(manifest));
 }
 
 /** The manifest, with its unstable fields as they are in the cluster. */
@@ -72,6 +77,22 @@ function hasMatched({ matched, state, unstable }: Verdict): boolean {
   return matched || (state === 'synced' && !unstable?.length);
 }
 
+function seemsToDiffer(
+  pass: ClusterPass,
+  { id, manifest }: Target,
+  live: Manifest,
+  { rules, applied }: Judging,
+): boolean {
+  const options = { ...applyOptionsFor(pass, id), spared: ignoredIn(live, rules) };
+  const plan = planApply(withMarksOf(live, manifest, pass.tracking), live, options);
+  if (plan.stubborn.length > 0) return true;
+  // A rule may name a Secret's key as the manifest writes it.
+  const { stringData } = manifest;
+  const wanted = stringData && rules.length > 0 ? withMarksOf(live, manifest, pass.tracking) : plan.manifest;
+  const sides = withoutIgnored(wanted, removePaths(live, plan.endangered), rules);
+  return driftOf(sides.manifest, sides.live, { unchanged: applied ? undefined : false }).length > 0;
+}
+
 /** Judges without a request. */
 export function verdictOn(pass: ClusterPass, target: Target, live: Manifest, judging: Judging): Verdict {
   const { manifest } = target;
@@ -81,36 +102,22 @@ export function verdictOn(pass: ClusterPass, target: Target, live: Manifest, jud
   const sameLive = comparable && (known.live === live || sameJson(contentOf(known.live), contentOf(live)));
   if (sameManifest && sameLive) return Object.assign(known, { manifest, live });
 
-  const wanted = withMarksOf(live, manifest, pass.tracking);
-  const sides = withoutIgnored(wanted, live, judging.rules);
-  const differs = driftOf(sides.manifest, sides.live, { unchanged: judging.applied ? undefined : false }).length > 0;
   // The object has stood still while its manifest moved, so there is nothing to explain away.
   const certain = sameLive && known.state === 'synced' && !judging.applied;
-  const drifted = certain ? 'modified' : 'suspect';
-  // No dry run would show these, since it cannot adopt the object first.
-  const drops = droppedFields(wanted, live, pass.application, judging.rules);
-  const state = drops.length > 0 ? 'modified' : differs ? drifted : 'synced';
+  const state = !seemsToDiffer(pass, target, live, judging) ? 'synced' : certain ? 'modified' : 'suspect';
   const matched = sameManifest && hasMatched(known);
   const verdict: Verdict = { manifest, live, rules: judging.rulesKey, state, matched };
   pass.memory.verdicts.set(target.id, verdict);
   return verdict;
 }
 
-/** What the live object would be after an apply, by a dry run. */
-function predict(pass: ClusterPass, target: Placed, manifest: Manifest, live: Manifest): Promise<Manifest> {
-  const options = pass.application.spec.syncPolicy?.syncOptions ?? [];
-  return serverSideApply(pass, target, withMarksOf(live, manifest, pass.tracking), { options, dryRun: true });
-}
-
-async function wouldChange(pass: ClusterPass, target: Placed, verdict: Verdict, { rules }: Judging): Promise<boolean> {
+/** Whether an apply would change the object, by a dry run. */
+async function wouldChange(pass: ClusterPass, target: Placed, verdict: Verdict, judging: Judging): Promise<boolean> {
   const { live, unstable } = verdict;
-  try {
-    const sides = withoutIgnored(await predict(pass, target, steadied(target, live, unstable), live), live, rules);
-    return !sameJson(contentOf(sides.manifest), contentOf(sides.live));
-  } catch (error) {
-    if (error instanceof ApiError && isImmutable(error)) return true;
-    throw error;
-  }
+  const write = prepareWrite(pass, target, { targets: judging.targets, dryRun: true });
+  const manifest = withMarksOf(live, steadied(target, live, unstable), pass.tracking);
+  const sides = withoutIgnored(await applyManifest(write, manifest, live), live, judging.rules);
+  return !sameJson(contentOf(sides.manifest), contentOf(sides.live));
 }
 
 /** Fields that differ although we still own them: they are as we applied them, so it is the render that moved. */

@@ -35,6 +35,19 @@ async function announce(work: Work, batch: Placed[]): Promise<void> {
   if (unrecorded || batch.some(isHook)) await work.checkpoint();
 }
 
+/** One object may need what another of the batch gives up, such as a node port, so a refused one gets a second try. */
+async function applyBatch(work: Work, batch: Placed[]): Promise<Advance[]> {
+  const advances = await mapLimit(batch, PARALLEL, async (target) => {
+    const advance = await (isHook(target) ? startHook(work, target) : applyObject(work, target));
+    if (advance.kind === 'done') work.run.work.handled.add(target.id);
+    return advance;
+  });
+  const refused = batch.filter((target, index) => advances[index]?.kind === 'fail' && !isHook(target));
+  if (refused.length === 0 || !advances.some(({ kind }) => kind === 'done')) return advances;
+  const others = batch.flatMap((target, index) => (refused.includes(target) ? [] : (advances[index] ?? [])));
+  return [...others, ...(await applyBatch(work, refused))];
+}
+
 /** Applies kind by kind, and in parallel within a kind. */
 async function applyAll(work: Work, { targets }: Step): Promise<Advance> {
   const { run } = work;
@@ -47,11 +60,7 @@ async function applyAll(work: Work, { targets }: Step): Promise<Advance> {
     if (obstacle) return obstacle;
     const batch = group.filter(isPlaced);
     await announce(work, batch);
-    const advances = await mapLimit(batch, PARALLEL, async (target) => {
-      const advance = await (isHook(target) ? startHook(work, target) : applyObject(work, target));
-      if (advance.kind === 'done') handled.add(target.id);
-      return advance;
-    });
+    const advances = await applyBatch(work, batch);
     const blocked = advances.find(({ kind }) => kind === 'fail') ?? advances.find(({ kind }) => kind !== 'done');
     run.faults = blocked ? run.faults + 1 : 0;
     if (blocked) return blocked;

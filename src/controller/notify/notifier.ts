@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { Counter, Gauge } from 'prom-client';
 import { NOTIFY } from '../../api/annotations.js';
 import { clip, messageOf } from '../../api/json.js';
+import { withoutLogins } from '../../api/mask.js';
 import type { Secret } from '../../api/object.js';
 import { SECRETS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
@@ -121,7 +122,15 @@ export class Notifier {
     const headers = { 'content-type': 'application/json' };
     // A redirect would turn the POST into a GET, whose success says nothing.
     const reply = await client
-      .send({ ...request, method: 'POST', headers, tls: { ca }, timeout: TIMEOUT, keepRedirect: true })
+      .send({
+        ...request,
+        body: request.body && withoutLogins(request.body),
+        method: 'POST',
+        headers,
+        tls: { ca },
+        timeout: TIMEOUT,
+        keepRedirect: true,
+      })
       .catch((error: unknown) => {
         throw new PassingFailure(messageOf(error).replace(`POST ${shown(url)}: `, ''));
       });

@@ -11,6 +11,7 @@ import { BATCH } from '../../rollout/slots.js';
 import { earliest, type Standing } from '../../rollout/standing.js';
 import { storing } from '../storing.js';
 import type { Pass, SetContext } from './fleet.js';
+import { givenUp, wantedByOthers } from './hand-over.js';
 import { changeEach } from './writer.js';
 
 /** How long a look that went past every cache counts as fresh. */
@@ -70,12 +71,14 @@ function requireFreshLook({ context, set, fleet, look }: Pass): boolean {
   return false;
 }
 
-/** Those that were deleted are announced even if another's delete fails. */
+/** One that another set generates is given up instead. Those that were deleted are announced even if a delete fails. */
 export async function deleteEach(pass: Omit<Pass, 'look'>, applications: Application[]): Promise<void> {
   const { context, set, fleet } = pass;
   const deleted: Application[] = [];
+  const isWanted = wantedByOthers(context, set);
   const deleting = changeEach(pass, applications, async (application) => {
     fleet.fenced.delete(application.metadata.name);
+    if (isWanted(application.metadata.name)) return void (await context.applications.update(givenUp(application)));
     await context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion });
     fleet.fenced.add(application.metadata.name);
     deleted.push(application);

@@ -54,6 +54,8 @@ export class Fleet {
   compared?: { basis: readonly unknown[]; oversized?: Error };
   /** A look that goes past every cache is under way. */
   lookingAfresh = false;
+  /** When this process first saw that the set is being deleted. */
+  deletedAt?: number;
   statusWrittenAt = -Infinity;
   absenceCheckedAt = -Infinity;
 

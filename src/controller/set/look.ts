@@ -1,4 +1,4 @@
-import { SET_REFRESH } from '../../api/annotations.js';
+import { PULL_REQUEST, SET_REFRESH } from '../../api/annotations.js';
 import type { Application, GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { sameJson } from '../../api/json.js';
@@ -30,6 +30,11 @@ export function asLive(generated: GeneratedApplication, live: Application | unde
   if (!live) return generated;
   const refs = sourcesOf(generated.spec).map(({ targetRevision }) => targetRevision ?? '');
   return { ...generated, spec: withAutomated(pinned(live.spec, refs), generated.spec.syncPolicy?.automated) };
+}
+
+/** The engine cannot ask a set that has been deleted what kind of Application this was. */
+function asPullRequest({ metadata, spec }: GeneratedApplication): GeneratedApplication {
+  return { metadata: { ...metadata, annotations: { ...metadata.annotations, [PULL_REQUEST]: 'true' } }, spec };
 }
 
 /** A selector on a label that only Argo CD would write may select nothing, which leaves no Application to say so. */
@@ -78,12 +83,16 @@ export function createLooker(context: SetContext): (key: string) => Promise<Outc
     const maxAge = depth === 'poll' ? Math.min(SHARED_LOOKUP_AGE, pollInterval / 2) : 0;
     const snapshot = confined(context, set.metadata.namespace, sources.snapshot({ maxAge }));
     const {
-      applications,
+      applications: plain,
       problems,
       mayBeEmpty,
       pullRequests,
       warnings: generatorWarnings = [],
     } = await generate(set, inputsFor(set, snapshot, { fresh }));
+    const applications =
+      pullRequests && context.engine === 'builtin'
+        ? plain.map((one) => (pullRequests.has(one.metadata.name) ? asPullRequest(one) : one))
+        : plain;
     const warnings = [...generatorWarnings, ...clusterLabelWarnings(context, set)];
     const before = fleet.look?.desired;
     if (!stepsOf(set.spec))

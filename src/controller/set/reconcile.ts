@@ -1,4 +1,4 @@
-import { ENGINE, SET_REFRESH } from '../../api/annotations.js';
+import { ENGINE, REVERSE_DELETION, SET_REFRESH } from '../../api/annotations.js';
 import { clip } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
 import type { Outcome } from '../../kube/queue.js';
@@ -8,6 +8,7 @@ import { stepsOf } from '../../rollout/steps.js';
 import { NotStored } from '../storing.js';
 import { deleteUnwanted } from './deletions.js';
 import type { Pass, SetContext } from './fleet.js';
+import { secureSuccession, withFinalizer, withoutIdleHandOver } from './hand-over.js';
 import { keepHeld } from './holds.js';
 import { SetGone } from './owner.js';
 import { forgetOldRollouts, releaseChanges } from './release.js';
@@ -16,7 +17,7 @@ import { adoptRollouts, noteCompletions } from './recovery.js';
 import { settleRivalry } from './rivalry.js';
 import { rollBackOnRequest, steer } from './steering.js';
 import { storedHistory, survey, UnreadablePlan } from './survey.js';
-import { needsFinalizer, tearDown, withFinalizer } from './teardown.js';
+import { needsFinalizer, tearDown } from './teardown.js';
 import { specProblems } from './validity.js';
 import { writeApplications } from './writer.js';
 
@@ -46,6 +47,7 @@ async function advance(pass: Pass): Promise<number | undefined> {
   await noteCompletions(pass, storedHistory(pass));
 
   const situation = await survey(pass, storedHistory(pass));
+  await secureSuccession(pass);
   const deletions = steered?.clearance ?? (await deleteUnwanted(pass, situation));
   const probeAt = context.workloadProbe?.ask(pass);
   const reportAt = await report(pass, situation, { waits: steered?.waits ?? new Map(), deletions, warning });
@@ -73,7 +75,12 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
   const invalid = specProblems(cached);
   if (invalid) return outcomeAt(await reportStall(context, cached, { reason: 'InvalidSpec', ...invalid }));
 
-  const set = await withFinalizer(context, cached, needsFinalizer(cached));
+  const set = await withFinalizer(
+    context,
+    await withoutIdleHandOver(context, cached),
+    REVERSE_DELETION,
+    needsFinalizer(cached),
+  );
   const fleet = context.fleetOf(set);
   const { look } = fleet;
   // Nothing is decided on a look at an older spec. The look that is under way will ask for a pass.

@@ -1,10 +1,17 @@
 import { SET_LABEL, SET_UID } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
-import { clip, digestOf } from '../../api/json.js';
+import { clip } from '../../api/json.js';
 import { apiVersionOf, ownerReferenceTo } from '../../api/object.js';
 import { openPlan, type StoredPlan } from '../../api/plan.js';
 import { ROLLOUTS } from '../../api/resources.js';
-import { MAX_LISTED_LEAVERS, ROLLOUT_FORMAT, type Rollout, type RolloutSpec } from '../../api/rollout.js';
+import {
+  MAX_LISTED_LEAVERS,
+  ROLLOUT_FORMAT,
+  rolloutNameOf,
+  setLabelOf,
+  type Rollout,
+  type RolloutSpec,
+} from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
 import { ApiError } from '../../kube/api.js';
 import { ChunkError } from '../../kube/chunks.js';
@@ -31,13 +38,6 @@ function nextNumber({ context, set }: Pass): number {
   return used.reduce((highest, number) => Math.max(highest, number)) + 1;
 }
 
-/** A set's name may be too long for a label, or for a name with a number after it. */
-function shortened(name: string, limit: number): string {
-  return name.length <= limit
-    ? name
-    : `${name.slice(0, limit - 9).replace(/[.-]+$/, '')}-${digestOf(name).slice(0, 8)}`;
-}
-
 /** `newest` is the Rollout that the decision to make this one was based on. */
 async function create(
   pass: Pass,
@@ -58,9 +58,9 @@ async function create(
     apiVersion: apiVersionOf(ROLLOUTS),
     kind: ROLLOUTS.kind,
     metadata: {
-      name: `${shortened(name, 240)}-${number}`,
+      name: rolloutNameOf(name, number),
       namespace,
-      labels: { [SET_LABEL]: shortened(name, 63) },
+      labels: { [SET_LABEL]: setLabelOf(name) },
       annotations: { [SET_UID]: uid },
       ownerReferences: [ownerReferenceTo(set)],
     },

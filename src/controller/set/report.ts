@@ -3,6 +3,7 @@ import type { ApplicationSetStatus } from '../../api/application-set-status.js';
 import { healthWarningsOf } from '../../api/application-state.js';
 import { toServer } from '../../api/argo-set.js';
 import { clip, sameJson } from '../../api/json.js';
+import { withoutLoginsIn } from '../../api/mask.js';
 import type { Reason } from '../../api/reasons.js';
 import { timestamp } from '../../api/time.js';
 import type { Board } from '../../rollout/board.js';
@@ -42,9 +43,10 @@ const headline = ({
 export async function publish(
   context: SetContext,
   set: ApplicationSet,
-  whole: ApplicationSetStatus,
+  found: ApplicationSetStatus,
   { always = false } = {},
 ): Promise<number | undefined> {
+  const whole = withoutLoginsIn(found);
   if (!always && sameJson(set.status, whole)) return undefined;
   const status = fitSetStatus(set, whole);
   if (!always && status !== whole && sameJson(set.status, status)) return undefined;

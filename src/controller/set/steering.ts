@@ -1,3 +1,4 @@
+import { withoutLoginsIn } from '../../api/mask.js';
 import type { Rollout } from '../../api/rollout.js';
 import { sameJson } from '../../api/json.js';
 import { fitRolloutStatus } from '../../rollout/bounds.js';
@@ -37,7 +38,7 @@ async function record({ context, set }: Pass, stored: History, decided: History)
   for (const rollout of decided.rollouts) {
     const before = stored.numbered(rollout.spec.number) as Rollout;
     if (rollout === before) continue;
-    const status = rollout.status && fitRolloutStatus(rollout.status);
+    const status = rollout.status && fitRolloutStatus(withoutLoginsIn(rollout.status));
     if (sameJson(before.status, status)) continue;
     const update = context.rollouts.update({ ...rollout, status }, { subresource: 'status' });
     const after = await storing(`the status of Rollout ${rollout.metadata.name}`, update);

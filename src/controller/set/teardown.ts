@@ -11,20 +11,9 @@ import { BATCH } from '../../rollout/slots.js';
 import { deadlineOf, stepFor, stepsOf } from '../../rollout/steps.js';
 import { ABSENCE_CHECK, confirmAbsence, deleteEach } from './deletions.js';
 import type { SetContext } from './fleet.js';
+import { handOver, withFinalizer } from './hand-over.js';
 import { keepHeld } from './holds.js';
 import { reportStall } from './report.js';
-
-/** Puts the finalizer on a set that is to be taken down in reverse, or takes it off. */
-export async function withFinalizer(
-  context: SetContext,
-  set: ApplicationSet,
-  wanted: boolean,
-): Promise<ApplicationSet> {
-  const { finalizers = [], resourceVersion } = set.metadata;
-  if (finalizers.includes(REVERSE_DELETION) === wanted) return set;
-  const revised = wanted ? [...finalizers, REVERSE_DELETION] : finalizers.filter((name) => name !== REVERSE_DELETION);
-  return context.sets.patch(set, { merge: { metadata: { resourceVersion, finalizers: revised } } });
-}
 
 export const needsFinalizer = ({ spec }: ApplicationSet): boolean => deletesInReverse(spec) && mayDelete(spec);
 
@@ -59,7 +48,9 @@ async function awaitFinalizers(context: SetContext, set: ApplicationSet, [first]
 }
 
 /** Deletes a deleted set's applications from the last step to the first, and then lets the set go. */
-export async function tearDown(context: SetContext, set: ApplicationSet): Promise<Outcome> {
+export async function tearDown(context: SetContext, deleted: ApplicationSet): Promise<Outcome> {
+  const set = await handOver(context, deleted);
+  if (!set) return { kind: 'again', after: 1000 };
   const { finalizers = [] } = set.metadata;
   if (!finalizers.includes(REVERSE_DELETION)) return { kind: 'done' };
   // The garbage collector is taking the owner references off, and may be doing so at this very moment.
@@ -68,7 +59,7 @@ export async function tearDown(context: SetContext, set: ApplicationSet): Promis
   if (remaining.length === 0) {
     if ((await context.applications.verify()) > 0) return { kind: 'again', after: 0 };
     await keepHeld(context, keyOf(set));
-    await withFinalizer(context, set, false);
+    await withFinalizer(context, set, REVERSE_DELETION, false);
     return { kind: 'done' };
   }
   const undeleted = remaining.filter(({ metadata }) => !metadata.deletionTimestamp).slice(0, BATCH);

@@ -96,6 +96,12 @@ export function parseReply<T>(request: HostRequest, reply: Reply, schema: z.ZodT
   throw new HostError(`${described(request)}: unexpected reply${place}: ${issue?.message}`);
 }
 
+/** The secret headers of a request, the login in its URL included. */
+export function credentialsOf(request: HostRequest): Record<string, string> {
+  const login = loginOf(parseHttpUrl(request.url));
+  return { ...(login ? { authorization: login } : {}), ...request.credentials };
+}
+
 export interface HostClientOptions {
   clock: Clock;
   allowList?: AllowList;
@@ -129,8 +135,7 @@ export class HostClient {
   /** Sends a request and follows its redirects. Nothing is cached or held back. */
   async send(request: HostRequest): Promise<Reply> {
     const first = parseHttpUrl(request.url);
-    const login = loginOf(first);
-    const credentials = { ...(login ? { authorization: login } : {}), ...request.credentials };
+    const credentials = credentialsOf(request);
     let next: Exchange = {
       ...request,
       method: request.method ?? 'GET',

@@ -2,9 +2,12 @@ import { canonical, digestOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
 import type { Source } from '../../api/source.js';
 import { networkEnvironment } from '../../lib/http/child.js';
+import { childPath } from '../files.js';
 import { tally } from '../limits.js';
 import { SourceError, type Capabilities } from '../sources.js';
+import type { Confidential } from './complaint.js';
 import { planChart } from './helm-chart.js';
+import { callsRandomness, chartMayVary } from './helm-randomness.js';
 import { fileParameters, valueFiles, type Input } from './helm-values.js';
 import { toManifests } from './manifests.js';
 import { Reader } from './reader.js';
@@ -30,7 +33,7 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
   const flags = flagsOf(job, helm);
   const unpinned = [...chart.unpinned, ...inputs.flatMap(({ unpinned }) => unpinned ?? [])];
 
-  const template = async (capabilities: Capabilities | undefined): Promise<string> => {
+  const template = async (capabilities: Capabilities | undefined): Promise<[string, boolean]> => {
     if (major) await requireMajor(workshop, program, major);
     // Downloads come before the slot, which is for work that needs a core.
     const dependencies = await chart.download();
@@ -38,7 +41,17 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
     return workshop.equipment.scratch.withFiles(async (save) => {
       const count = tally('the value files', workshop.equipment.limits.checkoutSize);
       const saved: (Input & { path: string })[] = [];
-      for (const input of inputs) saved.push({ ...input, path: await save(count(await input.read())) });
+      const values: Confidential[] = [
+        { name: 'the inline values', text: inline ?? '' },
+        ...flags
+          .filter((flag) => flag.startsWith('--set'))
+          .map((flag) => ({ name: 'the parameters', text: flag.slice(flag.indexOf('=') + 1) })),
+      ];
+      for (const input of inputs) {
+        const content = count(await input.read());
+        saved.push({ ...input, path: await save(content) });
+        values.push({ name: input.name, text: content.toString() });
+      }
       const args = [
         'template',
         ...flags,
@@ -49,9 +62,17 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
       ];
       // A schema may refer to another by URL.
       const env = { ...(await networkEnvironment(process.env, save)), ...HELM_ENVIRONMENT };
-      return workshop.inCheckout(project, checkout, (cwd) =>
-        workshop.run({ program, args, cwd, env, input: inline }, (text) => nameInputs(text, saved)),
-      );
+      return workshop.inCheckout(project, checkout, async (cwd) => [
+        await workshop.run(
+          { program, args, cwd, env, input: inline },
+          {
+            tidy: (text) => nameInputs(text, saved),
+            confidential: async () => [...values, ...(await ownValuesOf(job))],
+          },
+        ),
+        values.some(({ text }) => callsRandomness(text)) ||
+          (await workshop.varyingCharts.get(checkout.key, () => chartMayVary(cwd))),
+      ]);
     });
   };
 
@@ -71,13 +92,19 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
     fetches: chart.fetches,
     unpinned,
     run: async (capabilities) => {
-      const text = await template(capabilities);
+      const [text, mayVary] = await template(capabilities);
       return {
         manifests: await manifestsIn(text, new Reader(job.workshop.equipment.limits.values)),
         size: text.length,
+        mayVary,
       };
     },
   };
+}
+
+async function ownValuesOf({ folder, path }: Job): Promise<Confidential[]> {
+  const file = await folder.child('values.yaml');
+  return file?.kind === 'file' ? [{ name: childPath(path, 'values.yaml'), text: (await file.read()).toString() }] : [];
 }
 
 /** Helm 3 and 4 treat null values differently, so neither may stand in for the other. */

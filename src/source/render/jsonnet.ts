@@ -37,13 +37,15 @@ export async function planJsonnet(job: Job, scripts: string[]): Promise<JsonnetP
     throw new SourceError('the name of a Jsonnet variable cannot start with a dash');
   }
   for (const script of scripts) await follower.script(script);
+  const given = args.filter((_, index) => /^--(ext|tla)/.test(args[index - 1] ?? ''));
+  const confidential = () => Promise.resolve(given.map((text) => ({ name: 'the Jsonnet variables', text })));
   const evaluate = async (path: string): Promise<string> => {
     const checkout = {
       key: digestOf(['jsonnet', await reads.summary(), job.application.spec.project]),
       files: () => filesUnder(reads.root, reads.covered()),
     };
     return workshop.inCheckout(job.application.spec.project, checkout, (cwd) =>
-      workshop.run({ program: 'jsonnet', args: [...args, `./${path}`], cwd }),
+      workshop.run({ program: 'jsonnet', args: [...args, `./${path}`], cwd }, { confidential }),
     );
   };
   return { options: args, evaluate };

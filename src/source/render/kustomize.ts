@@ -7,6 +7,7 @@ import { shown } from '../http.js';
 import { remove } from '../scratch.js';
 import { SourceError, type Capabilities } from '../sources.js';
 import { filesUnder } from './checkouts.js';
+import type { Confidential } from './complaint.js';
 import { capabilityFlags, HELM_ENVIRONMENT } from './helm.js';
 import { editKustomization, type KustomizeOptions } from './kustomize-edits.js';
 import { findKustomization, References } from './kustomize-references.js';
@@ -50,7 +51,10 @@ export async function kustomizeRecipe(job: Job): Promise<Recipe> {
     return workshop.inCheckout(project, { key, files: () => filesUnder(reads.root, reads.covered()) }, (root) =>
       withReplaced(job, join(root, original.path), replacement, () =>
         withEnvironment(job, references, (env) =>
-          workshop.run({ program: 'kustomize', path: path || undefined, args, cwd: join(root, job.path), env }),
+          workshop.run(
+            { program: 'kustomize', path: path || undefined, args, cwd: join(root, job.path), env },
+            { confidential: () => secretFilesOf(job) },
+          ),
         ),
       ),
     );
@@ -79,9 +83,20 @@ export async function kustomizeRecipe(job: Job): Promise<Recipe> {
       const text = await build(capabilities);
       const name = `the output of kustomize for ${job.path || '.'}`;
       const documents = await new Reader(job.workshop.equipment.limits.values).documents(text, name);
-      return { manifests: toManifests(documents, name), size: text.length };
+      return { manifests: toManifests(documents, name), size: text.length, mayVary: inflates };
     },
   };
+}
+
+/** The files of a build that may hold secret values: generators' inputs, Secrets and the values of charts. */
+async function secretFilesOf({ reads }: Job): Promise<Confidential[]> {
+  const files: Confidential[] = [];
+  for (const { path, node } of await filesUnder(reads.root, reads.covered())) {
+    const text = node.kind === 'file' ? (await node.read()).toString() : '';
+    if (/\.(env|properties)$|values/.test(path) || /literals|kind"?:\s*"?Secret\b|valuesInline/.test(text))
+      files.push({ name: path, text });
+  }
+  return files;
 }
 
 async function withoutMissingComponents({ reads, path }: Job, options: KustomizeOptions): Promise<KustomizeOptions> {

@@ -76,6 +76,8 @@ function isText(value: unknown): value is string {
 }
 
 const MAX_WARNINGS = 10;
+/** A chart may need an object before its hooks run, and so declare it both ways. */
+const HOOK_ANNOTATIONS = ['argocd.argoproj.io/hook', 'helm.sh/hook'];
 const withoutRepeats = new WeakMap<readonly Manifest[], string>();
 
 /** Joins the outputs of an application's sources. Of an object that is declared twice, the last declaration wins. */
@@ -87,7 +89,8 @@ export function combine(outputs: Manifest[][], namespace: string): Rendered {
   for (const [index, manifest] of all.entries()) {
     const { apiVersion, kind, metadata } = manifest;
     const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
-    const name = `${group}/${kind}/${metadata.namespace || namespace}/${metadata.name}`;
+    const hook = HOOK_ANNOTATIONS.some((key) => metadata.annotations?.[key]) ? ' (a hook)' : '';
+    const name = `${group}/${kind}/${metadata.namespace || namespace}/${metadata.name}${hook}`;
     if (metadata.name && last.has(name)) counts.set(name, (counts.get(name) ?? 1) + 1);
     last.set(metadata.name ? name : index, manifest);
   }

@@ -107,6 +107,7 @@ async function generate(job: Job, sidecar: Sidecar, env: Record<string, string>)
   return {
     manifests: await parse(texts, `the output of plugin ${sidecar.name}`, limits.values),
     size: texts.reduce((sum, { length }) => sum + length, 0),
+    mayVary: true,
     warnings: withheld
       ? [
           `provideGitCreds of plugin ${sidecar.name} has no effect: it gets neither an SSH key nor a login that a tenant's project borrows`,

@@ -29,6 +29,10 @@ export interface Output {
   /** Of the text that they came from: their weight in the cache. */
   size: number;
   warnings?: string[];
+  /** The tool may give something else each time. */
+  mayVary?: boolean;
+  /** The manifests of a second run that differ from these. */
+  again?: Manifest[];
 }
 
 /** How to render a source. Making one reads files, and runs nothing but the plugins' discovery. */

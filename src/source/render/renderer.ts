@@ -1,5 +1,5 @@
 import { deserialize, serialize } from 'node:v8';
-import { digestOf } from '../../api/json.js';
+import { digestOf, sameJson } from '../../api/json.js';
 import { oncePer } from '../../api/memo.js';
 import type { Manifest } from '../../api/object.js';
 import type { Source } from '../../api/source.js';
@@ -15,7 +15,7 @@ import { versionsRead } from './versions-read.js';
 import type { Workshop } from './workshop.js';
 
 /** Raise it when a release renders the same inputs differently, or stores them in another form. */
-const CACHE_FORMAT = 2;
+const CACHE_FORMAT = 3;
 
 const unfilledInCached = oncePer((manifests: Manifest[]) => findUnfilled(manifests, false));
 
@@ -52,7 +52,7 @@ export class Renderer {
     capabilities: () => Promise<Capabilities>,
   ): Promise<Rendered> {
     const askOnce = lazy(capabilities);
-    const outputs = [];
+    const outputs: Output[] = [];
     const notes = new Set<string>();
     let [confidential, unfilled]: [boolean, string?] = [false];
     for (const plan of await planSources(application, revisions, this.workshop, this.originOf)) {
@@ -60,17 +60,22 @@ export class Renderer {
       if (recipe instanceof SourceError) throw recipe;
       const destination = recipe.wantsCapabilities ? await askOnce() : undefined;
       const output = recipe.plugin
-        ? await recipe.run(destination)
+        ? await runTwice(recipe, destination)
         : await this.cached(await this.keyOf(plan, recipe, application.spec.project, destination), recipe, destination);
-      outputs.push(output.manifests);
+      outputs.push(output);
       confidential ||= recipe.plugin === true;
       unfilled ??= recipe.plugin ? findUnfilled(output.manifests, true) : unfilledInCached(output.manifests);
       for (const note of [...plan.warnings, ...(recipe.warnings ?? []), ...(output.warnings ?? [])]) notes.add(note);
     }
-    const { manifests, warnings } = combine(outputs, application.spec.destination.namespace ?? '');
+    const again = outputs.flatMap((output) => output.again ?? []);
+    const { manifests, warnings } = combine(
+      outputs.map((output) => output.manifests),
+      application.spec.destination.namespace ?? '',
+    );
     return {
       manifests,
       warnings: [...warnings, ...[...notes].map((message) => ({ type: 'UnsupportedSettingWarning', message }))],
+      ...(again.length > 0 && { again }),
       ...(confidential && { confidential }),
       ...(unfilled !== undefined && { unfilled }),
     };
@@ -106,10 +111,18 @@ export class Renderer {
     if (!recipe.program) return recipe.run(capabilities);
     const stored = decode(await this.disk.get(key));
     if (stored) return stored;
-    const output = await recipe.run(capabilities);
+    const output = await runTwice(recipe, capabilities);
     await this.disk.set(key, serialize(output));
     return output;
   }
+}
+
+/** Only a second run tells a value that a tool makes up from one that its inputs give. */
+async function runTwice(recipe: Recipe, capabilities: Capabilities | undefined): Promise<Output> {
+  const first = await recipe.run(capabilities);
+  if (!first.mayVary) return first;
+  const { manifests } = await recipe.run(capabilities);
+  return { ...first, again: manifests.filter((manifest, index) => !sameJson(manifest, first.manifests[index])) };
 }
 
 function decode(stored: Buffer | undefined): Output | undefined {

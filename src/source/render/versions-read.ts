@@ -1,5 +1,6 @@
+import { withoutLogins } from '../../api/mask.js';
 import { sourcesOf, type Source } from '../../api/source.js';
-import { normalizeUrl, withoutLogins } from '../address.js';
+import { normalizeUrl } from '../address.js';
 import type { Inputs, Renderable } from '../sources.js';
 import type { Plan } from './plan.js';
 import type { Reads } from './reads.js';

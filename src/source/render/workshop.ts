@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { clip, getKey } from '../../api/json.js';
+import { withoutLogins } from '../../api/mask.js';
 import type { Source } from '../../api/source.js';
-import { withoutLogins } from '../address.js';
 import type { Credentials } from '../credentials.js';
 import type { GitTransport } from '../git/transport.js';
 import type { Http } from '../http.js';
@@ -15,6 +15,7 @@ import type { Scratch } from '../scratch.js';
 import { Slots } from '../slots.js';
 import { SourceError, type SourceSettings } from '../sources.js';
 import { Checkouts, type Checkout } from './checkouts.js';
+import { withoutValues, type Confidential } from './complaint.js';
 
 export interface Equipment {
   processes: Processes;
@@ -29,6 +30,13 @@ export interface Equipment {
   chartOrigin(source: Source, project: string): Origin;
 }
 
+/** How a tool's complaint is made fit to show. */
+interface Complaining {
+  /** Puts better names into it. */
+  tidy?: (complaint: string) => string;
+  confidential?: () => Promise<Confidential[]>;
+}
+
 /** A render is over in a moment, so collecting its garbage early is wasted work. */
 const GO_RUNTIME = { GOGC: '400', GOMEMLIMIT: '1GiB' };
 const OUTAGE =
@@ -41,6 +49,8 @@ export class Workshop {
   /** Commits as they are sent to plugins, and what each plugin's discovery said of a source. */
   readonly pluginArchives = new Memo<Buffer>(32 * 1024 * 1024, ({ length }) => length);
   readonly pluginMatches = new Memo<boolean>(200_000);
+  /** Whether each chart calls a function that makes something up. */
+  readonly varyingCharts = new Memo<boolean>(10_000);
   /** What each program says that its version is. */
   readonly versions = new Memo<string>(10);
 
@@ -58,8 +68,11 @@ export class Workshop {
     return this.slots.use(() => this.checkouts.use(checkout, work), project);
   }
 
-  /** The output of a tool. `tidy` may put better names into its complaint. */
-  async run(command: Command & { input?: string }, tidy = (complaint: string): string => complaint): Promise<string> {
+  /** The output of a tool. */
+  async run(
+    command: Command & { input?: string },
+    { tidy = (text) => text, confidential }: Complaining = {},
+  ): Promise<string> {
     const { processes, limits, scratch } = this.equipment;
     const env = { ...GO_RUNTIME, ...command.env };
     const exit = await processes.run({ ...command, env, deadline: limits.renderTime, maxOutput: limits.renderSize });
@@ -68,6 +81,7 @@ export class Workshop {
     const complaint = withoutLogins(scratch.hidePaths(tidy(lines.map((line) => line.trim()).join(' '))))
       .replace(/^Error: /, '')
       .replace(/ after \d+ ms/g, '');
-    throw new SourceError(`${command.program}: ${clip(complaint, 900)}`, OUTAGE.test(complaint));
+    const safe = withoutValues(complaint, (await confidential?.()) ?? []);
+    throw new SourceError(`${command.program}: ${clip(safe, 900)}`, OUTAGE.test(complaint));
   }
 }

@@ -12,6 +12,7 @@ const kind = (group: string, name: string, namespaced = true): Resource => ({
 
 export const DEPLOYMENTS = kind('apps', 'Deployment');
 export const JOBS = kind('batch', 'Job');
+export const CLAIMS = kind('', 'PersistentVolumeClaim');
 /** A cluster-scoped kind of an API group that discovery can lose. */
 export const WIDGETS = kind('example.test', 'Widget', false);
 
@@ -34,9 +35,8 @@ export const KINDS: Traits[] = [
   { resource: DEPLOYMENTS, status: true, generation: true, managed: true },
   { resource: JOBS, status: true, generation: true, managed: true },
   { resource: WIDGETS, generation: true, managed: true },
-  ...[known.SECRETS, known.EVENTS, known.PODS, known.NAMESPACES, known.CONTROLLER_REVISIONS, known.CRDS].map(
-    (resource) => ({ resource }),
-  ),
+  ...[CLAIMS, known.SECRETS, known.NAMESPACES].map((resource) => ({ resource, managed: true })),
+  ...[known.EVENTS, known.PODS, known.CONTROLLER_REVISIONS, known.CRDS].map((resource) => ({ resource })),
 ];
 
 export const unserved = () => new ApiError(404, 'NotFound', 'the server could not find the requested resource');
@@ -44,6 +44,12 @@ export const unserved = () => new ApiError(404, 'NotFound', 'the server could no
 /** The answer to `/version`, or to the discovery of one group version. */
 export function documentAt(path: string) {
   if (path === '/version') return { gitVersion: 'v1.33.0' };
+  if (path === '/apis') {
+    const served = new Set(
+      KINDS.filter(({ resource }) => resource.group).map(({ resource }) => apiVersionOf(resource)),
+    );
+    return { groups: [...served].map((groupVersion) => ({ versions: [{ groupVersion }] })) };
+  }
   const groupVersion = path.replace(/^\/apis?\//, '');
   const served = KINDS.filter(({ resource }) => apiVersionOf(resource) === groupVersion);
   if (served.length === 0) throw unserved();

@@ -8,6 +8,7 @@ import { NEIGHBOUR, releaseOf, setOf, stampOf } from '../world/manifests.js';
 import { hasSucceeded, imageOf, isUp } from '../world/workloads.js';
 import type { Broken, World } from '../world/world.js';
 import { capProblem, isInFlight } from './cap.js';
+import { leakProblem, lossProblem } from './data.js';
 import { applicationDeletionProblem, pruneProblem } from './deletion.js';
 import { outcomeProblem, waveProblem } from './evidence.js';
 import { changeProblem, departureProblem } from './gates.js';
@@ -41,7 +42,9 @@ export class Oracle {
   /** Promise 7, its first half. The second is checked once the fleet is at rest. */
   #sent({ verb, object, name }: Request) {
     if (!object || verb === 'apply') return;
-    const bytes = JSON.stringify(object).length;
+    const text = JSON.stringify(object);
+    const bytes = text.length;
+    if (this.world.features.data) this.#check('Data', leakProblem(object, text));
     this.#check('Bounded', bytes > MAX_BYTES && `${object.kind} ${name} was written with ${bytes} bytes`);
   }
 
@@ -69,6 +72,7 @@ export class Oracle {
     } = change;
     const object = (after ?? before)!;
     const { origin } = this.world;
+    if (origin && before?.metadata.labels?.data) this.#check('Data', lossProblem(this.world, before, after));
     const owner = kind === 'Rollout' ? object.spec!['set'] : setOf(stampOf(object).app ?? object.metadata.name);
     if (owner === NEIGHBOUR || object.metadata.name === NEIGHBOUR) return;
     if (kind === 'Application') this.#applicationChanged(before as never, after as never);

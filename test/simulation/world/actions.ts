@@ -1,4 +1,4 @@
-import { APPLICATIONS } from '../../../src/api/resources.js';
+import { APPLICATIONS, CONFIG_MAPS } from '../../../src/api/resources.js';
 import { hold, skip, unhold } from '../../../src/controller/controls/application-commands.js';
 import { terminate } from '../../../src/controller/controls/operation-commands.js';
 import { previewRollback, requestRollback } from '../../../src/controller/controls/rollback.js';
@@ -84,6 +84,10 @@ const MEDDLING = {
   drift({ destination }, { app, deletes }) {
     const uid = destination.get(DEPLOYMENTS, inApps(app))?.metadata.uid;
     if (!uid) return;
+    if (destination.get(CONFIG_MAPS, inApps(`${app}-settings`))) {
+      const merge = { data: { theirs: 'added by hand' } };
+      destination.patch(CONFIG_MAPS, inApps(`${app}-settings`), { merge }, { fieldManager: 'kubectl-edit' });
+    }
     const merge = { spec: { template: { spec: { containers: [{ name: 'main', image: 'by-hand' }] } } } };
     if (deletes) destination.delete(DEPLOYMENTS, inApps(app), { uid });
     else destination.patch(DEPLOYMENTS, inApps(app), { merge }, { fieldManager: 'kubectl-edit' });

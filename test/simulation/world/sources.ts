@@ -1,5 +1,6 @@
 import type { Clock } from '../../../src/api/time.js';
 import { SourceError, type Renderable, type Sources } from '../../../src/source/sources.js';
+import { dataOf, secretOf } from './data.js';
 import { inputsOf, manifestsOf, releaseOf } from './manifests.js';
 import type { Commit } from './repository.js';
 import type { World } from './world.js';
@@ -72,7 +73,11 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       const release = await releaseAt(application, revisions);
       await travel();
       if (release.endsWith('.render')) throw new SourceError('kustomize build failed');
-      return { manifests: manifestsOf(world.features, application.metadata.name, release), warnings: [] };
+      const { name } = application.metadata;
+      const manifests = manifestsOf(world.features, name, release);
+      if (!world.features.data) return { manifests, warnings: [] };
+      const [first, again] = [1, 2].map(() => secretOf(name, String(noise.between(1e8, 1e9))));
+      return { manifests: [...manifests, ...dataOf(name, release), first], again: [again], warnings: [] };
     },
     close: async () => {},
   };

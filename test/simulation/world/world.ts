@@ -37,6 +37,7 @@ export type Broken =
   | 'Cap'
   | 'Once'
   | 'Deletion'
+  | 'Data'
   | 'Progress'
   | 'Bounded'
   | 'Convergence'

@@ -1,0 +1,113 @@
+/**
+ * A set is renamed by applying the new one and deleting the old. Until then the old one keeps the Applications that both
+ * generate. It then gives them up, where it would have deleted them, and the new one adopts them.
+ */
+import { HAND_OVER } from '../../api/annotations.js';
+import type { Application } from '../../api/application.js';
+import type { ApplicationSet } from '../../api/application-set.js';
+import { controllerOf } from '../../api/object.js';
+import { BATCH } from '../../rollout/slots.js';
+import { isEngines, toggled } from '../../sync/finalizers.js';
+import type { Pass, SetContext } from './fleet.js';
+import { specProblems } from './validity.js';
+import { changeEach } from './writer.js';
+
+/** How long a deleted set waits for another set's first look. */
+const PATIENCE = 120_000;
+
+export async function withFinalizer(
+  context: SetContext,
+  set: ApplicationSet,
+  name: string,
+  wanted: boolean,
+): Promise<ApplicationSet> {
+  const { finalizers, resourceVersion } = set.metadata;
+  const revised = toggled(finalizers, name, wanted);
+  if (revised === finalizers) return set;
+  return context.sets.patch(set, { merge: { metadata: { resourceVersion, finalizers: revised ?? [] } } });
+}
+
+function siblingsOf({ sets }: SetContext, { metadata: { uid, namespace } }: ApplicationSet): ApplicationSet[] {
+  return sets
+    .values()
+    .filter(({ metadata }) => metadata.namespace === namespace && metadata.uid !== uid && !metadata.deletionTimestamp);
+}
+
+/** A test for the Applications of a set that another set generates too. */
+export function wantedByOthers(context: SetContext, set: ApplicationSet): (name: string) => boolean {
+  const generated = siblingsOf(context, set).flatMap(
+    (sibling) => context.fleetOf(sibling).look?.desired.applications ?? [],
+  );
+  return (name) => generated.some((applications) => applications.has(name));
+}
+
+/** Whether it is not known yet what some other set generates, as after a restart. */
+function isUndecided(context: SetContext, set: ApplicationSet): boolean {
+  return siblingsOf(context, set).some((sibling) => {
+    const { look } = context.fleetOf(sibling);
+    return (
+      !specProblems(sibling) &&
+      (!look || look.generation !== sibling.metadata.generation || look.desired.problems.length > 0)
+    );
+  });
+}
+
+/** An Application for another set to adopt. One that is being deleted goes without its objects, and is made anew. */
+export function givenUp(live: Application): Application {
+  const { metadata } = live;
+  return {
+    ...live,
+    metadata: metadata.deletionTimestamp
+      ? {
+          ...metadata,
+          finalizers: metadata.finalizers?.filter((name) => !isEngines(name) && name !== 'foregroundDeletion'),
+        }
+      : { ...metadata, ownerReferences: metadata.ownerReferences?.filter(({ controller }) => !controller) },
+  };
+}
+
+const isCascading = ({ metadata }: Application): boolean =>
+  metadata.deletionTimestamp !== undefined && (metadata.finalizers?.some(isEngines) ?? false);
+
+/** Sees to it that the Applications which this set generates, and another set has, outlive that set. */
+export async function secureSuccession(pass: Pass): Promise<void> {
+  const { context, set, fleet } = pass;
+  const theirs = fleet.board
+    .all('obstructed')
+    .flatMap(({ reason, live }) => (reason === 'OwnedByAnother' && live) || []);
+  const fromSets = theirs.filter((live) => controllerOf(live)?.kind === set.kind);
+  await changeEach(
+    pass,
+    fromSets.filter(isCascading),
+    async (live) => void (await context.applications.update(givenUp(live))),
+  );
+  const owners = new Set(fromSets.map((live) => controllerOf(live)?.uid));
+  for (const sibling of owners.size > 0 ? siblingsOf(context, set) : []) {
+    if (owners.has(sibling.metadata.uid)) await withFinalizer(context, sibling, HAND_OVER, true);
+  }
+}
+
+/** Takes the finalizer off a set whose Applications no other set wants any more. */
+export async function withoutIdleHandOver(context: SetContext, set: ApplicationSet): Promise<ApplicationSet> {
+  if (!set.metadata.finalizers?.includes(HAND_OVER) || isUndecided(context, set)) return set;
+  return withFinalizer(context, set, HAND_OVER, context.ownedBy(set).some(wantedByOthers(context, set)));
+}
+
+/** Gives up a deleted set's Applications that others generate. Returns the set once that is done. */
+export async function handOver(context: SetContext, set: ApplicationSet): Promise<ApplicationSet | undefined> {
+  if (!set.metadata.finalizers?.includes(HAND_OVER)) return set;
+  const fleet = context.fleetOf(set);
+  const wanted = context
+    .ownedBy(set)
+    .filter(wantedByOthers(context, set))
+    .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? [])
+    .filter((live) => !live.metadata.deletionTimestamp || isCascading(live));
+  await changeEach(
+    { context, fleet },
+    wanted.slice(0, BATCH),
+    async (live) => void (await context.applications.update(givenUp(live))),
+  );
+  const waited = context.clock.now() - (fleet.deletedAt ??= context.clock.now());
+  if (wanted.length > 0 || (waited < PATIENCE && isUndecided(context, set))) return undefined;
+  return (await context.applications.verify()) > 0 ? undefined : withFinalizer(context, set, HAND_OVER, false);
+}
