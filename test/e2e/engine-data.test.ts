@@ -134,13 +134,17 @@ describe.concurrent('a prune', () => {
   });
 
   test('leaves an object that the same commit gives to an application which has not synced yet', async ({ t }) => {
-    await t.startEngine();
+    const proxy = await t.startProxy();
+    await t.startEngine({ kubeconfig: proxy.kubeconfig });
     await deploy(t, [configMap('one'), configMap('moving'), configMap('gone')]);
     await deploy(t, [configMap('two')], 'other');
     const { uid } = (await t.live(CONFIG_MAPS, 'moving'))!.metadata;
     await t.push([configMap('two'), configMap('moving')], 'other');
     await t.push([configMap('one')]);
-    expect(await t.sync()).toMatchObject(SYNCED);
+    // The move must outlast a pass whose last write is lost.
+    const conflict = proxy.refuse({ path: '/applications/app', body: '"phase":"Succeeded"' }, 409, { times: 1 });
+    expect([await t.sync(), conflict.hits.length]).toMatchObject([{ phase: 'Succeeded' }, 1]);
+    await t.until({ status: { sync: { status: 'Synced' } } });
     expect(await t.names(CONFIG_MAPS)).toEqual(['moving', 'one', 'two']);
     await t.sync({}, { name: 'other' });
     expect((await t.live(CONFIG_MAPS, 'moving'))!.metadata.uid).toBe(uid);

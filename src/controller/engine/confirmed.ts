@@ -5,7 +5,7 @@ import { isApplied } from '../../sync/automation.js';
 import { idOf } from '../../sync/identity.js';
 import { startOf } from '../../sync/operation-state.js';
 import { deletionApproved } from '../../sync/options.js';
-import type { ClusterPass } from './pass.js';
+import { save, type ClusterPass } from './pass.js';
 import { prunable, prune } from './remove.js';
 import type { Report } from './report.js';
 import { Run } from './run.js';
@@ -35,7 +35,7 @@ export async function pruneConfirmed(pass: ClusterPass, { survey, desired, revis
     targets,
     answers,
     judging,
-    checkpoint: () => Promise.resolve(),
+    checkpoint: () => save(pass, {}),
   });
   const { leftovers } = await prunable(work);
   const confirmed = leftovers.filter(({ id }) => left.includes(id));

@@ -57,7 +57,7 @@ type Judged = Found & { removal: Removal };
 const isStanding = ({ live }: Found): boolean => !live.metadata.deletionTimestamp;
 
 /** Keeps what another application is going to declare, and notes that in the inventory. */
-function withMoves(work: Work, judged: Judged[]): Judged[] | Advance {
+async function withMoves(work: Work, judged: Judged[]): Promise<Judged[] | Advance> {
   const { run } = work;
   const doubtful = judged.filter((one) => one.removal.kind !== 'keep' && isStanding(one));
   if (doubtful.length === 0) return judged;
@@ -77,6 +77,8 @@ function withMoves(work: Work, judged: Judged[]): Judged[] | Advance {
     work.inventory,
     changed.map(({ id, entry }) => [id, { ...entry, movingTo: result.value.get(id) }]),
   );
+  // The run does not come back to this step, and what a pass has not stored ends with it.
+  if (changed.length > 0) await work.checkpoint();
   return judged.map((one) => ({ ...one, removal: keptFor(result.value.get(one.id)) ?? one.removal }));
 }
 
@@ -127,7 +129,7 @@ async function inspectContents(work: Work, due: Judged[], staying: ReadonlySet<s
 /** Deletes leftovers from the highest wave down. It keeps no position: each pass looks at what is left. */
 export async function removeAll(work: Work, leftovers: Found[], how: Removing): Promise<Advance> {
   const { run, objects, clock } = work;
-  const judged = withMoves(
+  const judged = await withMoves(
     work,
     leftovers.map((found) => ({ ...found, removal: how.removalOf(found) })),
   );
