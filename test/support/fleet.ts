@@ -111,10 +111,12 @@ export class Fleet {
       metadata: { name },
       spec: { selector: { matchLabels: { app: name } }, template: template({ app: name, version }, pods, 'Always') },
     };
+    // Argo CD can take the last Job of a name for the new one: see "Hooks with a fixed name" in docs/argocd.md.
+    const named = ARGO ? { generateName: `${name}-smoke-` } : { name: `${name}-smoke` };
     const job = smoke && {
       apiVersion: 'batch/v1',
       kind: 'Job',
-      metadata: { name: `${name}-smoke`, annotations: { 'argocd.argoproj.io/hook': 'PostSync' } },
+      metadata: { ...named, annotations: { 'argocd.argoproj.io/hook': 'PostSync' } },
       spec: { backoffLimit: 0, template: template({ app: name, version }, smoke, 'Never') },
     };
     const config = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { version } };
