@@ -1,5 +1,5 @@
 # builtin: Fleetstep applies manifests itself.
-# argocd: an Argo CD in the release's namespace does, and Fleetstep gets no rights over workloads.
+# argocd: an Argo CD in the release's namespace does, and Fleetstep may only read workloads.
 engine: builtin
 # With engine: argocd, also reconcile Argo CD's own ApplicationSets. Switch its ApplicationSet controller off first.
 serveArgocdSets: false

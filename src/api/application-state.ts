@@ -50,3 +50,6 @@ export function ailment({ status = {} }: Application): string {
 export function healthWarningsOf(application: Application | undefined): string[] {
   return application?.status?.conditions?.find(({ type }) => type === HEALTH_WARNING)?.message.split('; ') ?? [];
 }
+
+/** What the hooks of a sync that reports success show when they are read. */
+export type HookReading = { kind: 'finished' } | { kind: 'unfinished' | 'failed'; message: string };

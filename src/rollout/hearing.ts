@@ -59,6 +59,7 @@ export function hear(situation: Situation, matter: TicketCase, now: number): Hea
     retries,
     retry: lastRetry(situation, matter.step ?? ticket.step),
     availability,
+    hooks: () => situation.hooksOf(live),
     ending: endingOf(situation, matter),
     now,
   });

@@ -4,7 +4,7 @@ import { clip } from '../api/json.js';
 import type { Reason } from '../api/reasons.js';
 import type { Ticket } from '../api/ticket.js';
 import { formatDuration, instant } from '../api/time.js';
-import { ailment, isSettled } from '../api/application-state.js';
+import { ailment, isSettled, type HookReading } from '../api/application-state.js';
 import { hasOwnOperation, statusDescribes, syncEvidence, type SyncEvidence } from './evidence.js';
 import { stateAfter, type MachineEvent } from './machine.js';
 import { DEGRADED_GRACE, judgePassed, type Checkup } from './relapse.js';
@@ -15,10 +15,14 @@ const CONFIRMATION_DELAY = 1000;
 const CONFIRMATION_TIME = 60_000;
 /** How long an engine gets to act on a request before it is first reminded. */
 const PATIENCE = 15_000;
+/** How often a hook is read that still runs after its sync has reported success. */
+export const HOOK_INTERVAL = 2000;
 
 export interface Hearing extends Checkup {
   /** `spec.retries` of the ticket's Rollout. */
   retries: number;
+  /** Asked only once the sync has succeeded, since the answer can take a read of the cluster. */
+  hooks(): HookReading;
   /** Why the ticket is to end whatever the evidence, if it is. */
   ending?: { event: 'failed' | 'set aside'; reason: Reason; message: string };
 }
@@ -73,7 +77,7 @@ function confirmation(hearing: Hearing, sync: string): Finding | undefined {
 }
 
 function afterSync(hearing: Hearing, sync: string): Finding {
-  const { application, ticket, engine } = hearing;
+  const { application, ticket, engine, now } = hearing;
   const waiting = {
     event: { type: 'operation seen' },
     reason: 'AwaitingHealth',
@@ -82,6 +86,9 @@ function afterSync(hearing: Hearing, sync: string): Finding {
   const confirming = engine.healthLags ? confirmation(hearing, sync) : undefined;
   if (confirming) return { ...waiting, message: 'confirming its health with a refresh', ...confirming };
   if (application.operation || !statusDescribes(application, ticket.revisions)) return waiting;
+  const hooks = hearing.hooks();
+  if (hooks.kind === 'failed') return { event: { type: 'failed' }, reason: 'SyncFailed', message: hooks.message };
+  if (hooks.kind === 'unfinished') return { ...waiting, message: hooks.message, wakeAt: now + HOOK_INTERVAL };
   if (!isSettled(application)) return { ...waiting, ...degradation(hearing) };
   return { event: { type: 'proven', byAnotherSync: sync !== ticket.operationId && sync !== ticket.outcome?.sync } };
 }

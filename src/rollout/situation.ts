@@ -1,4 +1,5 @@
 import type { Application, Destination } from '../api/application.js';
+import type { HookReading } from '../api/application-state.js';
 import type { ApplicationSet } from '../api/application-set.js';
 import type { OwnerReference } from '../api/object.js';
 import type { Plan } from '../api/plan.js';
@@ -36,6 +37,7 @@ export interface Situation {
   /** Another Application of the namespace. A standing that rests on one names it in `awaits`. */
   applicationNamed(this: void, name: string): Application | undefined;
   availabilityOf(application: Application): Availability;
+  hooksOf(application: Application): HookReading;
   history: History;
   /** By step name, in order. Empty for a set without RollingSync. */
   stages: ReadonlyMap<string, Stage>;

@@ -139,6 +139,7 @@ describe('the life of a release, in order', () => {
         secretsElsewhere: await controllerMay('list', '', 'secrets', 'default'),
         deployments: await controllerMay('create', 'apps', 'deployments'),
         pods: await controllerMay('list', '', 'pods'),
+        hooks: await controllerMay('get', 'batch', 'jobs', 'default'),
         probe: await Promise.all(
           WORKLOAD_KINDS.map(({ group, plural }) => controllerMay('get', group, plural, 'default')),
         ),
@@ -150,6 +151,7 @@ describe('the life of a release, in order', () => {
         secretsElsewhere: false,
         deployments: false,
         pods: false,
+        hooks: true,
         probe: WORKLOAD_KINDS.map(() => true),
       }),
     );

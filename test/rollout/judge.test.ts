@@ -41,6 +41,7 @@ function hear(status, { annotations, operation, ...hearing } = {}) {
     ticket,
     engine: BUILTIN,
     availability: { kind: 'available' },
+    hooks: () => ({ kind: 'finished' }),
     deadline: 600_000,
     retries: 0,
     now: 1000,
@@ -212,4 +213,26 @@ test("a child that waits at a gate stops its parent's deadline, which then count
   expect(outcomeOf(waiting, { ticket: passed, now: 1_500_000 })).toBe('Failed');
   // A gate from before the engine saw the operation excuses nothing.
   expect(outcomeOf({ childGate: 'an old one' }, { now: 700_000 })).toBe('Failed');
+});
+
+describe('a sync that reports success', () => {
+  const succeeded = { operationState: result(ours) };
+
+  test.each([
+    ['finished', 'Healthy'],
+    ['unfinished', undefined],
+    ['failed', 'Failed'],
+  ])('with a hook that is read as %s has the outcome %s', (kind, state) => {
+    expect(outcomeOf(succeeded, { hooks: () => ({ kind, message: 'smoke' }) })).toBe(state);
+  });
+
+  test('fails at the deadline if a hook never finishes', () => {
+    const { ticket } = hear(succeeded, { hooks: () => ({ kind: 'unfinished', message: 'smoke' }), now: 600_000 });
+    expect(ticket.outcome).toMatchObject({ reason: 'DeadlineExceeded', message: expect.stringContaining('smoke') });
+  });
+
+  test('stays failed when its failed hook has been cleaned up', () => {
+    const { ticket } = hear(succeeded, { hooks: () => ({ kind: 'failed', message: 'smoke' }) });
+    expect(outcomeOf(succeeded, { ticket })).toBe('Failed');
+  });
 });

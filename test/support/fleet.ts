@@ -111,7 +111,7 @@ export class Fleet {
       metadata: { name },
       spec: { selector: { matchLabels: { app: name } }, template: template({ app: name, version }, pods, 'Always') },
     };
-    // Argo CD can take the last Job of a name for the new one: see "Hooks with a fixed name" in docs/argocd.md.
+    // Argo CD can take a failed Job for the new one of the same name, and fail the next sync with it.
     const named = ARGO ? { generateName: `${name}-smoke-` } : { name: `${name}-smoke` };
     const job = smoke && {
       apiVersion: 'batch/v1',

@@ -19,6 +19,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, replicationcontrollers]
     verbs: [get]
+  # It can also report a hook's success while the hook still runs.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
   {{- end }}
 ---
 {{ include "fleetstep.binding" $role }}

@@ -13,6 +13,7 @@ import type { Refusal } from '../../rollout/standing.js';
 import type { createCheckSampler } from '../check-sampler.js';
 import type { Context } from '../context.js';
 import type { Announcer } from './announcer.js';
+import type { HookProbe } from './hook-probe.js';
 import type { Rivalry } from './rivalry.js';
 import type { WorkloadProbe } from './workload-probe.js';
 
@@ -73,6 +74,8 @@ export interface SetContext extends Context {
   announcer: Announcer;
   /** For an engine whose status does not say whether workloads have pods. */
   workloadProbe?: WorkloadProbe;
+  /** For an engine that can report a hook's success before the hook has finished. */
+  hookProbe?: HookProbe;
   sampleCheck: ReturnType<typeof createCheckSampler>;
   fleetOf(set: ApplicationSet): Fleet;
   /** The names of the Applications that a set controls. */

@@ -50,6 +50,7 @@ async function advance(pass: Pass): Promise<number | undefined> {
   await secureSuccession(pass);
   const deletions = steered?.clearance ?? (await deleteUnwanted(pass, situation));
   const probeAt = context.workloadProbe?.ask(pass);
+  context.hookProbe?.ask(pass);
   const reportAt = await report(pass, situation, { waits: steered?.waits ?? new Map(), deletions, warning });
   await acknowledgeRefresh(pass);
   await forgetOldRollouts(pass, situation.history);

@@ -19,6 +19,7 @@ import { registerSetGauges, type ObservedSet } from './gauges.js';
 import { setWithHold } from './holds.js';
 import { createLooker } from './look.js';
 import { SetMetrics } from './metrics.js';
+import { HookProbe } from './hook-probe.js';
 import { reconcileSet } from './reconcile.js';
 import { noteRival } from './rivalry.js';
 import { WorkloadProbe } from './workload-probe.js';
@@ -68,6 +69,7 @@ class SetController implements Part {
         bySet.get(keyOf(set)).filter((rollout) => controllerOf(rollout)?.uid === set.metadata.uid),
       ),
       workloadProbe: base.engine === 'argocd' ? new WorkloadProbe() : undefined,
+      hookProbe: base.engine === 'argocd' ? new HookProbe() : undefined,
       sampleCheck: createCheckSampler(base),
       fleetOf: (set) => this.#fleetOf(set),
       ownedBy: (set) => byOwner.get(set.metadata.uid ?? '').map(({ metadata }) => metadata.name),

@@ -101,6 +101,7 @@ export async function survey(pass: Pass, history: History): Promise<Situation> {
     whySkipped: (destination) => context.settings.clusters().whySkipped(destination),
     ...surroundingsOf(pass),
     availabilityOf: (live) => context.workloadProbe?.answerFor(fleet, live) ?? reportedAvailability(live),
+    hooksOf: (live) => context.hookProbe?.answerFor(pass, live) ?? { kind: 'finished' },
     history,
     stages: stagesOf(history, steps),
     releases: history.releases(),

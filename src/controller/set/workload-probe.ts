@@ -1,19 +1,17 @@
 /** Argo CD calls an application Progressing whether it lacks one pod or all. Only its workloads can tell which. */
 import type { Application } from '../../api/application.js';
-import type { Cluster } from '../../api/cluster.js';
 import { clip, messageOf } from '../../api/json.js';
 import { groupBy } from '../../api/lists.js';
 import type { Manifest } from '../../api/object.js';
 import type { KubeApi } from '../../kube/api.js';
-import { mapLimit } from '../../kube/parallel.js';
 import type { Availability } from '../../rollout/relapse.js';
 import { earliest } from '../../rollout/standing.js';
 import { countsForHealth, unavailability, workloadKind } from '../../sync/health/availability.js';
 import { nameOf, refFrom } from '../../sync/identity.js';
+import { readOnCluster } from './cluster-reads.js';
 import type { Fleet, Pass } from './fleet.js';
 
 const INTERVAL = 5000;
-const PARALLEL_READS = 8;
 
 interface Answer {
   availability: Availability;
@@ -96,17 +94,7 @@ export class WorkloadProbe {
       fleet.changed.add(live.metadata.name);
     };
     probing.askedAt.set(server, Infinity);
-    try {
-      const cluster: Cluster | { problem: string } = context.settings.clusters().find({ server });
-      if ('problem' in cluster) throw new Error(cluster.problem);
-      const connection = context.connectCluster(cluster);
-      await mapLimit(applications, PARALLEL_READS, async (live) =>
-        note(live, await readAvailability(connection.api, live).catch(unreadable)),
-      );
-      await connection.close();
-    } catch (error) {
-      for (const live of applications) note(live, unreadable(error));
-    }
+    await readOnCluster(context, server, applications, { read: readAvailability, unreadable, note });
     probing.askedAt.set(server, context.clock.now());
     context.requestPass(set);
   }

@@ -4,6 +4,7 @@ import { REFRESH } from '../../../src/api/annotations.js';
 import { CONFIG_MAPS } from '../../../src/api/resources.js';
 import { ticketOf } from '../../../src/api/ticket.js';
 import { LOOPBACK } from '../../../src/sandbox/ports.js';
+import { JOBS } from '../../support/engine.js';
 import { ARGO, step, test, type Fleet } from '../../support/fleet.js';
 
 const dev = { members: ['dev'], steps: [step('dev')] };
@@ -95,6 +96,34 @@ describe.concurrent('on Argo CD', () => {
     await fleet.controller.restart();
     await fleet.stepIs('dev', { released: 2 });
     expect(await fleet.ticket('dev')).toMatchObject({ rollout: 2, attempt: 1, outcome: { state: 'Healthy' } });
+  });
+
+  test.for([
+    ['ok', { state: 'Healthy' }],
+    ['fail', { state: 'Failed', reason: 'SyncFailed', message: expect.stringMatching(/hook Job.*smoke.* failed/) }],
+  ])('a hook that still runs when its sync has succeeded decides: %s', async ([behavior, outcome], { fleet, t }) => {
+    await fleet.establish(dev);
+    await fleet.push('v2', { smoke: 'hold' });
+    await inSmokeTest(fleet);
+    await fleet.controller.kill();
+    await fleet.pods('dev', 'v2');
+    await operationIs(fleet, { phase: 'Succeeded' });
+
+    // What is there when Argo CD has taken the last run's Job for this one.
+    const { name } = (await stateOf(fleet)).syncResult.resources.find(({ hookType }) => hookType);
+    const address = { namespace: t.namespace, name };
+    const ran = await t.api.get(JOBS, address);
+    const { containers } = ran.spec.template.spec;
+    await t.api.delete(JOBS, address, { uid: ran.metadata.uid });
+    const labels = { app: fleet.full('dev'), version: 'again' };
+    const template = { metadata: { labels }, spec: { restartPolicy: 'Never', containers } };
+    const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: address, spec: { backoffLimit: 0, template } };
+    await t.eventually(() => t.api.create(JOBS, job));
+
+    await fleet.controller.restart();
+    await fleet.memberIs('dev', { status: 'Progressing', message: expect.stringContaining('has not finished') });
+    await fleet.pods('dev', 'again', behavior);
+    await t.eventually(async () => expect(await fleet.ticket('dev')).toMatchObject({ rollout: 2, outcome }));
   });
 
   test("a person's operation keeps the slot until it ends, and `terminate` outlasts an overwrite", async ({
