@@ -112,7 +112,7 @@ export class Fleet {
       spec: { selector: { matchLabels: { app: name } }, template: template({ app: name, version }, pods, 'Always') },
     };
     // Argo CD can take a failed Job for the new one of the same name, and fail the next sync with it.
-    const named = ARGO ? { generateName: `${name}-smoke-` } : { name: `${name}-smoke` };
+    const named = ARGO && smoke !== 'ok' ? { generateName: `${name}-smoke-` } : { name: `${name}-smoke` };
     const job = smoke && {
       apiVersion: 'batch/v1',
       kind: 'Job',
