@@ -2,7 +2,8 @@
 import { IGNORE_HEALTH } from '../../api/annotations.js';
 import type { Manifest } from '../../api/object.js';
 import { groupKindOf, nameOf, refOf, type Ref } from '../identity.js';
-import { conditionOf, numberAt, textAt } from './verdict.js';
+import { runsForever } from './pods.js';
+import { conditionOf, numberAt } from './verdict.js';
 
 type PodCounts = (workload: Manifest) => { wanted: number; available: number };
 
@@ -18,7 +19,7 @@ const onEachNode: PodCounts = (workload) => ({
 
 /** A Pod that runs to its end is a task, and serves nobody. */
 const bare: PodCounts = (pod) => ({
-  wanted: Number((textAt(pod, 'spec', 'restartPolicy') || 'Always') === 'Always'),
+  wanted: Number(runsForever(pod)),
   available: Number(conditionOf(pod, 'Ready', 'True') !== undefined),
 });
 

@@ -5,7 +5,7 @@ import type { Manifest } from '../../api/object.js';
 import { groupKindOf, nameOf, refFrom, type Ref } from '../identity.js';
 import { countsForHealth } from './availability.js';
 import { KIND_RULES } from './kinds.js';
-import { textAt } from './verdict.js';
+import { runsForever } from './pods.js';
 
 const PLURALS: ReadonlyMap<string, string> = new Map([
   ['batch/Job', 'jobs'],
@@ -21,12 +21,11 @@ export function succeededHooks({ status }: Application): { ref: Ref; plural: str
   });
 }
 
-/** Such a Pod has no end. It succeeds by being Ready once. */
-const runsForever = (hook: Manifest): boolean => textAt(hook, 'spec', 'restartPolicy') === 'Always';
-
 /** One that has gone was cleaned up by its delete policy or its time to live. */
 export function readingOf(hook: Manifest | undefined, ref: Ref): HookReading {
-  if (!hook || !countsForHealth(hook) || runsForever(hook)) return { kind: 'finished' };
+  if (!hook || !countsForHealth(hook)) return { kind: 'finished' };
+  // It has no end, and has succeeded by being Ready once.
+  if (ref.kind === 'Pod' && runsForever(hook)) return { kind: 'finished' };
   const health = KIND_RULES.get(groupKindOf(ref))?.(hook, true);
   if (!health || health.status === 'Healthy') return { kind: 'finished' };
   const name = `hook ${nameOf(ref)}`;

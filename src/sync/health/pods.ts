@@ -77,10 +77,10 @@ function selectorTerm(requirement: unknown): string {
   return `${key} ${operator.toLowerCase()} (${listAt(requirement, 'values').join(',')})`;
 }
 
+export const runsForever = (pod: Manifest): boolean => (textAt(pod, 'spec', 'restartPolicy') || 'Always') === 'Always';
+
 export function podHealth(pod: Manifest, hook: boolean): Health {
-  const lasting =
-    (textAt(pod, 'spec', 'restartPolicy') || 'Always') === 'Always' ||
-    (!hook && pod.metadata.annotations?.[IGNORE_RESTART_POLICY] === 'true');
+  const lasting = runsForever(pod) || (!hook && pod.metadata.annotations?.[IGNORE_RESTART_POLICY] === 'true');
   const stuck = containersOf(pod).find((container) => FAILING.test(textAt(container, 'state', 'waiting', 'reason')));
   if (lasting && stuck) return degraded(containerTrouble(stuck) ?? 'a container cannot start');
   const phase = textAt(pod, 'status', 'phase');
