@@ -92,3 +92,6 @@ export function generatedName(prefix: string, revision: string, type: HookType, 
   const label = short.replace(/[^a-zA-Z0-9.-]/g, '-').replace(/[.-]+$/, '');
   return prefix + `${label}-${type}-${Math.floor(Date.parse(startedAt) / 1000)}`.toLowerCase();
 }
+
+export const isGeneratedName = (name: string, type: string): boolean =>
+  name.replace(/\d{10}$/, '').endsWith(`-${type.toLowerCase()}-`);

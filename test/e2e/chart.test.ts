@@ -140,6 +140,7 @@ describe('the life of a release, in order', () => {
         deployments: await controllerMay('create', 'apps', 'deployments'),
         pods: await controllerMay('list', '', 'pods'),
         hooks: await controllerMay('get', 'batch', 'jobs', 'default'),
+        workflows: await controllerMay('get', 'argoproj.io', 'workflows', 'default'),
         probe: await Promise.all(
           WORKLOAD_KINDS.map(({ group, plural }) => controllerMay('get', group, plural, 'default')),
         ),
@@ -152,6 +153,7 @@ describe('the life of a release, in order', () => {
         deployments: false,
         pods: false,
         hooks: true,
+        workflows: true,
         probe: WORKLOAD_KINDS.map(() => true),
       }),
     );

@@ -3,6 +3,7 @@ import { readingOf, succeededHooks } from '../../src/sync/health/finished-hooks.
 
 const JOB = { group: 'batch', version: 'v1', kind: 'Job', namespace: 'shop', name: 'smoke' };
 const POD = { ...JOB, group: '', kind: 'Pod' };
+const WORKFLOW = { ...JOB, group: 'argoproj.io', version: 'v1alpha1', kind: 'Workflow' };
 const DELETED = { deletionTimestamp: '2000-01-01T00:00:00Z' };
 const UNJUDGED = { annotations: { 'argocd.argoproj.io/ignore-healthcheck': 'true' } };
 
@@ -20,21 +21,27 @@ test.each([
   ['a Pod that succeeded', 'finished', POD, pod('Succeeded')],
   ['a running Pod', 'unfinished', POD, pod('Running')],
   ['a Pod that has no end', 'finished', POD, pod('Running', 'Always')],
+  ['a Workflow that succeeded', 'finished', WORKFLOW, { metadata: {}, status: { phase: 'Succeeded' } }],
+  ['a Workflow that has not begun', 'unfinished', WORKFLOW, { metadata: {} }],
+  ['a failed Workflow', 'failed', WORKFLOW, { metadata: {}, status: { phase: 'Failed' } }],
   ['a failed Pod', 'failed', POD, pod('Failed')],
 ])('%s is read as %s', (_, kind, ref, hook) => {
   expect(readingOf(hook, ref).kind).toBe(kind);
 });
 
-test('only Jobs and Pods that ran as hooks are read', () => {
+test('only what ran as a hook under a fixed name is read', () => {
   const ran = { hookType: 'PostSync', hookPhase: 'Succeeded' };
   const resources = [
     { ...JOB, ...ran },
     { ...POD, ...ran },
+    { ...WORKFLOW, ...ran },
+    { ...JOB, ...ran, name: 'smoke-42eb0fc-postsync-1798857601' },
     { ...JOB, name: 'ordinary', hookPhase: 'Succeeded' },
     { ...POD, ...ran, kind: 'ConfigMap' },
   ];
   expect(succeededHooks({ status: { operationState: { syncResult: { resources } } } })).toEqual([
     { ref: JOB, plural: 'jobs' },
     { ref: POD, plural: 'pods' },
+    { ref: WORKFLOW, plural: 'workflows' },
   ]);
 });

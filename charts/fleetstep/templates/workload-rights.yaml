@@ -23,6 +23,9 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get]
+  - apiGroups: [argoproj.io]
+    resources: [workflows]
+    verbs: [get]
   {{- end }}
 ---
 {{ include "fleetstep.binding" $role }}

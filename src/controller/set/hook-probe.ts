@@ -4,10 +4,10 @@
  */
 import type { Application } from '../../api/application.js';
 import type { HookReading } from '../../api/application-state.js';
-import { digestOf, messageOf } from '../../api/json.js';
+import { clip, digestOf, messageOf } from '../../api/json.js';
 import { groupBy } from '../../api/lists.js';
 import type { Manifest } from '../../api/object.js';
-import type { KubeApi } from '../../kube/api.js';
+import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { HOOK_INTERVAL } from '../../rollout/judge.js';
 import { readingOf, succeededHooks } from '../../sync/health/finished-hooks.js';
 import { readOnCluster } from './cluster-reads.js';
@@ -86,10 +86,13 @@ export class HookProbe {
     const { answers } = this.#probingOf(fleet);
     await readOnCluster(context, server, applications, {
       read: readHooks,
-      // Argo CD may reach a cluster that Fleetstep cannot, and to wait would stop every rollout there.
-      unreadable(error, { metadata }) {
+      unreadable(error, { metadata }): HookReading {
+        if (!hasStatus(error, 403)) {
+          return { kind: 'unfinished', message: clip(`its hooks cannot be read: ${messageOf(error)}`, 300) };
+        }
+        // To withhold the right, as `rbac.workloadRules: []` does, is how these reads are turned off.
         const fields = { set: set.metadata.name, application: metadata.name, cause: messageOf(error) };
-        context.log.warn(fields, "cannot read its hooks, so Argo CD's word on them stands");
+        context.log.warn(fields, "may not read its hooks, so Argo CD's word on them stands");
         return FINISHED;
       },
       note(live, reading) {

@@ -2,6 +2,7 @@
 import type { Application } from '../../api/application.js';
 import type { HookReading } from '../../api/application-state.js';
 import type { Manifest } from '../../api/object.js';
+import { isGeneratedName } from '../hooks.js';
 import { groupKindOf, nameOf, refFrom, type Ref } from '../identity.js';
 import { countsForHealth } from './availability.js';
 import { KIND_RULES } from './kinds.js';
@@ -10,14 +11,16 @@ import { runsForever } from './pods.js';
 const PLURALS: ReadonlyMap<string, string> = new Map([
   ['batch/Job', 'jobs'],
   ['/Pod', 'pods'],
+  ['argoproj.io/Workflow', 'workflows'],
 ]);
 
-/** The Jobs and Pods that the last operation ran as hooks, with success. */
+/** The hooks that the last operation ran with success, under a name that an earlier run may have had. */
 export function succeededHooks({ status }: Application): { ref: Ref; plural: string }[] {
   return (status?.operationState?.syncResult?.resources ?? []).flatMap((result) => {
     const ref = refFrom(result);
     const plural = PLURALS.get(groupKindOf(ref));
-    return plural && result.hookType !== undefined && result.hookPhase === 'Succeeded' ? [{ ref, plural }] : [];
+    if (!plural || result.hookType === undefined || result.hookPhase !== 'Succeeded') return [];
+    return isGeneratedName(ref.name, result.hookType) ? [] : [{ ref, plural }];
   });
 }
 

@@ -16,6 +16,16 @@ const operationIs = (fleet: Fleet, expected: object) =>
 const inSmokeTest = (fleet: Fleet) =>
   operationIs(fleet, { phase: 'Running', message: expect.stringContaining('smoke') });
 
+/** A sync whose hook has a fixed name, and which succeeds while no controller runs. */
+async function syncHookUnseen(fleet: Fleet) {
+  await fleet.establish(dev);
+  await fleet.push('v2', { pods: 'hold', smoke: 'ok' });
+  await operationIs(fleet, { phase: 'Running' });
+  await fleet.controller.kill();
+  await fleet.pods('dev', 'v2');
+  await operationIs(fleet, { phase: 'Succeeded' });
+}
+
 /** What a pass of Argo CD's that was in flight does to a termination. */
 const overwriteTermination = (fleet: Fleet) => fleet.patch('dev', { status: { operationState: { phase: 'Running' } } });
 const suspendArgo = (fleet: Fleet, suspended: boolean) =>
@@ -102,28 +112,43 @@ describe.concurrent('on Argo CD', () => {
     ['ok', { state: 'Healthy' }],
     ['fail', { state: 'Failed', reason: 'SyncFailed', message: expect.stringMatching(/hook Job.*smoke.* failed/) }],
   ])('a hook that still runs when its sync has succeeded decides: %s', async ([behavior, outcome], { fleet, t }) => {
-    await fleet.establish(dev);
-    await fleet.push('v2', { smoke: 'hold' });
-    await inSmokeTest(fleet);
-    await fleet.controller.kill();
-    await fleet.pods('dev', 'v2');
-    await operationIs(fleet, { phase: 'Succeeded' });
+    await syncHookUnseen(fleet);
 
     // What is there when Argo CD has taken the last run's Job for this one.
     const { name } = (await stateOf(fleet)).syncResult.resources.find(({ hookType }) => hookType);
     const address = { namespace: t.namespace, name };
     const ran = await t.api.get(JOBS, address);
-    const { containers } = ran.spec.template.spec;
+    const containers = [{ name: 'main', image: 'example.test/web:v2-hold' }];
     await t.api.delete(JOBS, address, { uid: ran.metadata.uid });
     const labels = { app: fleet.full('dev'), version: 'again' };
     const template = { metadata: { labels }, spec: { restartPolicy: 'Never', containers } };
-    const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: address, spec: { backoffLimit: 0, template } };
+    const metadata = { ...address, annotations: ran.metadata.annotations };
+    const job = { apiVersion: 'batch/v1', kind: 'Job', metadata, spec: { backoffLimit: 0, template } };
     await t.eventually(() => t.api.create(JOBS, job));
 
     await fleet.controller.restart();
     await fleet.memberIs('dev', { status: 'Progressing', message: expect.stringContaining('has not finished') });
     await fleet.pods('dev', 'again', behavior);
     await t.eventually(async () => expect(await fleet.ticket('dev')).toMatchObject({ rollout: 2, outcome }));
+  });
+
+  test('a hook that cannot be read holds its application until it can', async ({ fleet, t }) => {
+    await syncHookUnseen(fleet);
+    const proxy = await t.startProxy();
+    const outage = proxy.refuse({ path: '/jobs/' }, 500);
+    await fleet.controller.restart({ kubeconfig: proxy.kubeconfig });
+    await fleet.memberIs('dev', { status: 'Progressing', message: expect.stringContaining('hooks cannot be read') });
+    outage.clear();
+    await fleet.stepIs('dev', { released: 2 });
+  });
+
+  test('a hook that Fleetstep has no right to read holds nothing', async ({ fleet, t }) => {
+    await syncHookUnseen(fleet);
+    const proxy = await t.startProxy();
+    const refusal = proxy.refuse({ path: '/jobs/' }, 403);
+    await fleet.controller.restart({ kubeconfig: proxy.kubeconfig });
+    await fleet.stepIs('dev', { released: 2 });
+    expect(refusal.hits).not.toEqual([]);
   });
 
   test("a person's operation keeps the slot until it ends, and `terminate` outlasts an overwrite", async ({
