@@ -31,6 +31,33 @@ describe.concurrent('a rollout', () => {
     expect(left.map((one) => one!.metadata.deletionTimestamp)).toEqual([undefined, undefined, undefined]);
   });
 
+  test('whose set is deleted leaves its claim', async ({ fleet, t }) => {
+    await fleet.establish({ release: { files: { 'dev/data.yaml': file(claim('data')) } } });
+    await t.kubectl(['delete', 'fset', fleet.name]);
+    await t.eventually(async () => expect(await eventsOf(t, 'ResourcesKept')).toContain(`${t.namespace}/data`));
+    const left = await t.api.get(CLAIMS, { namespace: t.namespace, name: 'data' });
+    expect(left!.metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  test('whose folder moves to another set leaves its claim for that set to take', async ({ fleet, t }) => {
+    const data = async () => (await t.api.get(CLAIMS, { namespace: t.namespace, name: 'data' }))!.metadata;
+    const files = { 'dev-2/data.yaml': file(claim('data')) };
+    await fleet.establish({ members: ['dev', 'dev-2', 'prod'], release: { files } });
+    const { uid } = await data();
+    fleet.members = ['dev-2'];
+    const other = { ...fleet.manifest({ steps: null }), metadata: { namespace: t.namespace, name: 'other' } };
+    other.spec.template.metadata.name = 'moved';
+    fleet.members = ['dev', 'prod'];
+    await fleet.apply();
+    await t.eventually(async () => expect(await eventsOf(t, 'ResourcesKept')).toContain(`${t.namespace}/data`));
+    await t.api.create(fleet.sets, other);
+    await t.eventually(async () =>
+      expect((await data()).annotations!['argocd.argoproj.io/tracking-id']).toContain('moved:'),
+    );
+    const now = await data();
+    expect([now.uid, now.deletionTimestamp]).toEqual([uid, undefined]);
+  });
+
   test('that moves an object to a later step keeps it, across a restart', async ({ fleet, t }) => {
     const moving = () => t.api.get(CONFIG_MAPS, { namespace: t.namespace, name: 'moving' });
     const steps = [step('dev'), step('prod', { approval: true })];
