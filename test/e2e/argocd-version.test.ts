@@ -14,7 +14,9 @@ test('--engine argocd refuses an Argo CD on which a ticket could not turn automa
   const plane = await startControlPlane({ crds: [FLEETSTEP_CRDS, applications, ...others] });
   onTestFinished(plane.stop);
   const t = await fixture({ plane });
-  await t.eventually(() => t.api.read('/openapi/v3/apis/argoproj.io/v1alpha1'));
+  await t.eventually(async () =>
+    expect(JSON.stringify(await t.api.read('/openapi/v3/apis/argoproj.io/v1alpha1'))).toContain('automated'),
+  );
   const flags = ['--engine=argocd', '--http-address=127.0.0.1:0', `--cache-dir=${t.folder}/cache`];
   const { code, stdout, stderr } = await t.fleetstep(['controller', ...flags]);
   expect([code, stdout + stderr]).toEqual([1, expect.stringContaining('needs Argo CD 3.1 or later')]);

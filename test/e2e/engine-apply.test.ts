@@ -115,8 +115,7 @@ describe.concurrent('a change', () => {
   test('is applied although a manager names a version of the CRD that has gone', async ({ t }) => {
     const { crd, widget, resource } = widgetKind(`${t.namespace}.example.test`);
     const [v1] = crd.spec.versions;
-    await t.apply({ ...crd, spec: { ...crd.spec, versions: [v1, { ...v1, name: 'v0', storage: false }] } });
-    await t.kubectl(['wait', '--for=condition=Established', 'crd', crd.metadata.name]);
+    await t.installCrds({ ...crd, spec: { ...crd.spec, versions: [v1, { ...v1, name: 'v0', storage: false }] } });
     const retire = async () => {
       await t.edit({ ...resource, version: 'v0' }, 'one', { spec: { theirs: 1 } });
       await t.edit(CRDS, crd.metadata.name, { spec: { versions: [v1] } });

@@ -38,8 +38,7 @@ plainTest(
     expect(await t.names(CONFIG_MAPS)).toEqual(expect.arrayContaining(['of-child', 'of-generated']));
     const { uid } = (await t.read('child')).metadata;
 
-    await t.apply(...SCHEMALESS_ARGO_CRDS);
-    await t.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+    await t.installCrds(...SCHEMALESS_ARGO_CRDS);
     await controller.restart();
     const revision = await t.push([...children, configMap('later')]);
     await t.refresh();

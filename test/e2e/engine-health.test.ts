@@ -18,11 +18,6 @@ const argoCm = (t, data) =>
     metadata: { name: 'argocd-cm', namespace: t.namespace, labels: { 'app.kubernetes.io/part-of': 'argocd' } },
   });
 
-async function install(t, crd) {
-  await t.apply(crd);
-  await t.kubectl(['wait', '--for=condition=Established', `crd/${crd.metadata.name}`]);
-}
-
 describe.concurrent('a good release is not held up by', () => {
   const spec = (manifest, more) => ({ ...manifest, spec: { ...manifest.spec, ...more } });
 
@@ -164,7 +159,7 @@ describe.concurrent('an old status', () => {
   async function changed(t, rules = (_group: string) => ({}), timings = {}) {
     const group = `${t.namespace}.test`;
     const { crd, widget, resource } = widgetKind(group, { status: true });
-    await Promise.all([install(t, crd), argoCm(t, rules(group)), t.push([widget('one', { size: 1 })])]);
+    await Promise.all([t.installCrds(crd), argoCm(t, rules(group)), t.push([widget('one', { size: 1 })])]);
     const [engine] = await Promise.all([t.startEngine({ timings }), t.create()]);
     await t.sync();
     await report(t, resource, 'one', READY);
@@ -222,7 +217,7 @@ describe.concurrent('an old status', () => {
   test("of a Flagger Canary proves nothing about its target's new template", async ({ t }) => {
     const { crd, resource } = widgetKind('flagger.app', { status: true });
     Object.assign(crd.spec, { names: { kind: 'Canary', plural: 'canaries' } });
-    await install(t, { ...crd, metadata: { name: 'canaries.flagger.app' } });
+    await t.installCrds({ ...crd, metadata: { name: 'canaries.flagger.app' } });
     const canaries = { ...resource, kind: 'Canary', plural: 'canaries' };
     const canary = object('flagger.app/v1', 'Canary', 'web', {
       spec: { targetRef: { kind: 'Deployment', name: 'web' } },

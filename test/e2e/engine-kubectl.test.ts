@@ -22,8 +22,7 @@ const ROUNDS = 7;
 
 async function startSequences(t: EngineFixture, seeds: number[]) {
   const { crd, manifests } = startingPoints(`${t.namespace}.example.test`);
-  await t.apply(crd);
-  await t.kubectl(['wait', '--for=condition=Established', `crd/${crd.metadata.name}`]);
+  await t.installCrds(crd);
   const discovery = new Discovery({ api: t.api, clock: systemClock });
   return mapLimit(seeds, 8, async (seed) => {
     const name = `s${seed}`;

@@ -141,8 +141,7 @@ describe.concurrent('pruning', () => {
     'F3: nothing is pruned or recreated while discovery is broken (%s)',
     async (how, { t }) => {
       const { crd, widget, resource } = widgetKind(groupOf(t), { namespaced: false });
-      await t.apply(crd);
-      await t.kubectl(['wait', '--for=condition=Established', 'crd', crd.metadata.name]);
+      await t.installCrds(crd);
       const stray = { ...widget('stray'), metadata: { name: 'stray', namespace: 'elsewhere' } };
       const engine = await t.startEngine();
       await t.push([widget('plain'), stray, widget('old'), configMap('one')]);

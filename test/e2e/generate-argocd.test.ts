@@ -121,7 +121,7 @@ describe.skipIf(obstacle)(
         const set = setOf(entry, index);
         const failed = await t.eventually(async () => {
           const { status } = await t.api.get(ARGO_APPLICATION_SETS, set.metadata);
-          return status.conditions.find(({ type }) => type === 'ErrorOccurred');
+          return status.conditions.find(({ type }) => type === 'ErrorOccurred') ?? false;
         });
         const { items } = await t.api.list(ARGO_APPLICATIONS, { namespace: t.namespace });
         const theirs = items.filter(({ metadata }) => metadata.ownerReferences[0].name === set.metadata.name);

@@ -11,8 +11,7 @@ const withDeadline = (progressDeadline) => ({ steps: [step('dev', { progressDead
 async function withWidgets(fleet: Fleet, status: object, { domain = 'test' } = {}) {
   const { t } = fleet;
   const { crd, widget, resource } = widgetKind(`${t.namespace}.${domain}`, { status: true });
-  await t.apply(crd);
-  await t.kubectl(['wait', '--for=condition=Established', `crd/${crd.metadata.name}`]);
+  await t.installCrds(crd);
   const read = (name) => t.api.get(resource, { namespace: t.namespace, name });
   const report = (name, next) =>
     t.api.patch(

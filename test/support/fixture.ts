@@ -92,6 +92,13 @@ export function openFixture({ plane = inject('plane'), git: gitOptions, namespac
       const env = { ...process.env, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder.path, 'kubectl') };
       return run(paths.kubectl, args, { env, input });
     };
+    const apply = (...manifests: (string | object)[]) =>
+      kubectl(
+        ['apply', '--server-side', '--force-conflicts', '--filename=-'],
+        ['# YAML', ...manifests.map((item) => (typeof item === 'string' ? item : JSON.stringify(item)))].join(
+          '\n---\n',
+        ),
+      );
     const addCluster = (name: string, access: Access, labels?: Record<string, string>) =>
       api.apply(SECRETS, clusterSecret(access, { name, namespace, labels }));
 
@@ -124,13 +131,12 @@ export function openFixture({ plane = inject('plane'), git: gitOptions, namespac
       /** Returns standard output, or throws with standard error. */
       kubectl,
       /** Server-side apply of YAML text or objects, through kubectl. */
-      apply: (...manifests: (string | object)[]) =>
-        kubectl(
-          ['apply', '--server-side', '--force-conflicts', '--filename=-'],
-          ['# YAML', ...manifests.map((item) => (typeof item === 'string' ? item : JSON.stringify(item)))].join(
-            '\n---\n',
-          ),
-        ),
+      apply,
+      /** Returns once discovery has the kinds. `kubectl wait` fails on a CRD whose conditions are still null. */
+      async installCrds(...crds: { metadata: { name: string } }[]) {
+        await apply(...crds);
+        await eventually(() => kubectl(['get', crds.map(({ metadata }) => metadata.name).join()]));
+      },
       kubeconfigFor,
       /** A kubeconfig for a user (`viewer`, `operator` or `approver`) who has no rights until the test binds some. */
       kubeconfigOf: (user: string) => kubeconfigFor({ ...plane.access, token: plane.tokens[user]! }),

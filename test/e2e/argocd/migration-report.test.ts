@@ -150,7 +150,7 @@ ${map('created', {})}
     await Promise.all([add('dev'), add('prod', {}, { [SKIP_RECONCILE]: 'true' })]);
     // This set has no controller, so the move is spared the wait for its answer.
     const moving = fleet.command('migrate', ['--apply', '--engine', 'builtin', '--force']);
-    await t.eventually(async () => (await fleet.set()).metadata.annotations?.[SET_REFRESH]);
+    await t.eventually(async () => expect((await fleet.set()).metadata.annotations).toHaveProperty([SET_REFRESH]));
     await fleet.annotate({ [SET_REFRESH]: null, 'example.test/added': 'in the middle of the move' });
     await moving;
 
@@ -188,8 +188,7 @@ ${map('created', {})}
   test('names the kinds that the built-in engine cannot judge, or would judge more strictly', async ({ fleet, t }) => {
     // This Argo CD does not watch the kind, so the test writes the Application's status.
     const { crd, widget, resource } = widgetKind(`${t.namespace}.test`);
-    await t.apply(crd);
-    await t.kubectl(['wait', '--for=condition=Established', `crd/${crd.metadata.name}`]);
+    await t.installCrds(crd);
     await t.apply({ ...widget('odd'), status: { colour: 'blue' } }, { ...widget('bad'), status: { phase: 'Failed' } });
     fleet.members = ['dev'];
     const { add } = await unservedSet(fleet, { application: { syncPolicy: {} } });
