@@ -145,8 +145,10 @@ describe.concurrent('the order of a rollout', () => {
   test("R9: a bad image fails with the pod's reason, and the fix replaces it", async ({ fleet }) => {
     await fleet.establish({ release: { pods: 'ok' } });
     await fleet.push('v2', { pods: 'unpullable', smoke: 'ok' });
-    // Argo CD's health does not look at pods, so there it takes the deadline, and names the Deployment.
-    const message = expect.stringMatching(ARGO ? /waiting for healthy state of apps\/Deployment/ : /pull/i);
+    // Argo CD's health does not look at pods, so there it takes the deadline. Its sync waits for the Deployment,
+    // unless its cache still shows the old one: then the sync succeeds, and the health alone holds the application.
+    const onArgo = /waiting for healthy state of apps\/Deployment|health is Progressing/;
+    const message = expect.stringMatching(ARGO ? onArgo : /pull/i);
     await fleet.memberIs('dev', { message });
     if (ARGO) await fleet.apply({ steps: [step('dev', { progressDeadline: '1s' }), step('prod')] });
     await fleet.memberIs('dev', { status: 'Failed', message });
