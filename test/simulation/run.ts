@@ -1,3 +1,6 @@
+import crypto from 'node:crypto';
+import { syncBuiltinESMExports } from 'node:module';
+import { digestOf } from '../../src/api/json.js';
 import { Oracle } from './oracle/oracle.js';
 import { recover } from './recovery.js';
 import type { Action, Scenario } from './scenario.js';
@@ -32,11 +35,24 @@ function momentOf(world: World, { wait, writes, atFault }: Action) {
   });
 }
 
-/** Plays one scenario against the real controller. With `lines`, it writes a trace there. */
-export async function run(scenario: Scenario, lines?: string[]) {
+/** The ID of a person's sync is random, which would make two recordings of one seed differ. */
+function countInsteadOfRandomBytes() {
+  let count = 0;
+  crypto.randomBytes = (size: number) => Buffer.from(String(++count).padStart(size, '0'));
+  syncBuiltinESMExports();
+}
+
+/** Plays one scenario against the real controller. It writes a trace to `lines`, and each write to `recording`. */
+export async function run(scenario: Scenario, lines?: string[], recording?: string[]) {
   const world = new World(scenario);
   const { scheduler } = world;
   if (lines) traceTo(lines, world);
+  if (recording) {
+    countInsteadOfRandomBytes();
+    world.writeListeners.add(({ verb, resource, name, object, details }) =>
+      recording.push(`${scheduler.now() - EPOCH} ${verb} ${resource!.kind} ${name} ${digestOf([object, details])}`),
+    );
+  }
   const { ledger, checks } = new Oracle(world);
   const crashed = (error: unknown) => world.violate('Exception', (error as Error).stack ?? String(error));
 

@@ -1,8 +1,9 @@
+import { writeFile } from 'node:fs/promises';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { PLANTS } from './plants.js';
 import { buildSimulator } from './simulator.js';
 import { inBrief } from './trace.js';
-import type { Report } from './worker.js';
+import type { Order, Report } from './worker.js';
 
 function count(text: string) {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1 to 999999999.');
@@ -16,6 +17,7 @@ const options = new Command('npm run simulate --')
   .option('--workers <count>', 'how many threads to use', count, 1)
   .option('--keep-going', 'list every seed that fails, instead of stopping at the first to shrink it')
   .option('--trace', 'print the trace of the first seed, as it is, and stop')
+  .option('--record <file>', 'list every write there, to compare two versions of the code with diff')
   .addOption(new Option('--plant <fault>', 'put a known fault into the controller').choices(Object.keys(PLANTS)))
   .parse()
   .opts();
@@ -29,6 +31,7 @@ function tell({ scenario, trace, violation }: Report) {
 
 const totals = { passed: 0, steps: 0, writes: 0, span: 0 };
 const failed: number[] = [];
+const recordings: string[] = [];
 let next = options.from;
 let end = options.from + options.seeds;
 // An interrupted run ends with its summary too.
@@ -41,10 +44,11 @@ function summary() {
   return `${totals.passed} seeds passed and ${failed.length} failed: ${work}, ${each.toFixed(1)} ms of CPU a seed`;
 }
 
-async function work(ask: (order: { scenario: number }) => Promise<Report>) {
+async function work(ask: (order: Order) => Promise<Report>) {
   while (next < end && (options.keepGoing || failed.length === 0)) {
     const seed = next++;
-    const report = await ask({ scenario: seed });
+    const report = await ask({ scenario: seed, record: options.record !== undefined });
+    recordings[seed - options.from] = (report.recording ?? []).map((write) => `${seed} ${write}\n`).join('');
     for (const key of ['steps', 'writes', 'span']) totals[key] += report[key];
     if (report.violation) {
       failed.push(seed);
@@ -64,6 +68,7 @@ try {
     // Each thread has its next seed at hand, so it never waits for this one.
     await Promise.all([...threads, ...threads].map(work));
     console.log(summary());
+    if (options.record) await writeFile(options.record, recordings.join(''));
     if (failed.length > 0 && !options.keepGoing) {
       console.log(`\nSeed ${failed[0]}, shrunk:`);
       tell(await threads[0]({ scenario: failed[0], trace: true, shrink: true }));

@@ -8,16 +8,18 @@ export interface Order {
   scenario: number | Scenario;
   trace?: boolean;
   shrink?: boolean;
+  record?: boolean;
 }
 
-export type Report = Awaited<ReturnType<typeof run>> & { scenario?: Scenario; trace?: string[] };
+export type Report = Awaited<ReturnType<typeof run>> & { scenario?: Scenario; trace?: string[]; recording?: string[] };
 
 async function carryOut(order: Order): Promise<Report> {
   let scenario = typeof order.scenario === 'number' ? scenarioOf(order.scenario) : order.scenario;
   // Conflicts are routine, and their stacks would be a large part of a run's cost.
   Error.stackTraceLimit = 0;
-  const result = await run(scenario);
-  if (!order.trace) return result;
+  const recording = order.record ? [] : undefined;
+  const result = await run(scenario, undefined, recording);
+  if (!order.trace) return { ...result, recording };
   if (order.shrink && result.violation) scenario = await shrink(scenario, result.violation.promise);
   Error.stackTraceLimit = 10;
   const trace: string[] = [];

@@ -11,6 +11,8 @@ export interface Request {
   /** It is a write, and no dry run. */
   writes?: boolean;
   object?: Manifest;
+  /** What a write sends besides its object: a patch, preconditions, options. */
+  details?: unknown;
 }
 
 /** What lies between a client and its server. */
@@ -34,12 +36,12 @@ export function clientOf(server: Server, wire: Wire): KubeApi {
     { name }: Address,
     options,
     perform: () => unknown,
-    object?: Manifest,
-  ) => wire.send({ verb, resource, name, writes: !options?.dryRun, object }, perform);
+    { object, patch }: { object?: Manifest; patch?: unknown } = {},
+  ) => wire.send({ verb, resource, name, writes: !options?.dryRun, object, details: [patch, options] }, perform);
   const whole = (verb: 'create' | 'update' | 'apply') => (resource, object, options) =>
     object.kind === 'SelfSubjectReview'
       ? Promise.resolve({ ...object, status: { userInfo: { username: 'operator' } } })
-      : write(verb, resource, object.metadata, options, () => server[verb](resource, object, options), object);
+      : write(verb, resource, object.metadata, options, () => server[verb](resource, object, options), { object });
 
   async function* watch(resource, scope, signal: AbortSignal) {
     const events: WatchEvent<Manifest>[] = [];
@@ -72,7 +74,7 @@ export function clientOf(server: Server, wire: Wire): KubeApi {
     update: whole('update'),
     apply: whole('apply'),
     patch: (resource, address, patch, options) =>
-      write('patch', resource, address, options, () => server.patch(resource, address, patch, options)),
+      write('patch', resource, address, options, () => server.patch(resource, address, patch, options), { patch }),
     delete: (resource, address, options) =>
       write('delete', resource, address, options, () => server.delete(resource, address, options)),
     read: (path) => wire.send({ verb: 'read', name: path }, () => documentAt(path)),
