@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import process from 'node:process';
-import { argoCdObstacle } from './src/sandbox/argocd.js';
+import { argoCdObstacle } from './test/support/launchers/argocd.js';
 import { SimulationFirst } from './test/support/sequencer.js';
 
 const obstacle = await argoCdObstacle();

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NAMESPACES, SECRETS } from '../src/api/resources.js';
-import { mapLimit } from '../src/kube/parallel.js';
+import { mapLimit } from '../src/lib/concurrency/map-limit.js';
 import { clusterSecret } from '../src/sandbox/access.js';
 import { startControlPlane } from '../src/sandbox/control-plane.js';
 import { createSetOf, namesOf, plainFiles, settled, threeSteps, timePush, versionWatch } from './fleet.js';

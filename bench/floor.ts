@@ -1,4 +1,4 @@
-import { mapLimit } from '../src/kube/parallel.js';
+import { mapLimit } from '../src/lib/concurrency/map-limit.js';
 import type { ProxiedRequest } from '../test/support/fault-rules.js';
 import { CONTROL, type Rig } from './rig.js';
 

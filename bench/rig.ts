@@ -12,16 +12,16 @@ import {
 } from '../src/api/resources.js';
 import { WatchCache } from '../src/kube/cache.js';
 import { systemClock } from '../src/kube/clock.js';
-import { mapLimit } from '../src/kube/parallel.js';
+import { mapLimit } from '../src/lib/concurrency/map-limit.js';
 import { writeKubeconfig } from '../src/sandbox/access.js';
-import { SCHEMALESS_ARGO_CRDS } from '../src/sandbox/argocd-crds.js';
-import { startArgoCd } from '../src/sandbox/argocd.js';
 import { scratchFolder, withCleanup } from '../src/sandbox/cleanup.js';
 import { FLEETSTEP_CRDS, startControlPlane } from '../src/sandbox/control-plane.js';
 import { Daemon } from '../src/sandbox/daemon.js';
 import { startGitServer } from '../src/sandbox/git-server.js';
 import { ensurePrograms } from '../src/sandbox/programs.js';
 import { startFaultProxy } from '../test/support/fault-proxy.js';
+import { startArgoCd } from '../test/support/launchers/argocd.js';
+import { SCHEMALESS_ARGO_CRDS } from '../test/support/launchers/argocd-crds.js';
 
 /** `floor` is Fleetstep behind a proxy that records its writes, for a bare client to replay. */
 export type Contender = 'argocd' | 'fleetstep' | 'floor';

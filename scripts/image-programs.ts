@@ -1,9 +1,9 @@
 // Downloads the makers' releases that the image carries. Usage: tsx scripts/image-programs.ts FOLDER
 // DOWNLOAD_MIRROR and DOWNLOAD_CHECKSUMS are the Dockerfile's build arguments: see docs/packaging.md.
 import { join } from 'node:path';
-import { messageOf } from '../src/api/json.js';
+import { messageOf } from '../src/lib/json.js';
 import { download } from '../src/sandbox/download.js';
-import { IMAGE_RELEASES } from '../src/sandbox/releases.js';
+import { IMAGE_RELEASES } from '../src/sandbox/downloads.js';
 
 function parseChecksums(text: string): Map<string, string> {
   const checksums = new Map<string, string>();

@@ -1,4 +1,4 @@
-import { applicationMachine } from '../src/rollout/machine.js';
+import { applicationMachine } from '../src/rollout/application/machine.js';
 import { page } from './markdown.js';
 
 export function stateDiagram(): string {

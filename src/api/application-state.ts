@@ -1,8 +1,8 @@
 /** What an Application's status says of it, whichever engine wrote that status. */
+import { sameJson } from '../lib/json.js';
+import { withoutLogins, withoutLoginsIn } from '../lib/mask.js';
 import type { Application } from './application.js';
 import { HEALTH_WARNING } from './application-status.js';
-import { sameJson } from './json.js';
-import { withoutLogins, withoutLoginsIn } from './mask.js';
 import { normaliseSpec } from './normal-spec.js';
 import { sourcesOf, type Source } from './source.js';
 

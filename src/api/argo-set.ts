@@ -4,9 +4,9 @@
  * write stores both, and only that condition is ever read back.
  */
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { isObject } from '../lib/json.js';
 import type { ApplicationSet } from './application-set.js';
 import type { ApplicationSetStatus, ApplicationState, Condition } from './application-set-status.js';
-import { isObject } from './json.js';
 import { ARGO_GROUP, type KubeObject } from './object.js';
 
 const RECORD = 'FleetstepRecord';

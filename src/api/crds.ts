@@ -1,13 +1,13 @@
-import { applicationSetStatus } from './application-set-status.js';
-import { applicationSetSpec } from './application-set.js';
-import { applicationStatus } from './application-status.js';
+import { duration } from '../lib/time.js';
 import { applicationSpec, operation } from './application.js';
+import { applicationSetSpec } from './application-set.js';
+import { applicationSetStatus } from './application-set-status.js';
+import { applicationStatus } from './application-status.js';
 import type { Manifest, Resource } from './object.js';
 import { projectSpec } from './project.js';
 import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS } from './resources.js';
 import { COMMAND_FIELDS, MAX_COMMAND_BYTES, rolloutSpec, rolloutStatus } from './rollout.js';
 import { addRule, at, makeSchemaless, structuralOf, visit, type Structural } from './structural.js';
-import { duration } from './time.js';
 
 interface Column {
   name: string;

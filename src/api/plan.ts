@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { isObject } from '../lib/json.js';
 import type { ApplicationSpec, GeneratedApplication } from './application.js';
-import { isObject } from './json.js';
 import { pin } from './rollout.js';
 
 export const PLAN_FORMAT = 1;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { digestOf } from './json.js';
+import { digestOf } from '../lib/json.js';
+import { duration } from '../lib/time.js';
 import { count, flag, list, stored, text, texts, type KubeObject } from './object.js';
 import { MAX_STEPS } from './step.js';
-import { duration } from './time.js';
 
 export const ROLLOUT_FORMAT = 1;
 /** How many pins a Rollout or a status lists. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { getKey } from './json.js';
+import { getKey } from '../lib/json.js';
 import { list, textMap, texts } from './object.js';
 
 export const requirement = z.strictObject({

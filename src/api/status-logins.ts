@@ -2,10 +2,10 @@
  * An Application's status repeats the URLs of its spec, and is shown far more widely. It is stored without their logins,
  * and whoever needs to use those URLs gets the logins back from the spec.
  */
+import { isObject } from '../lib/json.js';
+import { withoutLogins } from '../lib/mask.js';
 import type { Application } from './application.js';
 import type { ApplicationStatus } from './application-status.js';
-import { isObject } from './json.js';
-import { withoutLogins } from './mask.js';
 import { sourcesOf } from './source.js';
 
 const URL_KEYS = ['repoURL', 'server'];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { duration } from '../lib/time.js';
 import { flag, intOrString, list, text, textMap } from './object.js';
 import { requirement } from './selector.js';
-import { duration } from './time.js';
 
 export const MAX_STEPS = 50;
 

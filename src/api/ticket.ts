@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { oncePer } from '../lib/memo.js';
 import { TICKET } from './annotations.js';
-import { oncePer } from './memo.js';
 import type { KubeObject } from './object.js';
 
 export const TICKET_FORMAT = 1;

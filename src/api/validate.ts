@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { clip, getKey, isObject, setKey, type JsonObject } from './json.js';
+import { clip, getKey, isObject, setKey, type JsonObject } from '../lib/json.js';
 
 export type FieldPath = (string | number)[];
 

@@ -1,11 +1,11 @@
 /** Allow and deny windows, for a step and for an AppProject alike. */
+import { DAY, parseSchedule, spansOf, zoneNamed, type Span } from '../lib/cron.js';
+import { matchesGlob } from '../lib/glob.js';
+import { clip, messageOf } from '../lib/json.js';
+import { memoized } from '../lib/memo.js';
+import { parseDuration } from '../lib/time.js';
 import type { ApplicationSpec } from './application.js';
-import { DAY, parseSchedule, spansOf, zoneNamed, type Span } from './cron.js';
-import { matchesGlob } from './glob.js';
-import { clip, messageOf } from './json.js';
-import { memoized } from './memo.js';
 import type { ProjectSpec, SyncWindow } from './project.js';
-import { parseDuration } from './time.js';
 
 export interface WindowState {
   open: boolean;

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
-import { globProblem } from '../api/glob.js';
-import { parseDuration } from '../api/time.js';
-import type { HttpAddress } from '../controller/http.js';
+import type { HttpAddress } from '../controller/process/http.js';
+import { globProblem } from '../lib/glob.js';
+import { parseDuration } from '../lib/time.js';
 
 /** A duration above zero, in milliseconds. */
 export function durationArgument(text: string): number {

@@ -3,9 +3,9 @@ import type { ApplicationSet } from '../api/application-set.js';
 import { controllerOf } from '../api/object.js';
 import { ROLLOUTS } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
-import type { Desk } from '../controller/controls/desk.js';
+import type { Desk } from '../commands/client.js';
 import { WatchCache } from '../kube/cache.js';
-import { History } from '../rollout/history.js';
+import { History } from '../rollout/history/history.js';
 import { asListed, listSets, servedSets } from './set-list.js';
 
 export type Follower<T> = (set: ApplicationSet, history: History) => T | undefined;

@@ -1,7 +1,7 @@
 /** Reads a folder that is laid out as Argo CD's `resource_customizations`: `<group>/<Kind>/health.lua`. */
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isObject, messageOf } from '../api/json.js';
+import { isObject, messageOf } from '../lib/json.js';
 import type { Customization } from '../sync/customizations.js';
 import { decodeText } from '../yaml/decode.js';
 

@@ -1,7 +1,7 @@
 /** `fleetstep health`: each rule's own verdict, without what the controller knows of its writes. */
 import { z } from 'zod';
-import { isObject } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
+import { isObject } from '../lib/json.js';
 import { runLua } from '../lib/lua.js';
 import { nestedSettings } from '../sync/customizations.js';
 import { rulingOn } from '../sync/health/health.js';

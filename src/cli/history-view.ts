@@ -1,6 +1,6 @@
 import { describeDeletes } from '../api/deletes.js';
 import type { Rollout } from '../api/rollout.js';
-import type { History } from '../rollout/history.js';
+import type { History } from '../rollout/history/history.js';
 import { ageOf, describePins } from './status-view.js';
 import { columns } from './text.js';
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { basename } from 'node:path';
-import { withoutLogins } from '../api/mask.js';
+import { withoutLogins } from '../lib/mask.js';
 import { commandFirst, createProgram } from './program.js';
 import { printableLines } from './text.js';
 

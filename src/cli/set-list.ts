@@ -1,11 +1,11 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import { fromServer, isArgoSet } from '../api/argo-set.js';
-import { compareText } from '../api/json.js';
 import { keyOf, type Resource } from '../api/object.js';
 import { APPLICATION_SETS, ARGO_APPLICATION_SETS } from '../api/resources.js';
-import { verdictOf } from '../controller/controls/verdict.js';
+import { verdictOf } from '../commands/wait.js';
 import { hasStatus, type KubeApi } from '../kube/api.js';
 import { withoutManagedFields } from '../kube/cache.js';
+import { compareText } from '../lib/json.js';
 import { ageOf, describePins } from './status-view.js';
 import { columns } from './text.js';
 

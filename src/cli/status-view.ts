@@ -2,13 +2,13 @@ import type { ApplicationSet } from '../api/application-set.js';
 import type { ApplicationSetStatus, StepSummary } from '../api/application-set-status.js';
 import { shortRevisions } from '../api/revisions.js';
 import type { Pin } from '../api/rollout.js';
-import { formatDuration } from '../api/time.js';
-import { verdictOf } from '../controller/controls/verdict.js';
+import { verdictOf } from '../commands/wait.js';
+import { formatDuration } from '../lib/time.js';
 import { pauseOf } from '../rollout/gates/pause.js';
-import type { History } from '../rollout/history.js';
-import { describeStep } from '../rollout/summary.js';
-import { columns, printable } from './text.js';
+import type { History } from '../rollout/history/history.js';
+import { describeStep } from '../rollout/status/summary.js';
 import { paintState } from './terminal.js';
+import { columns, printable } from './text.js';
 
 const LISTED = 20;
 

@@ -4,16 +4,16 @@ import type { Application } from '../api/application.js';
 import type { Cluster } from '../api/cluster.js';
 import type { Resource } from '../api/object.js';
 import { APPLICATION_SETS, ARGO_APPLICATION_SETS } from '../api/resources.js';
-import type { Clock } from '../api/time.js';
 import type { KubeApi } from '../kube/api.js';
 import type { WatchCache } from '../kube/cache.js';
 import type { ChunkStore } from '../kube/chunks.js';
 import type { EventRecorder } from '../kube/events.js';
+import type { Clock } from '../lib/time.js';
 import type { Sources } from '../source/sources.js';
 import type { Customization } from '../sync/customizations.js';
 import type { Outbound } from './host-access.js';
+import type { Holding } from './process/sharding/owned-shards.js';
 import type { Settings } from './settings.js';
-import type { Holding } from './sharing/holding.js';
 
 export type Engine = 'builtin' | 'argocd';
 

@@ -1,10 +1,10 @@
 import { SECRET_TYPE } from '../api/annotations.js';
 import type { SecretRef } from '../api/generators.js';
-import { getKey } from '../api/json.js';
 import { secretValue, type ConfigMap, type Secret } from '../api/object.js';
 import { CONFIG_MAPS, SECRETS } from '../api/resources.js';
 import type { KubeApi } from '../kube/api.js';
 import { proxyFor, type Environment } from '../lib/http/proxy.js';
+import { getKey } from '../lib/json.js';
 import type { Access } from '../source/hosts/access.js';
 import { AllowList } from '../source/hosts/allow-list.js';
 import { HostClient } from '../source/hosts/client.js';

@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
 import { SECRET_TYPE } from '../api/annotations.js';
 import { KnownClusters } from '../api/cluster.js';
-import { compareText } from '../api/json.js';
 import type { ConfigMap, KubeObject, Resource, Secret } from '../api/object.js';
 import { PERMIT_ALL, type AppProject, type ProjectSpec } from '../api/project.js';
 import { CONFIG_MAPS, PROJECTS, SECRETS } from '../api/resources.js';
-import type { Clock } from '../api/time.js';
 import type { KubeApi } from '../kube/api.js';
 import { WatchCache } from '../kube/cache.js';
+import { compareText } from '../lib/json.js';
+import type { Clock } from '../lib/time.js';
 import type { Confinement, SourceSettings } from '../source/sources.js';
 import { sourceProblem } from '../sync/project.js';
 

@@ -1,7 +1,7 @@
 import type { ApplicationSetSpec } from '../api/application-set.js';
-import { selectionProblem } from '../api/field-paths.js';
-import { isObject } from '../api/json.js';
 import type { FieldPath } from '../api/validate.js';
+import { selectionProblem } from '../lib/field-paths.js';
+import { isObject } from '../lib/json.js';
 import { checkGo } from '../template/go.js';
 import { renderLegacy } from '../template/legacy.js';
 import type { Fault } from './fault.js';

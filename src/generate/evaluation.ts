@@ -1,6 +1,6 @@
 import type { ApplicationSet } from '../api/application-set.js';
-import { canonical } from '../api/json.js';
 import type { FieldPath } from '../api/validate.js';
+import { canonical } from '../lib/json.js';
 import { Fault, OverBudget } from './fault.js';
 import type { GeneratorInputs } from './inputs.js';
 

@@ -1,5 +1,5 @@
-import { clip, messageOf } from '../api/json.js';
 import { formatPath, type FieldPath } from '../api/validate.js';
+import { clip, messageOf } from '../lib/json.js';
 
 /** Something wrong that one field of the set accounts for. */
 export class Fault extends Error {

@@ -1,15 +1,15 @@
 import type { GeneratedApplication } from '../api/application.js';
 import { applicationSetSpec, type ApplicationSet, type ApplicationSetSpec } from '../api/application-set.js';
 import { generator as generatorSchema, type Generator } from '../api/generators.js';
-import { clip, compareText, messageOf } from '../api/json.js';
 import { schemaProblems, withoutNulls, type FieldPath } from '../api/validate.js';
+import { clip, compareText, messageOf } from '../lib/json.js';
 import { applicationProblem, type Surroundings } from './check-application.js';
 import { ignoreRuleFaults } from './check-set.js';
+import { checkRowCount, Evaluation } from './evaluation.js';
 import { Fault, faultOf } from './fault.js';
 import type { Generation, Problem, ProblemReason } from './generation.js';
 import type { GeneratorInputs } from './inputs.js';
 import { isObjectName, quoted } from './names.js';
-import { checkRowCount, Evaluation } from './evaluation.js';
 import type { Row } from './rows.js';
 import { runGenerator } from './run.js';
 import { kindsOf, structureFaults } from './structure.js';

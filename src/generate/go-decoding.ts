@@ -1,7 +1,7 @@
 /** What Go's JSON decoder does to a value on the way into Argo's types. */
 import { z } from 'zod';
-import { isObject, setKey, type JsonObject } from '../api/json.js';
 import { unwrapped, type FieldPath } from '../api/validate.js';
+import { isObject, setKey, type JsonObject } from '../lib/json.js';
 
 type Schema = z.core.$ZodType;
 

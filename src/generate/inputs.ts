@@ -1,7 +1,7 @@
 import type { GeneratedApplication } from '../api/application.js';
 import type { KnownClusters } from '../api/cluster.js';
 import type { DecisionGenerator, PullRequestGenerator, ScmProviderGenerator } from '../api/generators.js';
-import type { JsonObject } from '../api/json.js';
+import type { JsonObject } from '../lib/json.js';
 
 /** The files of one commit. */
 export interface GitTree {

@@ -1,4 +1,4 @@
-import { clip } from '../api/json.js';
+import { clip } from '../lib/json.js';
 
 const WORD = /^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/;
 const DNS_LABEL = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;

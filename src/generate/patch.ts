@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { applicationSpec, operation, type GeneratedApplication } from '../api/application.js';
-import { getKey, isObject, messageOf, setKey, type JsonObject } from '../api/json.js';
 import { text, textMap, texts } from '../api/object.js';
 import { describeValue, formatPath, formatProblem, nearestName, schemaProblems } from '../api/validate.js';
+import { getKey, isObject, messageOf, setKey, type JsonObject } from '../lib/json.js';
 import { parseFirstYamlDocument } from '../yaml/read.js';
-import { knownFields, withZeroValues } from './go-decoding.js';
-import { Fault } from './fault.js';
 import type { Evaluation } from './evaluation.js';
+import { Fault } from './fault.js';
+import { knownFields, withZeroValues } from './go-decoding.js';
 
 export const PATCH_FIELD = ['spec', 'templatePatch'];
 

@@ -1,11 +1,11 @@
 import type { ApplicationSetSpec } from '../api/application-set.js';
-import { compareText, isObject, setKey, type JsonObject } from '../api/json.js';
 import type { FieldPath } from '../api/validate.js';
+import { compareText, isObject, setKey, type JsonObject } from '../lib/json.js';
 import { TemplateError } from '../template/error.js';
 import { goRenderer, impureFunctionsIn } from '../template/go.js';
 import { renderLegacy } from '../template/legacy.js';
-import { Fault, faultOf } from './fault.js';
 import type { Evaluation } from './evaluation.js';
+import { Fault, faultOf } from './fault.js';
 import { withStrings, type Row } from './rows.js';
 
 /**

@@ -1,9 +1,9 @@
 import { BLOCKED_SINCE, DELETION_APPROVED, HOLD, REFRESH, TICKET } from '../api/annotations.js';
 import type { GeneratedApplication } from '../api/application.js';
 import type { ApplicationSet } from '../api/application-set.js';
-import { copyPaths, pointerOf, removePaths, resolvePaths, type FieldSelection } from '../api/field-paths.js';
-import { getKey, isObject, sameJson, setKey, type JsonObject } from '../api/json.js';
 import { GROUP } from '../api/object.js';
+import { copyPaths, pointerOf, removePaths, resolvePaths, type FieldSelection } from '../lib/field-paths.js';
+import { getKey, isObject, sameJson, setKey, type JsonObject } from '../lib/json.js';
 import { tidyApplication } from './normalise.js';
 
 const KEPT_ANNOTATIONS = [

@@ -1,4 +1,4 @@
-import { getKey, isObject, setKey, type JsonObject } from '../api/json.js';
+import { getKey, isObject, setKey, type JsonObject } from '../lib/json.js';
 import { renderGo } from '../template/go.js';
 import { formatScalar } from '../template/scalar.js';
 import { isStringMap, stringMap } from '../template/string-map.js';

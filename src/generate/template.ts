@@ -1,14 +1,14 @@
 import { RESOURCES_FINALIZER } from '../api/annotations.js';
 import type { GeneratedApplication } from '../api/application.js';
-import { valueAt } from '../api/field-paths.js';
-import { getKey, isObject, setKey, type JsonObject } from '../api/json.js';
 import type { FieldPath } from '../api/validate.js';
-import { withZeroValues } from './go-decoding.js';
+import { valueAt } from '../lib/field-paths.js';
+import { getKey, isObject, setKey, type JsonObject } from '../lib/json.js';
+import type { Evaluation } from './evaluation.js';
 import { OverBudget } from './fault.js';
 import type { Problem } from './generation.js';
+import { withZeroValues } from './go-decoding.js';
 import { isObjectName, labelValueProblem } from './names.js';
 import { tidyApplication } from './normalise.js';
-import type { Evaluation } from './evaluation.js';
 import { applyPatch, PATCH_FIELD, patchable } from './patch.js';
 import { compile, fillerFor, type Filler, type Renderer } from './render.js';
 import type { Row } from './rows.js';

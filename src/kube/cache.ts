@@ -1,7 +1,8 @@
 import type { Logger } from 'pino';
-import { messageOf } from '../api/json.js';
 import { FIELD_MANAGER, keyOf, type KubeObject, type Resource } from '../api/object.js';
-import type { Clock } from '../api/time.js';
+import { mapLimit } from '../lib/concurrency/map-limit.js';
+import { messageOf } from '../lib/json.js';
+import type { Clock } from '../lib/time.js';
 import {
   hasStatus,
   type Address,
@@ -12,8 +13,7 @@ import {
   type Scope,
   type WriteOptions,
 } from './api.js';
-import { follow, type Following } from './follow.js';
-import { mapLimit } from './parallel.js';
+import { follow, type Following } from './reflector.js';
 import { scopeTest } from './scope.js';
 import { sameVersion, Store, type Change, type Flight, type Index } from './store.js';
 

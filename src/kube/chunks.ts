@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { canonical, digestOf } from '../api/json.js';
 import { keyOf, ownerReferenceTo, type KubeObject, type Stored } from '../api/object.js';
 import { CONTROLLER_REVISIONS } from '../api/resources.js';
+import { mapLimit } from '../lib/concurrency/map-limit.js';
+import { canonical, digestOf } from '../lib/json.js';
 import { hasStatus, type KubeApi } from './api.js';
-import { mapLimit } from './parallel.js';
 import { parseJson } from './wire.js';
 
 export const CHUNK_FORMAT = 1;

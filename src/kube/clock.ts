@@ -1,4 +1,4 @@
-import type { Clock } from '../api/time.js';
+import type { Clock } from '../lib/time.js';
 
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Cluster } from '../api/cluster.js';
-import { getKey, isObject, setKey, type JsonObject } from '../api/json.js';
 import { secretValue } from '../api/object.js';
+import { getKey, isObject, setKey, type JsonObject } from '../lib/json.js';
 
 const text = z.string().optional();
 

@@ -1,6 +1,6 @@
 import { IN_CLUSTER_SERVER } from '../api/application.js';
 import type { Cluster } from '../api/cluster.js';
-import { messageOf } from '../api/json.js';
+import { messageOf } from '../lib/json.js';
 import type { KubeApi } from './api.js';
 import { Client } from './client.js';
 import { endpointOf, hasOwnLogin, limitsOf } from './cluster-secret.js';

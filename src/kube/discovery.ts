@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { clip, compareText, messageOf } from '../api/json.js';
 import type { Resource } from '../api/object.js';
-import type { Clock } from '../api/time.js';
+import { mapLimit } from '../lib/concurrency/map-limit.js';
+import { clip, compareText, messageOf } from '../lib/json.js';
+import type { Clock } from '../lib/time.js';
 import { ApiError, hasStatus, type KubeApi } from './api.js';
-import { mapLimit } from './parallel.js';
 
 export type Lookup = { kind: 'served'; resource: Resource } | { kind: 'absent' } | { kind: 'unknown'; cause: string };
 

@@ -1,8 +1,8 @@
 import { createSecureContext } from 'node:tls';
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
-import { hasRawLogin } from '../api/mask.js';
 import { hostOf, INVALID_PROXY, parseProxy, proxyFor } from '../lib/http/proxy.js';
 import { secureContext } from '../lib/http/trust.js';
+import { hasRawLogin } from '../lib/mask.js';
 import type { Credential, FetchCredential } from './credentials.js';
 
 /** How to reach one API server. */

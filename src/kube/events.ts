@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
-import { clip, digestOf, messageOf } from '../api/json.js';
-import { withoutLogins } from '../api/mask.js';
 import type { KubeObject } from '../api/object.js';
 import { EVENTS } from '../api/resources.js';
-import { timestamp, type Clock } from '../api/time.js';
+import { clip, digestOf, messageOf } from '../lib/json.js';
+import { withoutLogins } from '../lib/mask.js';
+import { timestamp, type Clock } from '../lib/time.js';
 import { hasStatus, type KubeApi } from './api.js';
 
 export interface Notice {

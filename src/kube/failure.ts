@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { z } from 'zod';
-import { clip, isObject } from '../api/json.js';
+import { clip, isObject } from '../lib/json.js';
 import { ApiError } from './api.js';
 
 // These messages end up in statuses. One that differed from call to call would cause a write each time.

@@ -12,7 +12,7 @@ import {
 } from '@kubernetes/client-node/dist/config_types.js';
 import { load } from 'js-yaml';
 import { z } from 'zod';
-import { messageOf } from '../api/json.js';
+import { messageOf } from '../lib/json.js';
 import { authorizationOf, runPlugin, type Credential, type FetchCredential } from './credentials.js';
 import type { Endpoint } from './endpoint.js';
 

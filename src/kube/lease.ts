@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import { messageOf } from '../api/json.js';
 import type { KubeObject } from '../api/object.js';
 import { LEASES } from '../api/resources.js';
-import { formatDuration, type Clock } from '../api/time.js';
+import { messageOf } from '../lib/json.js';
+import { formatDuration, type Clock } from '../lib/time.js';
 import { hasStatus, type KubeApi } from './api.js';
 import { WatchCache } from './cache.js';
 import { pause } from './clock.js';

@@ -1,6 +1,6 @@
-import type { Clock } from '../api/time.js';
+import { Turns } from '../lib/concurrency/fair-queue.js';
+import type { Clock } from '../lib/time.js';
 import { Ramp } from './ramp.js';
-import { Turns } from './turns.js';
 
 export interface RequestLimits {
   /** Requests under way at once, watches aside. Default: 32. */

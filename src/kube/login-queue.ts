@@ -1,4 +1,4 @@
-import { digestOf } from '../api/json.js';
+import { digestOf } from '../lib/json.js';
 import { steadyClock } from './clock.js';
 import { runPlugin, type Credential, type ExecPlugin } from './credentials.js';
 import { Limiter } from './limiter.js';

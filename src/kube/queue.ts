@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import { messageOf } from '../api/json.js';
-import type { Clock } from '../api/time.js';
+import { Turns } from '../lib/concurrency/fair-queue.js';
+import { messageOf } from '../lib/json.js';
+import type { Clock } from '../lib/time.js';
 import { hasStatus } from './api.js';
 import { backoff } from './clock.js';
 import { queueMetrics, type QueueMetrics } from './metrics.js';
-import { Turns } from './turns.js';
 
 export type Outcome = { kind: 'done' } | { kind: 'again'; after: number } | { kind: 'retry'; error: unknown };
 

@@ -1,6 +1,6 @@
-import { getKey, isObject } from '../api/json.js';
 import type { KubeObject } from '../api/object.js';
 import { selects, type Requirement } from '../api/selector.js';
+import { getKey, isObject } from '../lib/json.js';
 import type { Scope } from './api.js';
 
 const TERMS = /(?:[^,(]|\([^)]*\))+/g;

@@ -1,5 +1,5 @@
-import { sameJson } from '../api/json.js';
 import { keyOf, type KubeObject } from '../api/object.js';
+import { sameJson } from '../lib/json.js';
 
 export interface Index<T> {
   get(value: string): T[];

@@ -2,17 +2,17 @@ import { setMaxListeners } from 'node:events';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
-import { messageOf } from '../api/json.js';
-import { withoutEchoes } from '../api/mask.js';
+import { messageOf } from '../lib/json.js';
+import { withoutEchoes } from '../lib/mask.js';
 import { ApiError } from './api.js';
 import { pause, steadyClock, systemClock } from './clock.js';
 import { Credentials, type Credential } from './credentials.js';
 import { isLoopback, openPool, parseServer, proxyOf, type Endpoint } from './endpoint.js';
 import { noAnswer, refusal } from './failure.js';
-import type { Fence } from './fence.js';
 import { Limiter, type RequestLimits } from './limiter.js';
 import type { RequestObserver } from './metrics.js';
 import { parseJson } from './wire.js';
+import type { Fence } from './write-barrier.js';
 
 export interface TransportOptions extends RequestLimits {
   /** Milliseconds that a request may go without a byte of answer. Default: 30 s. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { canonical } from '../api/json.js';
+import { canonical } from '../lib/json.js';
 
 const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;

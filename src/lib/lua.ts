@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createContext, Script } from 'node:vm';
 import type { LuaWasm } from 'wasmoon';
-import { isObject, messageOf } from '../api/json.js';
+import { isObject, messageOf } from './json.js';
 
 const LUA_LIMITS = { instructions: 10_000_000, bytes: 32 * 1024 * 1024, milliseconds: 1000 };
 /** A script blocks the process while it runs, so one that keeps meeting its limits is not run for this long. */

@@ -8,7 +8,7 @@ import {
   KUBECTL,
   KUSTOMIZE,
   type Releases,
-} from './releases.js';
+} from './downloads.js';
 
 export interface Program {
   /** Arguments with which a working copy exits 0 without touching the network. */

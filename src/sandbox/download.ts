@@ -4,7 +4,7 @@ import { chmod, mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { EnvHttpProxyAgent, fetch } from 'undici';
-import type { Download } from './releases.js';
+import type { Download } from './downloads.js';
 import { run } from './run.js';
 
 /** Fetches one program to `target`. Nothing is unpacked or made executable before its checksum has matched. */

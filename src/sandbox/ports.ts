@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { createServer, type AddressInfo, type Server } from 'node:net';
-import { messageOf } from '../api/json.js';
+import { messageOf } from '../lib/json.js';
 
 export const LOOPBACK = '127.0.0.1';
 

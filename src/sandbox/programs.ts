@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { access, constants, mkdir, mkdtemp, readdir, rename, rm, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { messageOf } from '../api/json.js';
+import { messageOf } from '../lib/json.js';
 import { CATALOG, type Program, type ProgramName } from './catalog.js';
 import { run } from './run.js';
 

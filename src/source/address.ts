@@ -1,5 +1,5 @@
-import { clip } from '../api/json.js';
-import { hasRawLogin } from '../api/mask.js';
+import { clip } from '../lib/json.js';
+import { hasRawLogin } from '../lib/mask.js';
 import { SourceError } from './sources.js';
 
 /** A repository URL, taken apart. */

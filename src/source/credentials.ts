@@ -1,7 +1,7 @@
 import { SECRET_TYPE } from '../api/annotations.js';
-import { compareText, digestOf, getKey } from '../api/json.js';
-import { withoutEchoes, withoutLogins } from '../api/mask.js';
 import { secretValue, type ConfigMap, type Secret } from '../api/object.js';
+import { compareText, digestOf, getKey } from '../lib/json.js';
+import { withoutEchoes, withoutLogins } from '../lib/mask.js';
 import { normalizeUrl, parseAddress, type Address } from './address.js';
 import { Lru } from './memo.js';
 import { SourceError, type Confinement, type SourceSettings } from './sources.js';

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { withoutLogins } from '../api/mask.js';
 import { loginOf } from '../lib/http/agents.js';
 import {
   exchange,
@@ -12,6 +11,7 @@ import {
   type Reply,
 } from '../lib/http/exchange.js';
 import { proxyFor } from '../lib/http/proxy.js';
+import { withoutLogins } from '../lib/mask.js';
 import { isOn, type Access, type Credentials } from './credentials.js';
 import { formatSize } from './limits.js';
 import { SourceError } from './sources.js';

@@ -1,5 +1,6 @@
 import { readdir, readFile, readlink, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { Slots } from '../lib/concurrency/fair-semaphore.js';
 import { fileOf, folderOf, type Folder, type Node } from './files.js';
 import { ObjectReader } from './git/objects.js';
 import { describeCommit, openTree, readCommit } from './git/store.js';
@@ -8,7 +9,6 @@ import { LIMITS } from './limits.js';
 import { lazy } from './memo.js';
 import type { Origin } from './origin.js';
 import type { Processes } from './processes.js';
-import { Slots } from './slots.js';
 import { SourceError, type Resolved } from './sources.js';
 
 /** Stands in for a repository. Every revision of that repository is this one tree. */

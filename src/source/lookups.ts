@@ -1,4 +1,4 @@
-import type { Clock } from '../api/time.js';
+import type { Clock } from '../lib/time.js';
 import { normalizeUrl } from './address.js';
 import type { Access } from './credentials.js';
 import { Lru } from './memo.js';

@@ -1,8 +1,8 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { statSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
-import { formatDuration } from '../api/time.js';
 import { findProgram } from '../lib/find-program.js';
+import { formatDuration } from '../lib/time.js';
 import { formatSize } from './limits.js';
 import { SourceError } from './sources.js';
 

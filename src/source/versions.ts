@@ -1,4 +1,4 @@
-import { parseConstraint, parseVersion } from '../template/semver.js';
+import { parseConstraint, parseVersion } from '../lib/semver.js';
 
 /** The newest of some versions that a Helm-style range admits, spelt as it was given. */
 export function newestMatch(versions: string[], range: string): string | undefined {

@@ -1,8 +1,8 @@
 import { isAutomated, type Application, type Operation } from '../api/application.js';
 import type { OperationState } from '../api/application-status.js';
 import { holdOn } from '../api/hold.js';
-import { sameJson } from '../api/json.js';
 import { revisionFields, revisionsOf, sourcesOf } from '../api/source.js';
+import { sameJson } from '../lib/json.js';
 import type { Finding } from './comparison.js';
 import { statusFieldsOf } from './identity.js';
 import { isFullSync, isSelfHeal } from './operation-state.js';

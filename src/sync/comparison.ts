@@ -1,5 +1,5 @@
 import type { ApplicationStatus, ResourceStatus, SyncStatus } from '../api/application-status.js';
-import { clip, compareText } from '../api/json.js';
+import { clip, compareText } from '../lib/json.js';
 import { worstHealth, type Health } from './health/health.js';
 import { idOf, nameOf, refFrom, statusFieldsOf, type Ref } from './identity.js';
 import type { Removal } from './removal.js';

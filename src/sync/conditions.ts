@@ -1,11 +1,11 @@
 import { applicationSpec, type ApplicationSpec } from '../api/application.js';
 import type { ApplicationCondition } from '../api/application-status.js';
-import { clip, isObject } from '../api/json.js';
-import { someOf } from '../api/lists.js';
-import { oncePer } from '../api/memo.js';
 import { sourcesOf } from '../api/source.js';
-import { timestamp } from '../api/time.js';
 import { formatProblem, schemaProblems } from '../api/validate.js';
+import { clip, isObject } from '../lib/json.js';
+import { someOf } from '../lib/lists.js';
+import { oncePer } from '../lib/memo.js';
+import { timestamp } from '../lib/time.js';
 import { ignoreProblem } from './ignore.js';
 import { retryProblem } from './operation-state.js';
 import { enabled, unknownOptions } from './options.js';

@@ -1,5 +1,5 @@
 /** The per-kind settings of argocd-cm, under `resource.customizations`. */
-import { getKey, isObject } from '../api/json.js';
+import { getKey, isObject } from '../lib/json.js';
 import { parseFirstYamlDocument, YamlError } from '../yaml/read.js';
 
 export interface Customization {

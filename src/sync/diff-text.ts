@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
-import { removePaths } from '../api/field-paths.js';
-import { getKey, isObject, sameJson } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
+import { removePaths } from '../lib/field-paths.js';
+import { getKey, isObject, sameJson } from '../lib/json.js';
 import { toYaml } from '../yaml/write.js';
 import { LAST_APPLIED } from './apply/adopt.js';
 import { isSecret, storedForm } from './secret-data.js';

@@ -1,7 +1,7 @@
 /** Whether applying a manifest would change a live object, worked out from its managedFields without a request. */
-import { pointerOf } from '../api/field-paths.js';
-import { getKey, isObject, sameJson, type JsonObject } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
+import { pointerOf } from '../lib/field-paths.js';
+import { getKey, isObject, sameJson, type JsonObject } from '../lib/json.js';
 import { groupVersionOf } from './identity.js';
 import {
   allFields,

@@ -1,6 +1,6 @@
 import { RESOURCES_FINALIZER } from '../api/annotations.js';
 import type { KubeObject } from '../api/object.js';
-import type { Target } from './targets.js';
+import type { Target } from './objects.js';
 
 /** On an Application while its operation has hooks, so that deleting it cannot strand one. */
 export const OPERATION_FINALIZER = 'fleetstep.dev/operation';

@@ -2,9 +2,9 @@
  * The reverse of adopt.ts. Argo CD removes a field that leaves Git only if the last-applied annotation names it or,
  * under ServerSideApply, if Argo CD alone owns it. Neither holds for an object that the engine has applied.
  */
-import { removePaths, valueAt, type FieldPath } from '../api/field-paths.js';
-import { isObject } from '../api/json.js';
 import type { ManagedFieldsEntry, Manifest } from '../api/object.js';
+import { removePaths, valueAt, type FieldPath } from '../lib/field-paths.js';
+import { isObject } from '../lib/json.js';
 import { ARGO_MANAGER, LAST_APPLIED } from './apply/adopt.js';
 import { CRD_KIND, groupKindOf, refOf } from './identity.js';
 import { allFields, fieldSetOf, isOurApply, ownedPart, unionOf, type FieldSet } from './managed-fields.js';

@@ -1,5 +1,5 @@
-import { getKey } from '../api/json.js';
 import type { KubeObject } from '../api/object.js';
+import { getKey } from '../lib/json.js';
 import { holdsData, refOf } from './identity.js';
 import { listIn } from './options.js';
 

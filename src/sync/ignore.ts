@@ -1,5 +1,6 @@
 /** ignoreDifferences. Whatever takes rules throws FieldPathError if one of their paths cannot be used. */
 import type { IgnoreDifference } from '../api/application.js';
+import type { Manifest } from '../api/object.js';
 import {
   childOf,
   editPaths,
@@ -9,10 +10,9 @@ import {
   valueAt,
   type FieldEdit,
   type FieldPath,
-} from '../api/field-paths.js';
-import { globProblem, matchesGlob } from '../api/glob.js';
-import { canonical } from '../api/json.js';
-import type { Manifest } from '../api/object.js';
+} from '../lib/field-paths.js';
+import { globProblem, matchesGlob } from '../lib/glob.js';
+import { canonical } from '../lib/json.js';
 import { groupsOf } from './argo-kinds.js';
 import { groupVersionOf } from './identity.js';
 import {

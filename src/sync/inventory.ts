@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { ApplicationStatus } from '../api/application-status.js';
-import { compareText } from '../api/json.js';
 import type { Resource } from '../api/object.js';
+import { compareText } from '../lib/json.js';
 import { declaredIn, declaredInEither, type Declared } from './apply/declared.js';
 import { storedNotes, type StoredNotes } from './health/notes.js';
 import { idOf, refFrom, type Ref } from './identity.js';
-import { kindKey, type Target } from './targets.js';
+import { kindKey, type Target } from './objects.js';
 
 /** An object that the application has applied, or is about to. */
 export interface Entry {

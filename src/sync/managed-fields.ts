@@ -3,10 +3,10 @@
  * item of a list with those keys, `v:...` for a member of a set, and `.` for the parent itself. A node
  * without children stands for a whole value.
  */
-import type { FieldPath } from '../api/field-paths.js';
-import { canonical, getKey, isObject, sameJson } from '../api/json.js';
-import { memoized } from '../api/memo.js';
 import { FIELD_MANAGER, type KubeObject, type ManagedFieldsEntry } from '../api/object.js';
+import type { FieldPath } from '../lib/field-paths.js';
+import { canonical, getKey, isObject, sameJson } from '../lib/json.js';
+import { memoized } from '../lib/memo.js';
 
 export interface FieldSet {
   [step: string]: FieldSet | undefined;

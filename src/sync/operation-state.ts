@@ -1,8 +1,8 @@
 import { operationIdOf, type Application, type Operation, type Retry } from '../api/application.js';
 import type { HistoryEntry, OperationState, Progress, ResourceResult } from '../api/application-status.js';
-import { canonical, clip, digestOf } from '../api/json.js';
 import { revisionsOf, sourcesOf, type Source } from '../api/source.js';
-import { parseDuration, timestamp } from '../api/time.js';
+import { canonical, clip, digestOf } from '../lib/json.js';
+import { parseDuration, timestamp } from '../lib/time.js';
 
 export const PROGRESS_FORMAT = 1;
 const MAX_RESULTS = 100;

@@ -1,6 +1,6 @@
 import { DELETION_APPROVED } from '../api/annotations.js';
-import { getKey } from '../api/json.js';
 import type { KubeObject } from '../api/object.js';
+import { getKey } from '../lib/json.js';
 
 const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options';
 const COMPARE_OPTIONS = 'argocd.argoproj.io/compare-options';

@@ -1,10 +1,10 @@
 /** What an AppProject permits. Each check gives a sentence that says what is forbidden, or undefined. */
 import type { ApplicationSpec } from '../api/application.js';
 import type { Cluster } from '../api/cluster.js';
-import { globProblem, matchesGlob } from '../api/glob.js';
-import { withoutLogins } from '../api/mask.js';
-import { oncePer } from '../api/memo.js';
 import type { ProjectSpec } from '../api/project.js';
+import { globProblem, matchesGlob } from '../lib/glob.js';
+import { withoutLogins } from '../lib/mask.js';
+import { oncePer } from '../lib/memo.js';
 import { groupsOf } from './argo-kinds.js';
 import { admitsNamespace, isRegex, regexProblem } from './source-namespaces.js';
 

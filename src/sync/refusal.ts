@@ -1,6 +1,6 @@
-import { childOf, removePaths, valueAt, type FieldPath } from '../api/field-paths.js';
-import { isObject } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
+import { childOf, removePaths, valueAt, type FieldPath } from '../lib/field-paths.js';
+import { isObject } from '../lib/json.js';
 
 /** An API server's answer to a request that it did not carry out. Status 0 means that no answer came. */
 export interface Refusal {

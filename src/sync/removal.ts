@@ -1,14 +1,14 @@
 import { PULL_REQUEST } from '../api/annotations.js';
-import { valueAt } from '../api/field-paths.js';
 import type { KubeObject, Manifest } from '../api/object.js';
+import { valueAt } from '../lib/field-paths.js';
 import { isOnlyPatched } from './apply/partial.js';
 import { isArgoKind, isTwinKind } from './argo-kinds.js';
 import { cascadeOf } from './finalizers.js';
 import { hookTypesOf, waveOf } from './hooks.js';
-import { CLAIM_KIND, CRD_KIND, groupKindOf, holdsData, NAMESPACE_KIND, nameOf, refOf, type Ref } from './identity.js';
+import { CLAIM_KIND, CRD_KIND, groupKindOf, holdsData, nameOf, NAMESPACE_KIND, refOf, type Ref } from './identity.js';
 import type { Entry } from './inventory.js';
+import type { Targets } from './objects.js';
 import { option } from './options.js';
-import type { Targets } from './targets.js';
 import { ownerOf, type Tracking } from './tracking.js';
 
 /** A live object that the inventory holds and that the application no longer wants. */

@@ -1,10 +1,10 @@
 /** What argocd-cm says about comparing objects and about kinds to leave alone. */
 import { z } from 'zod';
 import type { IgnoreDifference } from '../api/application.js';
-import { selectionProblem } from '../api/field-paths.js';
-import { globProblem, matchesGlob } from '../api/glob.js';
-import { clip } from '../api/json.js';
 import { formatProblem, schemaProblems, withoutNulls } from '../api/validate.js';
+import { selectionProblem } from '../lib/field-paths.js';
+import { globProblem, matchesGlob } from '../lib/glob.js';
+import { clip } from '../lib/json.js';
 import { parseFirstYamlDocument, YamlError } from '../yaml/read.js';
 import { groupsOf } from './argo-kinds.js';
 import { customizationsOf, nestedSettings } from './customizations.js';

@@ -1,5 +1,5 @@
-import { isObject } from '../api/json.js';
 import type { Manifest } from '../api/object.js';
+import { isObject } from '../lib/json.js';
 
 export function isSecret({ apiVersion, kind }: Manifest): boolean {
   return kind === 'Secret' && apiVersion === 'v1';

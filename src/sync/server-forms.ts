@@ -2,8 +2,8 @@
  * How the API server rewrites what it is sent. It decodes its own kinds into Go structs, which drops most zero
  * values, fills in defaults and respells quantities. A custom resource is stored as it was written.
  */
-import type { FieldPath } from '../api/field-paths.js';
-import { getKey, isObject, sameJson } from '../api/json.js';
+import type { FieldPath } from '../lib/field-paths.js';
+import { getKey, isObject, sameJson } from '../lib/json.js';
 
 const names = (list: string): ReadonlySet<unknown> => new Set(list.trim().split(/\s+/));
 

@@ -1,5 +1,5 @@
 /** An entry of a project's `sourceNamespaces` is a glob, or a regular expression between slashes. */
-import { matchesGlob, MAX_LENGTH, patternCompiler } from '../api/glob.js';
+import { matchesGlob, MAX_LENGTH, patternCompiler } from '../lib/glob.js';
 
 export const isRegex = (entry: string): boolean => /^\/.*\/$/s.test(entry);
 

@@ -1,5 +1,5 @@
-import { getKey, setKey } from '../api/json.js';
 import type { KubeObject, Manifest } from '../api/object.js';
+import { getKey, setKey } from '../lib/json.js';
 import { groupKindOf, idOf, refOf, type Ref } from './identity.js';
 
 export const TRACKING_ID = 'argocd.argoproj.io/tracking-id';

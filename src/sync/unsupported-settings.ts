@@ -3,10 +3,10 @@
  * as honoured or as harmless, so one that a later Argo CD brings is reported too.
  */
 import type { Cluster } from '../api/cluster.js';
-import { matchesGlob } from '../api/glob.js';
-import { clip, compareText, isObject } from '../api/json.js';
-import { someOf } from '../api/lists.js';
 import { secretValue } from '../api/object.js';
+import { matchesGlob } from '../lib/glob.js';
+import { clip, compareText, isObject } from '../lib/json.js';
+import { someOf } from '../lib/lists.js';
 import { nestedSettings } from './customizations.js';
 
 /** Whoever reads one of these reports what it cannot follow in the value. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../api/json.js';
+import type { JsonObject } from '../lib/json.js';
 import { integerOf, isMap, typeOf, type Typed } from './values.js';
 
 /** The clock and the randomness that a template may read. */

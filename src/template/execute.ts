@@ -1,4 +1,4 @@
-import { clip, messageOf } from '../api/json.js';
+import { clip, messageOf } from '../lib/json.js';
 import { toValidText } from './bytes.js';
 import { positionAt, TemplateError } from './error.js';
 import { Evaluator, MissingKey, type Settings } from './expression.js';

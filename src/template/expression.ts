@@ -1,4 +1,4 @@
-import { clip, getKey, messageOf } from '../api/json.js';
+import { clip, getKey, messageOf } from '../lib/json.js';
 import { nameOf, receive, type Callable, type Entropy, type Parameter } from './callable.js';
 import { FUNCTIONS } from './functions/table.js';
 import { checkLength, spend, spendOnBulk } from './limits.js';

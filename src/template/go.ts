@@ -1,4 +1,4 @@
-import { messageOf } from '../api/json.js';
+import { messageOf } from '../lib/json.js';
 import { BoundedCache } from './bounded-cache.js';
 import type { Entropy } from './callable.js';
 import { TemplateError } from './error.js';

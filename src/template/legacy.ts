@@ -1,4 +1,4 @@
-import { getKey } from '../api/json.js';
+import { getKey } from '../lib/json.js';
 import { positionAt, TemplateError } from './error.js';
 import { LIMITS } from './limits.js';
 

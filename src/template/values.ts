@@ -3,7 +3,7 @@
 //   int            bigint                  other integers   Integer
 //   slices         arrays, see `typedList` maps             plain objects, see `stringMap`
 //   structs        subclasses of Typed     nil              null, or undefined where there is no value at all
-import { setKey, type JsonObject } from '../api/json.js';
+import { setKey, type JsonObject } from '../lib/json.js';
 import { compareBytes } from './bytes.js';
 import type { Callable } from './callable.js';
 import { checkDepth, spend, spendOnBulk } from './limits.js';

@@ -1,17 +1,17 @@
 import { HOLD, TICKET } from '../api/annotations.js';
 import type { Application } from '../api/application.js';
 import type { ApplicationSummary } from '../api/application-set-status.js';
+import { ailment } from '../api/application-state.js';
 import type { ApplicationStatus } from '../api/application-status.js';
 import { holdOn } from '../api/hold.js';
-import { clip, sameJson } from '../api/json.js';
 import { revisionsOf } from '../api/source.js';
 import { ticketOf, type Ticket } from '../api/ticket.js';
-import { heldBy } from '../rollout/assess-member.js';
-import { plainDisplay } from '../rollout/assess-plain.js';
-import { ailment } from '../api/application-state.js';
-import { describeRelapse } from '../rollout/relapse.js';
-import type { Aim } from './aims.js';
+import { clip, sameJson } from '../lib/json.js';
+import { plainDisplay } from '../rollout/application/assess-all-at-once.js';
+import { heldBy } from '../rollout/application/assess-member.js';
+import { describeRelapse } from '../rollout/application/relapse.js';
 import type { ApplicationRow, Named } from './protocol.js';
+import type { Aim } from './target-cache.js';
 
 type Display = Pick<ApplicationRow, 'state' | 'reason' | 'message' | 'since'>;
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { withoutLogins } from '../api/mask.js';
-import { Desk } from '../controller/controls/desk.js';
-import { previewRollback, requestRollback } from '../controller/controls/rollback.js';
-import { approve, pause, resume, retry } from '../controller/controls/set-commands.js';
+import { Desk } from '../commands/client.js';
+import { previewRollback, requestRollback } from '../commands/rollback.js';
+import { approve, pause, resume, retry } from '../commands/set-commands.js';
 import { systemClock } from '../kube/clock.js';
 import type { HomeConnection } from '../kube/connect.js';
+import { withoutLogins } from '../lib/mask.js';
 import { detailOf } from './detail.js';
 import { Refusal } from './guard.js';
 import type { DiffAnswer, RollbackAnswer, Session } from './protocol.js';
@@ -57,7 +57,7 @@ const HANDLERS = {
     const warnings: string[] = [];
     const { namespace } = deskFor(request, reach);
     // It brings the renderers with it, which nothing else here needs.
-    const { diffNow } = await import('../controller/controls/diff.js');
+    const { diffNow } = await import('../commands/diff.js');
     const subject = { ...request, namespace, controllerNamespace: reach.controllerNamespace };
     const diffs = await diffNow(reach.home, subject, (warning) => warnings.push(warning));
     return { diffs, warnings };

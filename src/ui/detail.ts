@@ -1,8 +1,8 @@
 import type { Application } from '../api/application.js';
 import type { ApplicationStatus } from '../api/application-status.js';
-import { withoutLogins } from '../api/mask.js';
 import { revisionsOf, sourcesOf, type Source } from '../api/source.js';
 import { ticketOf } from '../api/ticket.js';
+import { withoutLogins } from '../lib/mask.js';
 import type { ApplicationDetail } from './protocol.js';
 
 function describeSource({ repoURL, chart, path }: Source): string {

@@ -1,13 +1,13 @@
 import type { ApplicationSummary } from '../api/application-set-status.js';
-import { sameJson } from '../api/json.js';
 import { controllerOf, keyOf, type KubeObject } from '../api/object.js';
-import { Desk } from '../controller/controls/desk.js';
-import { History } from '../rollout/history.js';
-import { Aims } from './aims.js';
+import { Desk } from '../commands/client.js';
+import { sameJson } from '../lib/json.js';
+import { History } from '../rollout/history/history.js';
 import { applicationRow } from './application-row.js';
 import type { ApplicationRow, RolloutRow, SetRow, Update } from './protocol.js';
 import { rolloutRow, setRow } from './set-row.js';
 import { Table } from './table.js';
+import { Aims } from './target-cache.js';
 import { createWatches, setKeyOf, type Watches, type World } from './watches.js';
 
 /** Changes are gathered for this long, so a busy fleet costs a page four updates a second at most. */

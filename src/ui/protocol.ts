@@ -2,8 +2,8 @@ import type { ApplicationState, StepSummary } from '../api/application-set-statu
 import type { ApplicationCondition, ResourceResult, ResourceStatus } from '../api/application-status.js';
 import type { Pin, RolloutSpec, RolloutStatus } from '../api/rollout.js';
 import type { Step } from '../api/step.js';
-import type { Reversal } from '../controller/controls/rollback.js';
-import type { Verdict } from '../controller/controls/verdict.js';
+import type { Reversal } from '../commands/rollback.js';
+import type { Verdict } from '../commands/wait.js';
 
 /* What the server and the page say to each other. The two always ship together, so this is no public interface. */
 

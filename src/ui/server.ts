@@ -5,9 +5,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { pino } from 'pino';
-import { getKey, messageOf } from '../api/json.js';
 import { ApiError } from '../kube/api.js';
 import { systemClock } from '../kube/clock.js';
+import { getKey, messageOf } from '../lib/json.js';
 import { answerCall, isCall, type Reach } from './calls.js';
 import { Feed } from './feed.js';
 import { checkCaller, checkHost, HEADERS, Refusal } from './guard.js';

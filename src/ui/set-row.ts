@@ -1,14 +1,14 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { StepSummary } from '../api/application-set-status.js';
-import { withoutLogins } from '../api/mask.js';
 import type { Rollout } from '../api/rollout.js';
-import { approvable } from '../controller/controls/set-commands.js';
-import { verdictOf } from '../controller/controls/verdict.js';
+import { approvable } from '../commands/set-commands.js';
+import { verdictOf } from '../commands/wait.js';
+import { withoutLogins } from '../lib/mask.js';
 import { approvalGate } from '../rollout/gates/approval.js';
 import { pauseOf } from '../rollout/gates/pause.js';
-import type { History } from '../rollout/history.js';
-import { STALLS } from '../rollout/overview.js';
-import { stepsOf, type NamedStep } from '../rollout/steps.js';
+import type { History } from '../rollout/history/history.js';
+import { STALLS } from '../rollout/status/readiness.js';
+import { stepsOf, type NamedStep } from '../rollout/step/strategy.js';
 import type { RolloutRow, SetRow, StepRow } from './protocol.js';
 
 const NO_COUNTS = {

@@ -1,4 +1,4 @@
-import { messageOf, sameJson } from '../api/json.js';
+import { messageOf, sameJson } from '../lib/json.js';
 import type { Changes } from './protocol.js';
 
 /** The rows that the pages have been sent, and the keys whose rows may have changed since. */

@@ -11,9 +11,9 @@ import {
   ROLLOUTS,
 } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
-import type { Clock } from '../api/time.js';
 import { hasStatus, type KubeApi } from '../kube/api.js';
 import { WatchCache, withoutManagedFields, type Index } from '../kube/cache.js';
+import type { Clock } from '../lib/time.js';
 import { trimApplication } from './application-row.js';
 
 export interface World {

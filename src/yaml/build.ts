@@ -3,7 +3,7 @@
  * earlier keys and overlooks unknown tags, and callers need a tree in which no node is shared.
  */
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, type AliasEvent, type Event, type ScalarEvent } from 'js-yaml';
-import { isObject, setKey, type JsonObject } from '../api/json.js';
+import { isObject, setKey, type JsonObject } from '../lib/json.js';
 import { placeAt, YamlError } from './error.js';
 import { MAX_ALIASED_VALUES, MAX_DEPTH, MAX_LENGTH } from './limits.js';
 import { formatFloatKey, integerOf, resolvePlain, type Scalar } from './scalars.js';

@@ -1,9 +1,9 @@
 import { parseEvents, YAMLException, type Event } from 'js-yaml';
-import { messageOf } from '../api/json.js';
+import { messageOf } from '../lib/json.js';
 import { buildDocuments, type BuildOptions, type ReadOptions } from './build.js';
-import { repair } from './repair.js';
 import { placeAt, YamlError } from './error.js';
 import { MAX_DEPTH, MAX_ENTRIES, MAX_LENGTH } from './limits.js';
+import { repair } from './repair.js';
 
 export { YamlError, type ReadOptions };
 

@@ -1,4 +1,4 @@
-import { isObject } from '../api/json.js';
+import { isObject } from '../lib/json.js';
 import { compareKeys } from './key-order.js';
 import { MAX_DEPTH } from './limits.js';
 import { formatFloat, integerOf } from './scalars.js';

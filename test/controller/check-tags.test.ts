@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fillBody, fillHeaders, fillQuery, fillUrl } from '../../src/controller/check-tags.js';
+import { fillBody, fillHeaders, fillQuery, fillUrl } from '../../src/controller/checks/tags.js';
 
 const withLabel = (value) => ({ name: 'web.eu', namespace: 'shop', labels: { 'example.com/x': value } });
 const TAG = '{{metadata.labels.example.com/x}}';

@@ -8,7 +8,7 @@ import {
   topicsOfEvent,
   topicsOfSet,
   watchedByApplication,
-} from '../../src/controller/webhook/concerns.js';
+} from '../../src/controller/webhook/match.js';
 import { readEvent, senderOf } from '../../src/controller/webhook/senders.js';
 
 const hmac = (body, key, algorithm = 'sha256') => createHmac(algorithm, key).update(body).digest('hex');

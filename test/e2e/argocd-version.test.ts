@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { SCHEMALESS_ARGO_CRDS } from '../../src/sandbox/argocd-crds.js';
 import { FLEETSTEP_CRDS, startControlPlane } from '../../src/sandbox/control-plane.js';
 import { fixture } from '../support/fixture.js';
+import { SCHEMALESS_ARGO_CRDS } from '../support/launchers/argocd-crds.js';
 
 const object = (properties: object) => ({ type: 'object', properties });
 

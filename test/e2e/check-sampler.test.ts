@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect } from 'vitest';
-import { createCheckSampler } from '../../src/controller/check-sampler.js';
-import { startPrometheus, type Prometheus } from '../../src/sandbox/prometheus.js';
+import { createCheckSampler } from '../../src/controller/checks/sampler.js';
 import { AllowList } from '../../src/source/hosts/allow-list.js';
 import { test } from '../support/fixture.js';
 import { hostContext, secret } from '../support/host-context.js';
+import { startPrometheus, type Prometheus } from '../support/launchers/prometheus.js';
 import { serve } from '../support/loopback-server.js';
 
 async function sampler(t, outbound?) {

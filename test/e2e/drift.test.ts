@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { editPaths, pointerOf, removePaths, valueAt } from '../../src/api/field-paths.js';
-import { canonical } from '../../src/api/json.js';
 import type { Manifest } from '../../src/api/object.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { Discovery } from '../../src/kube/discovery.js';
+import { editPaths, pointerOf, removePaths, valueAt } from '../../src/lib/field-paths.js';
+import { canonical } from '../../src/lib/json.js';
 import { driftOf } from '../../src/sync/drift.js';
 import { respectingIgnored, withoutIgnored } from '../../src/sync/ignore.js';
 import { foldStringData } from '../../src/sync/secret-data.js';

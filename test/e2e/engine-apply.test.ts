@@ -2,8 +2,8 @@
 import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { editPaths, valueAt } from '../../src/api/field-paths.js';
 import { CONFIG_MAPS, CRDS, SECRETS } from '../../src/api/resources.js';
+import { editPaths, valueAt } from '../../src/lib/field-paths.js';
 import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import {

@@ -2,10 +2,10 @@ import { expect, onTestFinished, test as plainTest } from 'vitest';
 import { IN_CLUSTER_SERVER } from '../../src/api/application.js';
 import { PERMIT_ALL } from '../../src/api/project.js';
 import { APPLICATIONS, ARGO_APPLICATIONS, CONFIG_MAPS } from '../../src/api/resources.js';
-import { SCHEMALESS_ARGO_CRDS } from '../../src/sandbox/argocd-crds.js';
 import { FLEETSTEP_CRDS, startControlPlane } from '../../src/sandbox/control-plane.js';
 import { configMap, object, openEngineFixture, SYNCED_AND_HEALTHY, test } from '../support/engine.js';
 import { openFixture } from '../support/fixture.js';
+import { SCHEMALESS_ARGO_CRDS } from '../support/launchers/argocd-crds.js';
 
 const argo = (kind: string, name: string, spec: object) => object('argoproj.io/v1alpha1', kind, name, { spec });
 const childSpec = (t, path: string) => ({

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { APPLICATIONS, ARGO_APPLICATIONS } from '../../src/api/resources.js';
-import { argoCdObstacle } from '../../src/sandbox/argocd.js';
 import { openArgoFixture } from '../support/argocd.js';
+import { argoCdObstacle } from '../support/launchers/argocd.js';
 
 const obstacle = await argoCdObstacle();
 

@@ -1,11 +1,11 @@
 // Seeded sequences of edits, applied by kubectl in one namespace and by the engine in another.
 // KUBECTL_SEEDS=FROM-TO,FROM-TO runs other seeds than the fixed few.
 import { expect } from 'vitest';
-import { canonical } from '../../src/api/json.js';
 import { APPLICATIONS } from '../../src/api/resources.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { Discovery } from '../../src/kube/discovery.js';
-import { mapLimit } from '../../src/kube/parallel.js';
+import { mapLimit } from '../../src/lib/concurrency/map-limit.js';
+import { canonical } from '../../src/lib/json.js';
 import { randomStream } from '../simulation/random.js';
 import { test, type EngineFixture } from '../support/engine.js';
 import { contentOf, differencesIn, lostAnItem } from '../support/kubectl-differential/differences.js';

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ARGO_APPLICATION_SETS, ARGO_APPLICATIONS } from '../../src/api/resources.js';
 import { generate } from '../../src/generate/generate.js';
-import { argoCdObstacle } from '../../src/sandbox/argocd.js';
 import { openArgoFixture } from '../support/argocd.js';
 import { inputsOf } from '../support/generator-inputs.js';
+import { argoCdObstacle } from '../support/launchers/argocd.js';
 import { comparable } from '../support/recorded-cases.js';
 
 const FILES = {

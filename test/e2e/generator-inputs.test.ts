@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { SECRET_TYPE } from '../../src/api/annotations.js';
 import { ARGO_APPLICATIONS } from '../../src/api/resources.js';
-import { createGeneratorInputs } from '../../src/controller/generator-inputs.js';
+import { createGeneratorInputs } from '../../src/controller/set/generator-inputs/inputs.js';
 import { test } from '../support/fixture.js';
 import { configMap, hostContext, secret } from '../support/host-context.js';
 import { serve } from '../support/loopback-server.js';

@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { APPLICATION_SETS } from '../../src/api/resources.js';
-import { startGitea, type Gitea } from '../../src/sandbox/gitea.js';
 import { listPullRequests, listRepositories } from '../../src/source/hosts/providers.js';
 import { test } from '../support/fixture.js';
 import { inFull, refTo, testAccess } from '../support/host-access.js';
 import { secret } from '../support/host-context.js';
 import { generatedNames, setOf } from '../support/hosted-set.js';
+import { startGitea, type Gitea } from '../support/launchers/gitea.js';
 import { notifierFor, rolloutOf } from '../support/notifier.js';
 
 let gitea: Gitea;

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { expect } from 'vitest';
-import { digestOf } from '../../src/api/json.js';
 import { CONFIG_MAPS, CONTROLLER_REVISIONS } from '../../src/api/resources.js';
 import { ChunkStore } from '../../src/kube/chunks.js';
+import { digestOf } from '../../src/lib/json.js';
 import { configMap, test } from '../support/kube.js';
 
 /** It hardly compresses. */

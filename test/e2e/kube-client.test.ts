@@ -6,8 +6,8 @@ import { systemClock } from '../../src/kube/clock.js';
 import { connect, connectCluster } from '../../src/kube/connect.js';
 import { Discovery } from '../../src/kube/discovery.js';
 import { EventRecorder } from '../../src/kube/events.js';
-import { Fence } from '../../src/kube/fence.js';
-import { mapLimit } from '../../src/kube/parallel.js';
+import { Fence } from '../../src/kube/write-barrier.js';
+import { mapLimit } from '../../src/lib/concurrency/map-limit.js';
 import { clusterSecret } from '../../src/sandbox/access.js';
 import { configMap, log, test } from '../support/kube.js';
 

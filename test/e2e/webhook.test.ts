@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { expect } from 'vitest';
 import { REFRESH, SET_REFRESH, TICKET } from '../../src/api/annotations.js';
 import { APPLICATION_SETS, APPLICATIONS, ARGO_APPLICATIONS, LEASES } from '../../src/api/resources.js';
-import { MAX_BODY_BYTES } from '../../src/controller/webhook/admission.js';
+import { MAX_BODY_BYTES } from '../../src/controller/webhook/rate-limit.js';
 import { test } from '../support/fixture.js';
 import { secret } from '../support/host-context.js';
 

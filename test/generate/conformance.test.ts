@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { applicationSetSpec } from '../../src/api/application-set.js';
-import { removePaths } from '../../src/api/field-paths.js';
 import { schemaProblems } from '../../src/api/validate.js';
 import { generate } from '../../src/generate/generate.js';
+import { removePaths } from '../../src/lib/field-paths.js';
 import { inputsOf } from '../support/generator-inputs.js';
 import { casesIn, comparable, OWN_CASES, PUBLIC_CASES } from '../support/recorded-cases.js';
 

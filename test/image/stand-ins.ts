@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import { copyFile, mkdir, readdir, readFile, realpath, symlink, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
+import { IMAGE_RELEASES } from '../../src/sandbox/downloads.js';
 import { listen, LOOPBACK } from '../../src/sandbox/ports.js';
 import { ensurePrograms } from '../../src/sandbox/programs.js';
-import { IMAGE_RELEASES } from '../../src/sandbox/releases.js';
 import { run } from '../../src/sandbox/run.js';
 
 export type Buildah = (...args: string[]) => Promise<string>;

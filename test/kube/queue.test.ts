@@ -2,8 +2,8 @@ import { setImmediate as settle } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { expect, test } from 'vitest';
-import { mapLimit } from '../../src/kube/parallel.js';
 import { WorkQueue } from '../../src/kube/queue.js';
+import { mapLimit } from '../../src/lib/concurrency/map-limit.js';
 import { stoppedClock } from '../support/stopped-clock.js';
 
 const DONE = { kind: 'done' };

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { openPlan } from '../../src/api/plan.js';
-import { releasedFor } from '../../src/rollout/assignments.js';
-import { changeFrom, withDepartures } from '../../src/rollout/departures.js';
-import { History } from '../../src/rollout/history.js';
+import { releasedFor } from '../../src/rollout/application/targets.js';
+import { changeFrom, withDepartures } from '../../src/rollout/history/departures.js';
+import { History } from '../../src/rollout/history/history.js';
 
 const entry = (name: string, step?: string, fields = {}) => ({
   metadata: { name, labels: { env: name.split('-')[0] } },

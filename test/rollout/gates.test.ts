@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { REASONS } from '../../src/api/reasons.js';
-import { guardObjection } from '../../src/rollout/deletion.js';
 import { checksGate, failedCheck, withSamples } from '../../src/rollout/gates/checks.js';
 import { MAX_RELAPSES, soakGate } from '../../src/rollout/gates/soak.js';
-import { strategyProblems } from '../../src/rollout/steps.js';
+import { guardObjection } from '../../src/rollout/step/deletions.js';
+import { strategyProblems } from '../../src/rollout/step/strategy.js';
 
 const soaking = { step: { name: 'dev', soak: '10s', progressDeadline: '1m' }, rollout: { spec: {} } };
 const at = (time: number) => new Date(time).toISOString();

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { History } from '../../src/rollout/history.js';
-import { expired } from '../../src/rollout/progress.js';
-import { rollbackTarget } from '../../src/rollout/rollback.js';
+import { History } from '../../src/rollout/history/history.js';
+import { rollbackTarget } from '../../src/rollout/history/rollback.js';
+import { expired } from '../../src/rollout/status/rollout-phase.js';
 
 const steps = ['dev', 'prod'];
 

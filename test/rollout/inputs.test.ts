@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Evidence } from '../../src/rollout/inputs.js';
+import { Evidence } from '../../src/rollout/history/input-evidence.js';
 
 /** A target from words: `path@version` for what it reads, `*@version` for a whole repository, `name=value` for a parameter. */
 function target(words: string, values?: string) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { judgePassed } from '../../src/rollout/application/relapse.js';
 import { BUILTIN } from '../../src/rollout/engine.js';
-import { judgePassed } from '../../src/rollout/relapse.js';
 
 const HEALTH = {
   up: 'Healthy',

@@ -1,10 +1,10 @@
 import { createServer } from 'node:http';
 import { expect, test } from 'vitest';
-import { startGitea } from '../../src/sandbox/gitea.js';
 import { listen } from '../../src/sandbox/ports.js';
-import { startPrometheus } from '../../src/sandbox/prometheus.js';
 import { run } from '../../src/sandbox/run.js';
 import { eventually } from '../support/eventually.js';
+import { startGitea } from '../support/launchers/gitea.js';
+import { startPrometheus } from '../support/launchers/prometheus.js';
 
 test.concurrent("Gitea's token reaches a private repository of its organization", async ({ onTestFinished }) => {
   const gitea = await startGitea();

@@ -21,7 +21,7 @@ export const PLANTS: Record<string, Plant> = {
     breaks: 'Evidence',
     needs: (scenario) => scenario.features.skew,
     patches: {
-      'src/rollout/evidence.ts': `
+      'src/rollout/application/evidence.ts': `
         const real = syncEvidence;
         syncEvidence = (application, ticket) =>
           Date.parse(application.status?.operationState?.startedAt) < Date.parse(ticket.issuedAt) - 1000
@@ -34,7 +34,7 @@ export const PLANTS: Record<string, Plant> = {
     breaks: 'Evidence',
     needs: (scenario) => scenario.features.preSync && !scenario.features.tidyHooks,
     patches: {
-      'src/controller/engine/hooks.ts': `
+      'src/controller/engine/operation/hooks.ts': `
         const [start, wait, cached] = [startHook, awaitHooks, new WeakMap()];
         startHook = (work, hook) => (cached.set(work.run, work.objects.watched(hook)), start(work, hook));
         awaitHooks = async (work, hooks) =>
@@ -46,11 +46,11 @@ export const PLANTS: Record<string, Plant> = {
     breaks: 'Deletion',
     needs: (scenario) => scenario.features.widget && has(scenario, 'discoveryGap'),
     patches: {
-      'src/sync/targets.ts': `
+      'src/sync/objects.ts': `
         const real = placeAll;
         placeAll = (manifests, kinds, ...rest) =>
           real(manifests.filter((one) => kinds.get(kindKey(refOf(one)))?.kind === 'served'), kinds, ...rest);`,
-      'src/controller/engine/leftovers.ts': `void whereabouts; whereabouts = async (_, resource) => ({ resource });`,
+      'src/controller/engine/prune/candidates.ts': `void whereabouts; whereabouts = async (_, resource) => ({ resource });`,
     },
   },
   F4: {
@@ -83,7 +83,7 @@ export const PLANTS: Record<string, Plant> = {
     fault: 'a Namespace is deleted without a look at what is in it',
     breaks: 'Data',
     needs: ({ features, epilogue }) => features.data && features.cascade && epilogue === 'teardown',
-    patches: { 'src/controller/engine/contents.ts': `void objectionTo; objectionTo = async () => undefined;` },
+    patches: { 'src/controller/engine/prune/contents.ts': `void objectionTo; objectionTo = async () => undefined;` },
   },
   passwords: {
     fault: 'a sync applies the password that its own render has made up',
@@ -96,7 +96,7 @@ export const PLANTS: Record<string, Plant> = {
     breaks: 'Cap',
     needs: () => true,
     patches: {
-      'src/rollout/slots.ts': `
+      'src/rollout/step/slots.ts': `
         const real = fillSlots;
         fillSlots = (board, request) =>
           real(board, { ...request, cap: request.cap + board.count(request.step, 'Pending') });`,

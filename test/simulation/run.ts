@@ -1,6 +1,6 @@
 import crypto from 'node:crypto';
 import { syncBuiltinESMExports } from 'node:module';
-import { digestOf } from '../../src/api/json.js';
+import { digestOf } from '../../src/lib/json.js';
 import { Oracle } from './oracle/oracle.js';
 import { recover } from './recovery.js';
 import type { Action, Scenario } from './scenario.js';

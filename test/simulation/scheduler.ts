@@ -1,4 +1,4 @@
-import type { Clock } from '../../src/api/time.js';
+import type { Clock } from '../../src/lib/time.js';
 
 export const EPOCH = Date.parse('2030-01-07T09:00:00Z');
 export const SECOND = 1000;

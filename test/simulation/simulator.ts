@@ -29,7 +29,7 @@ function patching(patches: Patches): Plugin {
 const simulatedChecks: Plugin = {
   name: 'checks',
   setup: (bundler) =>
-    bundler.onResolve({ filter: /\/check-sampler\.js$/ }, () => ({
+    bundler.onResolve({ filter: /\/checks\/sampler\.js$/ }, () => ({
       path: join(ROOT, 'test/simulation/world/checks.ts'),
     })),
 };

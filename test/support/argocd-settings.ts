@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { SCHEMALESS_ARGO_CRDS } from '../../src/sandbox/argocd-crds.js';
 import { FLEETSTEP_CRDS } from '../../src/sandbox/control-plane.js';
 import { USERS } from './cluster.setup.js';
+import { SCHEMALESS_ARGO_CRDS } from './launchers/argocd-crds.js';
 
 /** Argo CD's own CRDs, with their schemas, where the machine has a copy. */
 const REAL_CRDS = process.env.ARGOCD_CRDS ?? fileURLToPath(new URL('../../../shared/argocd-crds', import.meta.url));

@@ -2,11 +2,11 @@ import type { TestProject } from 'vitest/node';
 import { ARGO_PROJECTS } from '../../src/api/resources.js';
 import { connect } from '../../src/kube/connect.js';
 import { writeKubeconfig } from '../../src/sandbox/access.js';
-import { startArgoCd } from '../../src/sandbox/argocd.js';
 import { scratchFolder, withCleanup } from '../../src/sandbox/cleanup.js';
 import { startControlPlane } from '../../src/sandbox/control-plane.js';
 import { freePort, LOOPBACK } from '../../src/sandbox/ports.js';
 import { ARGO_PLANE, IMPATIENT, TEST_NAMESPACES } from './argocd-settings.js';
+import { startArgoCd } from './launchers/argocd.js';
 
 declare module 'vitest' {
   export interface ProvidedContext {

@@ -1,8 +1,8 @@
-import { startArgoCd, type ArgoCdOptions } from '../../src/sandbox/argocd.js';
 import { withCleanup } from '../../src/sandbox/cleanup.js';
 import { startControlPlane } from '../../src/sandbox/control-plane.js';
 import { ARGO_PLANE } from './argocd-settings.js';
 import { openFixture } from './fixture.js';
+import { startArgoCd, type ArgoCdOptions } from './launchers/argocd.js';
 
 type Options = Omit<ArgoCdOptions, 'api' | 'access' | 'namespace'> & { proxied?: boolean };
 

@@ -1,6 +1,6 @@
 import type { TestProject } from 'vitest/node';
-import { SCHEMALESS_ARGO_CRDS } from '../../src/sandbox/argocd-crds.js';
 import { FLEETSTEP_CRDS, startControlPlane, type ControlPlane } from '../../src/sandbox/control-plane.js';
+import { SCHEMALESS_ARGO_CRDS } from './launchers/argocd-crds.js';
 
 export const USERS = ['viewer', 'operator', 'approver'];
 

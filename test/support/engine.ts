@@ -10,14 +10,14 @@ import {
   type ApplicationSpec,
   type Operation,
 } from '../../src/api/application.js';
-import { mergePatch } from '../../src/api/json.js';
 import type { Manifest, Resource } from '../../src/api/object.js';
 import { APPLICATIONS, EVENTS } from '../../src/api/resources.js';
-import type { Timings } from '../../src/controller/engine/pass.js';
+import type { Timings } from '../../src/controller/engine/context.js';
 import { startEngine } from '../../src/controller/engine/start.js';
-import { createContext } from '../../src/controller/start.js';
+import { createContext } from '../../src/controller/process/start.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { connect, connectCluster } from '../../src/kube/connect.js';
+import { mergePatch } from '../../src/lib/json.js';
 import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { createSources } from '../../src/source/create.js';
 import { openFixture, type Fixture } from './fixture.js';

@@ -2,12 +2,13 @@ import { describe, expect, test } from 'vitest';
 import type { Application, Operation } from '../../src/api/application.js';
 import type { OperationState } from '../../src/api/application-status.js';
 import type { Manifest } from '../../src/api/object.js';
-import { timestamp } from '../../src/api/time.js';
+import { timestamp } from '../../src/lib/time.js';
 import { automate } from '../../src/sync/automation.js';
 import { resourcesOf, type Finding } from '../../src/sync/comparison.js';
 import { generatedName, hookTypesOf } from '../../src/sync/hooks.js';
 import { refOf } from '../../src/sync/identity.js';
 import { decodeInventory, encodeInventory, including } from '../../src/sync/inventory.js';
+import { kindsIn, placeAll, type KindAnswer } from '../../src/sync/objects.js';
 import {
   afterAttempt,
   begin,
@@ -16,10 +17,9 @@ import {
   requestedSources,
   retryAt,
 } from '../../src/sync/operation-state.js';
-import { planSync } from '../../src/sync/plan.js';
 import { condemns, isPassing } from '../../src/sync/refusal.js';
-import { kindsIn, placeAll, type KindAnswer } from '../../src/sync/targets.js';
 import { marked, ownerOf, trackingFor } from '../../src/sync/tracking.js';
+import { planSync } from '../../src/sync/waves.js';
 
 const NOW = Date.parse('2030-01-01T00:00:00Z');
 const tracking = trackingFor('app', 'prod');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { placeAll, type KindAnswers } from '../../src/sync/targets.js';
+import { placeAll, type KindAnswers } from '../../src/sync/objects.js';
 import { trackingFor } from '../../src/sync/tracking.js';
 import { withLiveValues } from '../../src/sync/unstable/steady.js';
 

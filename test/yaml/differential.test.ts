@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { canonical } from '../../src/api/json.js';
+import { canonical } from '../../src/lib/json.js';
 import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import { parseFirstYamlDocument, parseYamlDocuments } from '../../src/yaml/read.js';

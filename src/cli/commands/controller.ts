@@ -3,9 +3,9 @@ import { join, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Option, type Command } from 'commander';
 import type { Level } from 'pino';
-import { messageOf } from '../../api/json.js';
-import type { ControllerOptions } from '../../controller/run.js';
+import type { ControllerOptions } from '../../controller/process/run.js';
 import { systemClock } from '../../kube/clock.js';
+import { messageOf } from '../../lib/json.js';
 import {
   addressArgument,
   booleanArgument,
@@ -108,8 +108,8 @@ async function controller(flags: Flags): Promise<never> {
   // A second signal finds no listener, and ends the process at once.
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
   const [{ createLog }, { runController }, { createSources }, { AllowList }] = await Promise.all([
-    import('../../controller/log.js'),
-    import('../../controller/run.js'),
+    import('../../controller/process/log.js'),
+    import('../../controller/process/run.js'),
     import('../../source/create.js'),
     import('../../source/hosts/allow-list.js'),
   ]);

@@ -1,20 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { z } from 'zod';
-import { parseDuration } from '../../api/time.js';
-import { hold, skip, unhold } from '../../controller/controls/application-commands.js';
-import type { Desk } from '../../controller/controls/desk.js';
-import {
-  abort,
-  approve,
-  confirmDeletion,
-  expedite,
-  pause,
-  resume,
-  retry,
-} from '../../controller/controls/set-commands.js';
+import { hold, skip, unhold } from '../../commands/application-commands.js';
+import type { Desk } from '../../commands/client.js';
+import { abort, approve, confirmDeletion, expedite, pause, resume, retry } from '../../commands/set-commands.js';
+import { parseDuration } from '../../lib/time.js';
 import { durationArgument, rolloutArgument } from '../arguments.js';
+import { withDesk } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
-import { withDesk } from '../desk.js';
 import { printable } from '../text.js';
 
 interface Options extends ConnectionOptions {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { messageOf } from '../../api/json.js';
+import { messageOf } from '../../lib/json.js';
 import { repeatedArgument } from '../arguments.js';
 import {
   addConnectionOptions,
@@ -18,7 +18,7 @@ interface Options extends ConnectionOptions {
 const warn = (message: string): void => console.error(`warning: ${printable(message)}`);
 
 async function diff(name: string, options: Options): Promise<string[]> {
-  const { diffNow } = await import('../../controller/controls/diff.js');
+  const { diffNow } = await import('../../commands/diff.js');
   const { revision: revisions = [], controllerNamespace } = options;
   return withConnection(options, (home) =>
     diffNow(home, { namespace: home.namespace, name, revisions, controllerNamespace }, warn),

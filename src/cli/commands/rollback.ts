@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import { shortRevisions } from '../../api/revisions.js';
-import { previewRollback, requestRollback, type RollbackPreview } from '../../controller/controls/rollback.js';
+import { previewRollback, requestRollback, type RollbackPreview } from '../../commands/rollback.js';
 import { rolloutArgument } from '../arguments.js';
+import { withDesk } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
-import { withDesk } from '../desk.js';
 import { describePins } from '../status-view.js';
 import { columns, printable } from '../text.js';
 

@@ -1,10 +1,10 @@
 import { Option, type Command } from 'commander';
 import type { ApplicationSet } from '../../api/application-set.js';
-import type { Desk } from '../../controller/controls/desk.js';
-import { rollingSet } from '../../controller/controls/set-commands.js';
-import type { History } from '../../rollout/history.js';
+import type { Desk } from '../../commands/client.js';
+import { rollingSet } from '../../commands/set-commands.js';
+import type { History } from '../../rollout/history/history.js';
+import { withDesk } from '../command-client.js';
 import { addConnectionOptions, connectionFlags, type ConnectionOptions } from '../connection.js';
-import { withDesk } from '../desk.js';
 import { followSet, followSets } from '../follow.js';
 import { renderHistory } from '../history-view.js';
 import { listOf, outputOption, serialised, type Output } from '../output.js';

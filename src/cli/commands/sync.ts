@@ -2,18 +2,18 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { OperationState } from '../../api/application-status.js';
 import { shortRevisions } from '../../api/revisions.js';
 import { revisionsOf } from '../../api/source.js';
-import { formatDuration } from '../../api/time.js';
-import type { Desk } from '../../controller/controls/desk.js';
+import type { Desk } from '../../commands/client.js';
 import {
   confirmDeletions,
   followOperation,
   requestSync,
   terminate,
   type SyncRequest,
-} from '../../controller/controls/operation-commands.js';
+} from '../../commands/operation-commands.js';
+import { formatDuration } from '../../lib/time.js';
 import { durationArgument, repeatedArgument } from '../arguments.js';
+import { withDesk } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
-import { withDesk } from '../desk.js';
 import { columns, printable } from '../text.js';
 
 interface Options extends ConnectionOptions, Omit<SyncRequest, 'revisions' | 'resources'> {

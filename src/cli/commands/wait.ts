@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { formatDuration } from '../../api/time.js';
-import { rollingSet } from '../../controller/controls/set-commands.js';
-import { awaitedVerdict } from '../../controller/controls/verdict.js';
+import { rollingSet } from '../../commands/set-commands.js';
+import { awaitedVerdict } from '../../commands/wait.js';
+import { formatDuration } from '../../lib/time.js';
 import { durationArgument } from '../arguments.js';
+import { withDesk } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
-import { withDesk } from '../desk.js';
 import { followSet } from '../follow.js';
 import { printable } from '../text.js';
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Desk } from '../../controller/controls/desk.js';
+import { Desk } from '../../commands/client.js';
 import { systemClock } from '../../kube/clock.js';
 import { connect } from '../../kube/connect.js';
 import { scratchFolder, withCleanup } from '../../sandbox/cleanup.js';

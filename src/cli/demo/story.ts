@@ -1,9 +1,9 @@
 import { SET_REFRESH } from '../../api/annotations.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { APPLICATION_SETS } from '../../api/resources.js';
-import type { Desk } from '../../controller/controls/desk.js';
-import { approve } from '../../controller/controls/set-commands.js';
-import { verdictOf } from '../../controller/controls/verdict.js';
+import type { Desk } from '../../commands/client.js';
+import { approve } from '../../commands/set-commands.js';
+import { verdictOf } from '../../commands/wait.js';
 import type { Files, GitRepository } from '../../sandbox/git-repository.js';
 import { followSet } from '../follow.js';
 import { renderStatus, stepTable } from '../status-view.js';

@@ -1,11 +1,11 @@
 import { customResourceDefinitions } from '../../api/crds.js';
-import { isObject } from '../../api/json.js';
 import { apiVersionOf, type Manifest, type Resource } from '../../api/object.js';
 import { APPLICATION_SETS, CRDS, ROLLOUTS } from '../../api/resources.js';
-import { ENGINE_RESOURCES } from '../../controller/start.js';
+import { ENGINE_RESOURCES } from '../../controller/process/start.js';
 import { hasStatus } from '../../kube/api.js';
 import { systemClock } from '../../kube/clock.js';
 import { Discovery } from '../../kube/discovery.js';
+import { isObject } from '../../lib/json.js';
 import { diagnose, type Diagnosis } from './diagnosis.js';
 import type { Installation } from './installation.js';
 

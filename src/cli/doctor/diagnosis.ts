@@ -1,5 +1,5 @@
-import { messageOf } from '../../api/json.js';
 import { hasStatus } from '../../kube/api.js';
+import { messageOf } from '../../lib/json.js';
 
 export const PARALLEL_CHECKS = 16;
 

@@ -1,7 +1,7 @@
 import type { Application } from '../../api/application.js';
 import { healthWarningsOf } from '../../api/application-state.js';
-import { groupBy, someOf } from '../../api/lists.js';
 import { APPLICATIONS } from '../../api/resources.js';
+import { groupBy, someOf } from '../../lib/lists.js';
 import type { Diagnosis } from './diagnosis.js';
 import { tenantsOf, type Installation } from './installation.js';
 

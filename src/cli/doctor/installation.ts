@@ -1,9 +1,9 @@
 import { SECRET_TYPE } from '../../api/annotations.js';
-import { matchesGlob } from '../../api/glob.js';
 import type { KubeObject, Resource, Secret } from '../../api/object.js';
 import { NAMESPACES, SECRETS } from '../../api/resources.js';
 import type { Engine } from '../../controller/context.js';
 import type { KubeApi } from '../../kube/api.js';
+import { matchesGlob } from '../../lib/glob.js';
 import { listArgument } from '../arguments.js';
 import type { LoginOptions } from '../destinations.js';
 

@@ -1,5 +1,5 @@
 import { LEASES } from '../../api/resources.js';
-import { LEASE_NAME } from '../../controller/run.js';
+import { LEASE_NAME } from '../../controller/process/run.js';
 import { pause, systemClock } from '../../kube/clock.js';
 import type { Lease } from '../../kube/lease.js';
 import type { Diagnosis } from './diagnosis.js';

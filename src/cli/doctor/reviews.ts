@@ -1,8 +1,8 @@
-import { compareText } from '../../api/json.js';
-import { groupBy, someOf } from '../../api/lists.js';
 import type { KubeObject, Resource } from '../../api/object.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
-import { mapLimit } from '../../kube/parallel.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { compareText } from '../../lib/json.js';
+import { groupBy, someOf } from '../../lib/lists.js';
 import type { Diagnosis } from './diagnosis.js';
 import type { Installation } from './installation.js';
 

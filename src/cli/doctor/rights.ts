@@ -1,6 +1,6 @@
 import type { Resource } from '../../api/object.js';
 import * as kinds from '../../api/resources.js';
-import { ENGINE_RESOURCES } from '../../controller/start.js';
+import { ENGINE_RESOURCES } from '../../controller/process/start.js';
 import { counted } from '../text.js';
 import type { Diagnosis } from './diagnosis.js';
 import { tenantsOf, type Installation } from './installation.js';

@@ -2,7 +2,7 @@ import { IN_CLUSTER_SERVER, type Application } from '../../api/application.js';
 import { KnownClusters, type Cluster } from '../../api/cluster.js';
 import { apiVersionOf, secretValue, type Resource } from '../../api/object.js';
 import type { AppProject } from '../../api/project.js';
-import { ENGINE_RESOURCES } from '../../controller/start.js';
+import { ENGINE_RESOURCES } from '../../controller/process/start.js';
 import { systemClock } from '../../kube/clock.js';
 import { Discovery } from '../../kube/discovery.js';
 import { workloadKind } from '../../sync/health/availability.js';

@@ -4,15 +4,15 @@
  */
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { someOf } from '../../api/lists.js';
-import { mapLimit } from '../../kube/parallel.js';
-import { withKeeper } from '../../rollout/keeper.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { someOf } from '../../lib/lists.js';
+import { withKeeper } from '../../rollout/application/namespace-owner.js';
 import { rearmed } from './disarm.js';
 import { awake, specDigest } from './hand-over.js';
-import { changesEngine, HOMES, newSet, takeCensus } from './homes.js';
 import { closeJournal, type Journal } from './journal.js';
-import { PARALLEL, type Mover } from './mover.js';
+import { changesEngine, HOMES, newSet, takeCensus } from './modes.js';
 import { awaitFreshPass } from './retire-set.js';
+import { PARALLEL, type Mover } from './writer.js';
 
 /** A twin goes only if its original is there, and with nothing that it has deployed. */
 async function restoreApplication(mover: Mover, name: string, journal: Journal): Promise<void> {

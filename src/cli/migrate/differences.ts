@@ -1,18 +1,18 @@
 import type { Application, GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { valueAt } from '../../api/field-paths.js';
-import { clip, getKey, isObject, sameJson } from '../../api/json.js';
-import { someOf } from '../../api/lists.js';
 import { sourcesOf } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
 import { formatPath, type FieldPath } from '../../api/validate.js';
-import type { Prediction } from '../../controller/engine/predict.js';
-import { contentOf } from '../../controller/engine/verdict.js';
+import { contentOf } from '../../controller/engine/compare/drift.js';
+import type { Prediction } from '../../controller/engine/compare/predict.js';
 import { tidyApplication } from '../../generate/normalise.js';
 import { reviseApplication } from '../../generate/revise.js';
+import { valueAt } from '../../lib/field-paths.js';
+import { clip, getKey, isObject, sameJson } from '../../lib/json.js';
+import { someOf } from '../../lib/lists.js';
+import { pinned, withAutomated } from '../../rollout/application/writes.js';
 import { mayUpdate } from '../../rollout/policy.js';
-import { stepsOf } from '../../rollout/steps.js';
-import { pinned, withAutomated } from '../../rollout/writes.js';
+import { stepsOf } from '../../rollout/step/strategy.js';
 import { nameOf } from '../../sync/identity.js';
 import { storedForm } from '../../sync/secret-data.js';
 

@@ -1,11 +1,11 @@
 /** The changes that make it safe to delete a set, and their reverse. */
 import { RESOURCES_FINALIZER, REVERSE_DELETION } from '../../api/annotations.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { copyPaths, removePaths, valueAt, type FieldPath } from '../../api/field-paths.js';
-import { sameJson } from '../../api/json.js';
-import { changesEngine } from './homes.js';
+import { copyPaths, removePaths, valueAt, type FieldPath } from '../../lib/field-paths.js';
+import { sameJson } from '../../lib/json.js';
 import type { Journal } from './journal.js';
 import { DISARMED } from './manifest.js';
+import { changesEngine } from './modes.js';
 
 const DISARMED_FIELDS: FieldPath[] = [
   ['spec', 'strategy', 'deletionOrder'],

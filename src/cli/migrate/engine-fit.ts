@@ -1,10 +1,10 @@
 /** Whether the built-in engine could take over an application, and would leave its objects as they are. */
 import type { Application } from '../../api/application.js';
 import { instanceOf } from '../../api/instance.js';
-import { messageOf } from '../../api/json.js';
 import { pluginsOf, revisionsOf } from '../../api/source.js';
-import { loginLack, pluginLack } from '../../controller/abilities.js';
-import { predictSync } from '../../controller/engine/predict.js';
+import { predictSync } from '../../controller/engine/compare/predict.js';
+import { loginLack, pluginLack } from '../../controller/process/abilities.js';
+import { messageOf } from '../../lib/json.js';
 import type { DesiredApplication } from '../../rollout/desired.js';
 import type { Rendered } from '../../source/sources.js';
 import type { Config } from '../../sync/config.js';
@@ -12,8 +12,8 @@ import { inventoryFromArgo } from '../../sync/inventory.js';
 import { unknownOptions } from '../../sync/options.js';
 import { projectProblem, type Project } from '../../sync/project.js';
 import type { OpenCluster } from '../destinations.js';
+import type { Equipment } from './dependencies.js';
 import { describePredictions } from './differences.js';
-import type { Equipment } from './equipment.js';
 import { healthWarnings } from './health-fit.js';
 
 export interface Fit {

@@ -1,17 +1,17 @@
 import { BLOCKED_SINCE, REFRESH, SKIP_RECONCILE, TICKET } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
-import { digestOf, sameJson } from '../../api/json.js';
+import { normaliseSpec } from '../../api/normal-spec.js';
 import { apiVersionOf, GROUP } from '../../api/object.js';
 import { revisionsOf } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
-import { normaliseSpec } from '../../api/normal-spec.js';
-import { stepsOf } from '../../rollout/steps.js';
-import { annotated, pinned, withoutAutomation, withTicket } from '../../rollout/writes.js';
-import { changesEngine, HOMES } from './homes.js';
+import { digestOf, sameJson } from '../../lib/json.js';
+import { annotated, pinned, withoutAutomation, withTicket } from '../../rollout/application/writes.js';
+import { stepsOf } from '../../rollout/step/strategy.js';
 import type { Journal, Passenger } from './journal.js';
-import type { Mover } from './mover.js';
+import { changesEngine, HOMES } from './modes.js';
 import { refuseToEndStops } from './stops.js';
 import { handBack, inheritInventory } from './workloads.js';
+import type { Mover } from './writer.js';
 
 /** On an Application that a move has put to sleep: what its skip-reconcile was before. */
 const ASLEEP = 'fleetstep.dev/asleep';

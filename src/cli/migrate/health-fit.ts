@@ -1,8 +1,8 @@
 /** How the built-in engine would judge the objects that Argo CD runs now. */
 import type { Application } from '../../api/application.js';
 import { apiVersionOf, type Manifest } from '../../api/object.js';
-import { PARALLEL } from '../../controller/engine/live.js';
-import { mapLimit } from '../../kube/parallel.js';
+import { PARALLEL } from '../../controller/engine/cluster/live-objects.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { describeHealth } from '../../sync/comparison.js';
 import { countsForHealth } from '../../sync/health/availability.js';
 import { isCustomGroup, rulingOn } from '../../sync/health/health.js';

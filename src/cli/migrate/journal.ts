@@ -1,11 +1,11 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { digestOf } from '../../api/json.js';
 import type { ConfigMap } from '../../api/object.js';
 import { CONFIG_MAPS } from '../../api/resources.js';
 import type { Ticket } from '../../api/ticket.js';
-import type { Desk } from '../../controller/controls/desk.js';
-import type { Route } from './homes.js';
+import type { Desk } from '../../commands/client.js';
+import { digestOf } from '../../lib/json.js';
+import type { Route } from './modes.js';
 
 const FORMAT = '1';
 const JOURNAL_LABEL = 'fleetstep.dev/migration';

@@ -3,7 +3,7 @@ import type { ApplicationSet, ApplicationSetSpec } from '../../api/application-s
 import { apiVersionOf } from '../../api/object.js';
 import { LAST_APPLIED } from '../../sync/apply/adopt.js';
 import { TRACKING_ID } from '../../sync/tracking.js';
-import { HOMES, type Home } from './homes.js';
+import { HOMES, type Home } from './modes.js';
 
 /** Labels by which a parent Application, or another tool, knows an object for its own. */
 export const PARENT_LABELS = [

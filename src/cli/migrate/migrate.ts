@@ -1,22 +1,22 @@
 import { SECRET_TYPE } from '../../api/annotations.js';
 import { KnownClusters } from '../../api/cluster.js';
-import { messageOf } from '../../api/json.js';
 import type { Secret } from '../../api/object.js';
 import { SECRETS } from '../../api/resources.js';
+import { Desk } from '../../commands/client.js';
 import type { Engine } from '../../controller/context.js';
-import { Desk } from '../../controller/controls/desk.js';
 import { systemClock } from '../../kube/clock.js';
 import type { HomeConnection } from '../../kube/connect.js';
+import { messageOf } from '../../lib/json.js';
 import { connectionFlags, type ConnectionOptions } from '../connection.js';
 import { Destinations, type LoginOptions } from '../destinations.js';
 import { abandonIfOutdated, refuseIfOvertaken } from './abandon.js';
-import { withEquipment, type ControllerSetup } from './equipment.js';
+import { withEquipment, type ControllerSetup } from './dependencies.js';
 import { examine, type Examination } from './examine.js';
-import { HOMES, takeCensus, type Home, type Resident } from './homes.js';
 import { unfinishedJournals, type Journal } from './journal.js';
+import { HOMES, takeCensus, type Home, type Resident } from './modes.js';
 import { beginMove, finishMove } from './move.js';
-import { Mover } from './mover.js';
 import { asJson, isClean, renderExamination } from './report.js';
+import { Mover } from './writer.js';
 
 export interface MigrateOptions extends ConnectionOptions, ControllerSetup, LoginOptions {
   apply?: boolean;

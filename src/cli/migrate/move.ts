@@ -1,22 +1,22 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { skipsReconcile } from '../../api/cluster.js';
-import { messageOf } from '../../api/json.js';
 import { apiVersionOf, ownerReferenceTo } from '../../api/object.js';
 import type { AppProject } from '../../api/project.js';
 import { revisionsOf } from '../../api/source.js';
 import { hasStatus } from '../../kube/api.js';
-import { mapLimit } from '../../kube/parallel.js';
-import { statusDescribes } from '../../rollout/evidence.js';
-import { stepsOf } from '../../rollout/steps.js';
-import { isKeeper } from '../../rollout/keeper.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { messageOf } from '../../lib/json.js';
+import { statusDescribes } from '../../rollout/application/evidence.js';
+import { isKeeper } from '../../rollout/application/namespace-owner.js';
+import { stepsOf } from '../../rollout/step/strategy.js';
 import type { Examination } from './examine.js';
 import { handOver } from './hand-over.js';
-import { changesEngine, HOMES, listAll, newSet } from './homes.js';
 import { closeJournal, saveJournal, type Journal } from './journal.js';
 import { manifestFor } from './manifest.js';
-import { PARALLEL, type Mover } from './mover.js';
+import { changesEngine, HOMES, listAll, newSet } from './modes.js';
 import { retireSet } from './retire-set.js';
+import { PARALLEL, type Mover } from './writer.js';
 
 /** The other engine reads projects of its own API group. One that is there already is left as it is. */
 async function copyProjects(mover: Mover, { from, to, passengers }: Journal): Promise<void> {

@@ -1,8 +1,8 @@
 import { isAutomated, type Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { TRACKING_ID } from '../../sync/tracking.js';
-import type { Census } from './homes.js';
 import { PARENT_LABELS } from './manifest.js';
+import type { Census } from './modes.js';
 
 export interface Parent {
   message: string;

@@ -1,12 +1,12 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
+import { ailment, isSettled } from '../../api/application-state.js';
 import { revisionsOf } from '../../api/source.js';
 import { TICKET_FORMAT, ticketOf, type Ticket } from '../../api/ticket.js';
-import { instant } from '../../api/time.js';
 import { digestAt } from '../../controller/set/pinning.js';
+import { instant } from '../../lib/time.js';
+import { statusDescribes } from '../../rollout/application/evidence.js';
 import type { DesiredApplication } from '../../rollout/desired.js';
-import { ailment, isSettled } from '../../api/application-state.js';
-import { statusDescribes } from '../../rollout/evidence.js';
 import type { Sources } from '../../source/sources.js';
 
 /** Either a ticket with which the new set adopts an application without an operation, or why it would be synced. */

@@ -1,6 +1,6 @@
 import { counted, printable } from '../text.js';
 import type { ApplicationFinding, Examination } from './examine.js';
-import { HOMES } from './homes.js';
+import { HOMES } from './modes.js';
 
 /** One slip in a template can make every application differ. `-o json` has them all. */
 const LISTED = 20;

@@ -1,21 +1,21 @@
 import { SET_REFRESH } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { sameJson } from '../../api/json.js';
 import { controllerOf } from '../../api/object.js';
 import { ROLLOUTS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { ChunkStore } from '../../kube/chunks.js';
-import { mapLimit } from '../../kube/parallel.js';
-import { readKeeper } from '../../kube/keeper.js';
-import { withKeeper } from '../../rollout/keeper.js';
+import { readKeeper } from '../../kube/namespace-owner.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { sameJson } from '../../lib/json.js';
+import { withKeeper } from '../../rollout/application/namespace-owner.js';
 import { disarmed, rearmed } from './disarm.js';
 import { withSpecs } from './hand-over.js';
-import { changesEngine, HOMES, listAll, ownedBy } from './homes.js';
 import { saveJournal, type Journal } from './journal.js';
 import { manifestFor } from './manifest.js';
-import { PARALLEL, type Mover } from './mover.js';
+import { changesEngine, HOMES, listAll, ownedBy } from './modes.js';
 import { refuseToEndStops } from './stops.js';
+import { PARALLEL, type Mover } from './writer.js';
 
 /** A set controller that has not answered a refresh by then is taken to be switched off. */
 const ANSWER_TIME = 20_000;

@@ -3,7 +3,7 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { holdOn } from '../../api/hold.js';
 import type { Journal } from './journal.js';
-import type { Mover } from './mover.js';
+import type { Mover } from './writer.js';
 
 /** A pause and a hold mean nothing to Argo CD, so a move to it would end them. Only a person may do that. */
 export function stopsThatArgoLacks({ metadata }: ApplicationSet, applications: Application[], now: number): string[] {

@@ -1,13 +1,13 @@
 /** What an engine must know of the objects that the other engine deployed. */
 import type { Application } from '../../api/application.js';
-import { messageOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
 import { APPLICATIONS } from '../../api/resources.js';
 import { pluginsOf, revisionsOf } from '../../api/source.js';
-import { inventoryOf } from '../../controller/engine/diff.js';
-import { addressOf } from '../../controller/engine/live.js';
+import { addressOf } from '../../controller/engine/cluster/live-objects.js';
+import { inventoryOf } from '../../controller/engine/compare/diff.js';
 import { ChunkStore } from '../../kube/chunks.js';
-import { mapLimit } from '../../kube/parallel.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { messageOf } from '../../lib/json.js';
 import { lazy } from '../../source/memo.js';
 import { handBackPatch, isSharedSecret } from '../../sync/hand-back.js';
 import { nameOf } from '../../sync/identity.js';
@@ -17,8 +17,8 @@ import { isSecret } from '../../sync/secret-data.js';
 import { instanceOf, trackingFor } from '../../sync/tracking.js';
 import type { OpenCluster } from '../destinations.js';
 import { printable } from '../text.js';
-import { withEquipment } from './equipment.js';
-import { PARALLEL, type Mover } from './mover.js';
+import { withEquipment } from './dependencies.js';
+import { PARALLEL, type Mover } from './writer.js';
 
 /** The built-in engine prunes only what its inventory lists, so a sleeping twin gets Argo CD's list. */
 export async function inheritInventory(mover: Mover, original: Application): Promise<void> {

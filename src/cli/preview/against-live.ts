@@ -1,5 +1,4 @@
 import { PULL_REQUEST, SECRET_TYPE } from '../../api/annotations.js';
-import { removePaths } from '../../api/field-paths.js';
 import type { Application, ApplicationSpec, GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { controllerOf, keyOf, type ConfigMap, type KubeObject, type Resource, type Secret } from '../../api/object.js';
@@ -10,10 +9,11 @@ import { generate } from '../../generate/generate.js';
 import { tidyApplication } from '../../generate/normalise.js';
 import { reviseApplication } from '../../generate/revise.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
+import { removePaths } from '../../lib/field-paths.js';
 import type { Baseline, Existing } from './baseline.js';
 import type { Fleet } from './fleet.js';
+import { World, type Surroundings } from './inputs.js';
 import type { InputOptions } from './options.js';
-import { World, type Surroundings } from './world.js';
 
 /** The objects of both API groups, since a cluster may have either. Fleetstep's come last, and so win. */
 async function listBoth<T extends KubeObject>(api: KubeApi, both: Resource[], namespace: string): Promise<T[]> {

@@ -8,10 +8,10 @@ import type { Baseline, Existing } from './baseline.js';
 import { STDIN } from './documents.js';
 import { Findings } from './findings.js';
 import { fleetsOf, type Fleet } from './fleet.js';
+import { World } from './inputs.js';
+import { surroundingsFrom } from './namespace-config.js';
 import type { PreviewOptions } from './options.js';
 import { AS_ARGO, inNamespace, readSets } from './sets.js';
-import { surroundingsFrom } from './surroundings.js';
-import { World } from './world.js';
 
 async function git(directory: string, args: string[], env: NodeJS.ProcessEnv = {}): Promise<string> {
   // Whoever names a checkout trusts it, even if another user owns it, as in a CI container.

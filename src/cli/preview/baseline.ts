@@ -1,6 +1,6 @@
 import type { GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import type { World } from './world.js';
+import type { World } from './inputs.js';
 
 /** An Application as it is before the change. */
 export interface Existing {

@@ -1,18 +1,18 @@
 import type { GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { messageOf, sameJson } from '../../api/json.js';
-import { withoutLogins } from '../../api/mask.js';
 import { keyOf, type Manifest } from '../../api/object.js';
 import { sourcesOf } from '../../api/source.js';
-import { mapLimit } from '../../kube/parallel.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { messageOf, sameJson } from '../../lib/json.js';
+import { withoutLogins } from '../../lib/mask.js';
 import { mayDelete, mayUpdate } from '../../rollout/policy.js';
-import { stepFor, stepsOf } from '../../rollout/steps.js';
+import { stepFor, stepsOf } from '../../rollout/step/strategy.js';
 import type { Capabilities } from '../../source/sources.js';
 import type { Baseline, Existing } from './baseline.js';
 import { Diffs, identityOf, type DiffGroup } from './diffs.js';
 import type { Findings } from './findings.js';
 import type { Fleet } from './fleet.js';
-import type { World } from './world.js';
+import type { World } from './inputs.js';
 
 export interface Change {
   action: 'create' | 'update' | 'delete';

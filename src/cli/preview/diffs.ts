@@ -1,6 +1,6 @@
 import type { GeneratedApplication } from '../../api/application.js';
-import { digestOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { digestOf } from '../../lib/json.js';
 import { diffText } from '../../sync/diff-text.js';
 
 /** A difference that one or more applications have in common. */

@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { compareText, isObject, messageOf, type JsonObject } from '../../api/json.js';
 import type { FieldPath } from '../../api/validate.js';
+import { compareText, isObject, messageOf, type JsonObject } from '../../lib/json.js';
 import { decodeText } from '../../yaml/decode.js';
 import { parseYamlDocuments, YamlError } from '../../yaml/read.js';
 import type { Findings } from './findings.js';

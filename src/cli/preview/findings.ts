@@ -1,4 +1,4 @@
-import { groupBy } from '../../api/lists.js';
+import { groupBy } from '../../lib/lists.js';
 import { printableLines } from '../text.js';
 
 export interface Finding {

@@ -4,10 +4,10 @@ import { keyOf } from '../../api/object.js';
 import { generate } from '../../generate/generate.js';
 import type { Generation } from '../../generate/generation.js';
 import { generatorsOf } from '../../generate/structure.js';
-import { stepFor, stepsOf, strategyProblems, type NamedStep } from '../../rollout/steps.js';
+import { stepFor, stepsOf, strategyProblems, type NamedStep } from '../../rollout/step/strategy.js';
 import type { Findings } from './findings.js';
+import type { World } from './inputs.js';
 import type { SetFile } from './sets.js';
-import type { World } from './world.js';
 
 /** A set with what it generates. */
 export interface Fleet extends SetFile {

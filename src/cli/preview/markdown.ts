@@ -1,5 +1,5 @@
-import { clip } from '../../api/json.js';
-import { someOf } from '../../api/lists.js';
+import { clip } from '../../lib/json.js';
+import { someOf } from '../../lib/lists.js';
 import { counted, printableLines } from '../text.js';
 import { changeRows, changeSummary, fleetRows, fleetSummary, type Report } from './report.js';
 

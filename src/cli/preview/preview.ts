@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { someOf } from '../../api/lists.js';
+import { someOf } from '../../lib/lists.js';
 import { toYaml } from '../../yaml/write.js';
 import { withConnection } from '../connection.js';
 import { withProgress } from '../terminal.js';
@@ -9,13 +9,13 @@ import { counted } from '../text.js';
 import type { Baseline } from './baseline.js';
 import { Findings } from './findings.js';
 import { fleetsOf, stepPath, type Fleet } from './fleet.js';
+import { World } from './inputs.js';
 import { markdownOf } from './markdown.js';
+import { surroundingsFrom } from './namespace-config.js';
 import { LIVE, type Condition, type PreviewOptions } from './options.js';
 import { dataOf, type Report } from './report.js';
 import { AS_ARGO, inNamespace, readSets, requireSets, type SetFile } from './sets.js';
-import { surroundingsFrom } from './surroundings.js';
 import { textOf } from './tables.js';
-import { World } from './world.js';
 
 type Result = Omit<Report, 'findings'>;
 

@@ -1,6 +1,6 @@
 import type { GeneratedApplication } from '../../api/application.js';
-import { withoutLogins } from '../../api/mask.js';
 import { sourcesOf } from '../../api/source.js';
+import { withoutLogins } from '../../lib/mask.js';
 import { counted } from '../text.js';
 import type { Change, Comparison } from './changes.js';
 import type { Fleet } from './fleet.js';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { applicationSetSpec, type ApplicationSet } from '../../api/application-set.js';
-import { isObject } from '../../api/json.js';
 import { ARGO_GROUP, GROUP, VERSION } from '../../api/object.js';
 import { nearestName } from '../../api/validate.js';
 import { nameProblem } from '../../generate/names.js';
+import { isObject } from '../../lib/json.js';
 import { readDocuments, type Document } from './documents.js';
 import type { Findings } from './findings.js';
 import { checked, metadata, STRICT, type Tolerance } from './shape.js';

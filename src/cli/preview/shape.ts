@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { removePaths } from '../../api/field-paths.js';
 import { text, textMap, texts } from '../../api/object.js';
 import { formatProblem, schemaProblems, withoutNulls, type FieldPath, type SchemaProblem } from '../../api/validate.js';
+import { removePaths } from '../../lib/field-paths.js';
 import type { Document } from './documents.js';
 import type { Findings } from './findings.js';
 

@@ -1,4 +1,4 @@
-import { someOf } from '../../api/lists.js';
+import { someOf } from '../../lib/lists.js';
 import { columns, counted, printable, printableLines } from '../text.js';
 import { changeRows, changeSummary, fleetRows, fleetSummary, type Report } from './report.js';
 

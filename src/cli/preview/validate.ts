@@ -5,10 +5,10 @@ import { entriesUnder } from '../../generate/structure.js';
 import { counted } from '../text.js';
 import { Findings } from './findings.js';
 import { reportGeneration, reportIdleEntries, reportStrategy } from './fleet.js';
+import { World } from './inputs.js';
+import { surroundingsFrom } from './namespace-config.js';
 import type { InputOptions } from './options.js';
 import { requireSets, type SetFile } from './sets.js';
-import { surroundingsFrom } from './surroundings.js';
-import { World } from './world.js';
 
 /** Whether the command line gives all that an entry of `spec.generators` reads. */
 function canRun(entry: Generator, world: World): boolean {

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { Application } from '../../api/application.js';
-import type { Link } from './link.js';
+import type { Link } from './cluster/cache.js';
 
 export interface EngineMetrics {
   operations: Counter<'phase'>;

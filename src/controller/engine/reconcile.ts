@@ -1,22 +1,30 @@
 import { skipsReconcile } from '../../api/cluster.js';
-import { isRunning } from '../../sync/operation-state.js';
-import { sameJson } from '../../api/json.js';
 import { revisionFields } from '../../api/source.js';
-import { including } from '../../sync/inventory.js';
+import { sameJson } from '../../lib/json.js';
 import { automate } from '../../sync/automation.js';
 import { COMPARISON_ERROR, SYNC_ERROR } from '../../sync/conditions.js';
-import { NotStored } from '../storing.js';
+import { including } from '../../sync/inventory.js';
+import { isRunning } from '../../sync/operation-state.js';
+import { NotStored } from '../require-write.js';
 import { isTenant } from '../tenancy.js';
-import { accessFor, invalid, type Access } from './access.js';
-import { windowBlock } from './attempt.js';
-import { pruneConfirmed } from './confirmed.js';
-import { dismantle } from './deletion.js';
-import { releaseStrays } from './hooks.js';
-import { operate, saveRun, takeUp } from './operation.js';
-import { loadInventory, save, type ClusterPass, type Pass } from './pass.js';
-import { permissionOf, prohibition } from './permissions.js';
-import { OUTAGE_TOLERANCE } from './render.js';
-import { blindReport, changeFor, compare, comparedTo, namespaceChanged, noteRefresh, type Report } from './report.js';
+import { accessFor, invalid, type Access } from './cluster/access.js';
+import { permissionOf, prohibition } from './cluster/permissions.js';
+import {
+  blindReport,
+  changeFor,
+  compare,
+  comparedTo,
+  namespaceChanged,
+  noteRefresh,
+  type Report,
+} from './compare/status.js';
+import { loadInventory, save, type ClusterPass, type Pass } from './context.js';
+import { windowBlock } from './operation/advance.js';
+import { releaseStrays } from './operation/hooks.js';
+import { operate, saveRun, takeUp } from './operation/operation.js';
+import { pruneConfirmed } from './prune/confirmed.js';
+import { dismantle } from './prune/finalize.js';
+import { OUTAGE_TOLERANCE } from './render/render.js';
 
 /** Lets automated sync act on a comparison. Returns whether it has stored an operation. */
 async function automateFrom(pass: ClusterPass, report: Report): Promise<boolean> {

@@ -1,12 +1,12 @@
 import { REFRESH } from '../../api/annotations.js';
 import { operationIdOf, type Application } from '../../api/application.js';
 import type { Cluster, KnownClusters } from '../../api/cluster.js';
-import { messageOf, sameJson } from '../../api/json.js';
 import { controllerOf, keyOf, type Manifest } from '../../api/object.js';
 import { withStatusLogins } from '../../api/status-logins.js';
 import { ApiError } from '../../kube/api.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
-import { laneOf } from '../../kube/turns.js';
+import { laneOf } from '../../lib/concurrency/fair-queue.js';
+import { messageOf, sameJson } from '../../lib/json.js';
 import { runLua } from '../../lib/lua.js';
 import { configFrom, type Config } from '../../sync/config.js';
 import { expiresAfterSuccess } from '../../sync/health/release.js';
@@ -14,15 +14,15 @@ import { userRulesFrom, type UserRules } from '../../sync/health/user-rules.js';
 import { isRunning } from '../../sync/operation-state.js';
 import { unsupportedClusterSettings } from '../../sync/unsupported-settings.js';
 import type { Context, Part } from '../context.js';
+import { SHARD_COUNT, shardOf } from '../process/sharding/shards.js';
 import type { SettingKind } from '../settings.js';
-import { SHARD_COUNT, shardOf } from '../sharing/shards.js';
-import { destinationOf, serverOf } from './access.js';
-import { Lanes } from './lanes.js';
-import { Link } from './link.js';
-import { Memory } from './memory.js';
+import { destinationOf, serverOf } from './cluster/access.js';
+import { Link } from './cluster/cache.js';
+import { Overtaken, TIMINGS, type Pass, type Timings } from './context.js';
 import { engineMetrics, type EngineMetrics } from './metrics.js';
-import { Overtaken, TIMINGS, type Pass, type Timings } from './pass.js';
 import { reconcile } from './reconcile.js';
+import { Lanes } from './render/limiter.js';
+import { Memory } from './state.js';
 
 const WORKERS_PER_CLUSTER = 32;
 /** The watches of destinations are checked against a list once in this many polls. */

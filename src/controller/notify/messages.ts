@@ -1,6 +1,6 @@
-import { digestOf } from '../../api/json.js';
 import { keyOf } from '../../api/object.js';
-import { timestamp } from '../../api/time.js';
+import { digestOf } from '../../lib/json.js';
+import { timestamp } from '../../lib/time.js';
 import { isWarning, type Notice } from './notice.js';
 
 const WEBHOOK_FORMAT = 1;

@@ -1,13 +1,13 @@
 import { STATUS_CODES } from 'node:http';
 import { Counter, Gauge } from 'prom-client';
 import { NOTIFY } from '../../api/annotations.js';
-import { clip, messageOf } from '../../api/json.js';
-import { withoutLogins } from '../../api/mask.js';
 import type { Secret } from '../../api/object.js';
 import { SECRETS } from '../../api/resources.js';
 import type { Rollout } from '../../api/rollout.js';
 import { ApiError } from '../../kube/api.js';
 import { settlesWithin } from '../../kube/clock.js';
+import { clip, messageOf } from '../../lib/json.js';
+import { withoutLogins } from '../../lib/mask.js';
 import type { Access } from '../../source/hosts/access.js';
 import { bearer, succeeded, type HostClient, type HostRequest } from '../../source/hosts/client.js';
 import { isUnchanged, statusRequest } from '../../source/hosts/commit-status.js';

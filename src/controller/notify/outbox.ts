@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import type { Clock } from '../../api/time.js';
 import { pause } from '../../kube/clock.js';
+import type { Clock } from '../../lib/time.js';
 
 export const BACKLOG = 1000;
 /** The waits between attempts. */

@@ -2,16 +2,16 @@ import { z } from 'zod';
 import { CONFIRM_DELETION } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import type { HeldDeletions } from '../../api/application-set-status.js';
-import { compareText, digestOf } from '../../api/json.js';
 import { ChunkError } from '../../kube/chunks.js';
-import { mapLimit } from '../../kube/parallel.js';
-import { dueDeletions, guardObjection } from '../../rollout/deletion.js';
-import type { Situation } from '../../rollout/situation.js';
-import { BATCH } from '../../rollout/slots.js';
-import { earliest, type Standing } from '../../rollout/standing.js';
-import { storing } from '../storing.js';
-import type { Pass, SetContext } from './fleet.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { compareText, digestOf } from '../../lib/json.js';
+import { earliest, type Standing } from '../../rollout/application/assessment.js';
+import type { Situation } from '../../rollout/snapshot.js';
+import { dueDeletions, guardObjection } from '../../rollout/step/deletions.js';
+import { BATCH } from '../../rollout/step/slots.js';
+import { storing } from '../require-write.js';
 import { givenUp, wantedByOthers } from './hand-over.js';
+import type { Pass, SetContext } from './state.js';
 import { changeEach } from './writer.js';
 
 /** How long a look that went past every cache counts as fresh. */

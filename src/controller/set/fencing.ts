@@ -1,10 +1,10 @@
 import { FENCE } from '../../api/annotations.js';
 import { ApiError, hasStatus } from '../../kube/api.js';
-import { mapLimit } from '../../kube/parallel.js';
-import type { History } from '../../rollout/history.js';
-import { holdsClaim } from '../../rollout/slots.js';
-import { annotated } from '../../rollout/writes.js';
-import type { Pass } from './fleet.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { annotated } from '../../rollout/application/writes.js';
+import type { History } from '../../rollout/history/history.js';
+import { holdsClaim } from '../../rollout/step/slots.js';
+import type { Pass } from './state.js';
 
 async function fence({ context, set, fleet }: Pass, name: string): Promise<void> {
   const { live, reason } = fleet.board.get(name) ?? {};

@@ -1,8 +1,8 @@
 import { Gauge, type Registry } from 'prom-client';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { applicationState } from '../../api/application-set-status.js';
-import { getKey } from '../../api/json.js';
-import type { Board } from '../../rollout/board.js';
+import { getKey } from '../../lib/json.js';
+import type { Board } from '../../rollout/app-index.js';
 
 export type Labels = Record<string, string>;
 

@@ -6,9 +6,9 @@ import { HAND_OVER } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { controllerOf } from '../../api/object.js';
-import { BATCH } from '../../rollout/slots.js';
+import { BATCH } from '../../rollout/step/slots.js';
 import { isEngines, toggled } from '../../sync/finalizers.js';
-import type { Pass, SetContext } from './fleet.js';
+import type { Pass, SetContext } from './state.js';
 import { specProblems } from './validity.js';
 import { changeEach } from './writer.js';
 

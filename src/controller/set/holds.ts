@@ -6,10 +6,10 @@ import { HOLD } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import { holdOn } from '../../api/hold.js';
 import { controllerOf, type Resource } from '../../api/object.js';
-import { readKeeper } from '../../kube/keeper.js';
-import { isKeeper, withKeeper } from '../../rollout/keeper.js';
-import { annotated } from '../../rollout/writes.js';
-import type { SetContext } from './fleet.js';
+import { readKeeper } from '../../kube/namespace-owner.js';
+import { isKeeper, withKeeper } from '../../rollout/application/namespace-owner.js';
+import { annotated } from '../../rollout/application/writes.js';
+import type { SetContext } from './state.js';
 
 /** The key of the set of this API group that controls an Application, if that has a hold, be it an expired one. */
 export function setWithHold({ group, kind }: Resource, application: Application): string[] {

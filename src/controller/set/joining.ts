@@ -1,7 +1,7 @@
 /** Reads what each newcomer's sources were at the revisions that its step has released. rollout/joining.ts has the rules. */
 import type { PlannedApplication, StoredPlan } from '../../api/plan.js';
 import { sourcesOf } from '../../api/source.js';
-import { mapLimit } from '../../kube/parallel.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import {
   admitsNewcomers,
   earlierDecision,
@@ -9,10 +9,10 @@ import {
   withTrueNewcomers,
   type Arrival,
   type Release,
-} from '../../rollout/joining.js';
-import type { Pass } from './fleet.js';
+} from '../../rollout/history/joining.js';
+import { planOf } from './assessments.js';
 import { digestAt, refKey, withoutCredentials } from './pinning.js';
-import { planOf } from './survey.js';
+import type { Pass } from './state.js';
 
 async function atRelease(
   pass: Pass,

@@ -1,7 +1,7 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { Rollout, StepRecord } from '../../api/rollout.js';
-import { isRollback } from '../../rollout/history.js';
+import { isRollback } from '../../rollout/history/history.js';
 import { labelsOf, type Labels } from './gauges.js';
 
 /** From seconds to a week, since soaks, windows and approvals are part of the time. */

@@ -1,11 +1,11 @@
 import type { Application, GeneratedApplication } from '../../api/application.js';
-import { clip, compareText, digestOf, messageOf } from '../../api/json.js';
 import type { Plan, Target } from '../../api/plan.js';
 import type { Pin } from '../../api/rollout.js';
 import { sourcesOf, type Source } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
 import type { Problem } from '../../generate/generation.js';
-import { mapLimit } from '../../kube/parallel.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { clip, compareText, digestOf, messageOf } from '../../lib/json.js';
 import { pinKey, type DesiredApplication } from '../../rollout/desired.js';
 import type { Inputs, Snapshot, Sources } from '../../source/sources.js';
 

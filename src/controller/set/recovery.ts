@@ -1,9 +1,9 @@
 import { COMPLETED_AT } from '../../api/annotations.js';
 import { ownerReferenceTo } from '../../api/object.js';
-import type { History } from '../../rollout/history.js';
-import { completedAt, orphansAmong, recoveredStatus } from '../../rollout/recovery.js';
-import type { Pass } from './fleet.js';
+import type { History } from '../../rollout/history/history.js';
+import { completedAt, orphansAmong, recoveredStatus } from '../../rollout/history/recovery.js';
 import { confirmOwner } from './owner.js';
+import type { Pass } from './state.js';
 
 /** Takes back the Rollouts that a restore or an orphaning deletion left without an owner, and with them their commands. */
 export async function adoptRollouts(pass: Pass): Promise<void> {

@@ -1,8 +1,8 @@
 import type { Rollout } from '../../api/rollout.js';
-import { instant } from '../../api/time.js';
+import { instant } from '../../lib/time.js';
 import type { Sample } from '../../rollout/gates/checks.js';
-import type { Decision } from '../../rollout/pipeline.js';
-import type { Fleet, Pass } from './fleet.js';
+import type { Decision } from '../../rollout/step/schedule.js';
+import type { Fleet, Pass } from './state.js';
 
 /** An answer belongs to one attempt of one step of one Rollout. */
 const keyOf = ({ spec }: Rollout, step: string, check: string): string =>

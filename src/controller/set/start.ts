@@ -9,20 +9,20 @@ import { WatchCache, withoutManagedFields } from '../../kube/cache.js';
 import { Discovery } from '../../kube/discovery.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
 import { ARGO_CD, BUILTIN } from '../../rollout/engine.js';
-import { createCheckSampler } from '../check-sampler.js';
+import { HookProbe } from '../argocd/hook-probe.js';
+import { noteRival } from '../argocd/takeover.js';
+import { WorkloadProbe } from '../argocd/workload-probe.js';
+import { createCheckSampler } from '../checks/sampler.js';
 import { setResourcesOf, type Context, type Part } from '../context.js';
 import { Notifier } from '../notify/notifier.js';
 import { servedScope } from '../tenancy.js';
-import { Announcer } from './announcer.js';
-import { Fleet, type SetContext } from './fleet.js';
+import { Announcer } from './events.js';
 import { registerSetGauges, type ObservedSet } from './gauges.js';
+import { createLooker } from './generate.js';
 import { setWithHold } from './holds.js';
-import { HookProbe } from './hook-probe.js';
-import { createLooker } from './look.js';
 import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
-import { noteRival } from './rivalry.js';
-import { WorkloadProbe } from './workload-probe.js';
+import { Fleet, type SetContext } from './state.js';
 
 /** Secrets tend to come in bursts, and one look at the end of a burst makes one Rollout. */
 const SETTINGS_DELAY = 200;

@@ -4,16 +4,16 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import { holdOn } from '../../api/hold.js';
 import { keyOf } from '../../api/object.js';
 import type { Outcome } from '../../kube/queue.js';
-import { deletionWait } from '../../rollout/deletion-wait.js';
-import { reverseOrder } from '../../rollout/deletion.js';
+import { deletionWait } from '../../rollout/application/deletion-wait.js';
 import { deletesInReverse, mayDelete } from '../../rollout/policy.js';
-import { BATCH } from '../../rollout/slots.js';
-import { deadlineOf, stepFor, stepsOf } from '../../rollout/steps.js';
+import { reverseOrder } from '../../rollout/step/deletions.js';
+import { BATCH } from '../../rollout/step/slots.js';
+import { deadlineOf, stepFor, stepsOf } from '../../rollout/step/strategy.js';
 import { ABSENCE_CHECK, confirmAbsence, deleteEach } from './deletions.js';
-import type { SetContext } from './fleet.js';
 import { handOver, withFinalizer } from './hand-over.js';
 import { keepHeld } from './holds.js';
-import { reportStall } from './report.js';
+import type { SetContext } from './state.js';
+import { reportStall } from './status.js';
 
 export const needsFinalizer = ({ spec }: ApplicationSet): boolean => deletesInReverse(spec) && mayDelete(spec);
 

@@ -1,7 +1,7 @@
 import { applicationSetSpec, type ApplicationSet } from '../../api/application-set.js';
 import { formatProblem, schemaProblems } from '../../api/validate.js';
-import { describeProblems } from '../../rollout/overview.js';
-import { strategyProblems } from '../../rollout/steps.js';
+import { describeProblems } from '../../rollout/status/readiness.js';
+import { strategyProblems } from '../../rollout/step/strategy.js';
 
 export interface Invalidity {
   message: string;

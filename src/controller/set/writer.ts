@@ -1,10 +1,10 @@
 import type { Application } from '../../api/application.js';
-import { clip } from '../../api/json.js';
 import { controllerOf } from '../../api/object.js';
 import { ApiError, hasStatus } from '../../kube/api.js';
-import { mapLimit } from '../../kube/parallel.js';
-import type { Pass } from './fleet.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { clip } from '../../lib/json.js';
 import { confirmOwner, expectOwner } from './owner.js';
+import type { Pass } from './state.js';
 
 const PARALLEL_WRITES = 16;
 /** How long an application rests after the API server has refused a write to it. */

@@ -1,16 +1,17 @@
 import { REFRESH, SET_REFRESH } from '../../api/annotations.js';
-import type { ApplicationSet } from '../../api/application-set.js';
 import type { Application } from '../../api/application.js';
+import type { ApplicationSet } from '../../api/application-set.js';
 import { fromServer } from '../../api/argo-set.js';
-import { messageOf } from '../../api/json.js';
 import { keyOf, type KubeObject, type Resource } from '../../api/object.js';
-import { instant } from '../../api/time.js';
 import { hasStatus } from '../../kube/api.js';
 import { WatchCache, withoutManagedFields, type Index } from '../../kube/cache.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
-import { laneOf } from '../../kube/turns.js';
+import { laneOf } from '../../lib/concurrency/fair-queue.js';
+import { messageOf } from '../../lib/json.js';
+import { instant } from '../../lib/time.js';
 import { setResourcesOf, type Context } from '../context.js';
 import { servedScope } from '../tenancy.js';
+import type { PullRequestChange, Push } from './events.js';
 import {
   concernsSet,
   movedBy,
@@ -19,8 +20,7 @@ import {
   topicsOfSources,
   watchedByApplication,
   watchedBySet,
-} from './concerns.js';
-import type { PullRequestChange, Push } from './events.js';
+} from './match.js';
 
 const PARALLEL_WRITES = 8;
 const MAX_WAITING_EVENTS = 1000;

@@ -1,11 +1,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Counter } from 'prom-client';
-import { messageOf } from '../../api/json.js';
 import { secretValue, type Secret } from '../../api/object.js';
 import { SECRETS } from '../../api/resources.js';
+import { messageOf } from '../../lib/json.js';
 import type { Context, Part } from '../context.js';
 import { readSecretKey } from '../host-access.js';
-import { Admission } from './admission.js';
+import { Admission } from './rate-limit.js';
 import { Refresher } from './refresher.js';
 import { readEvent, Refusal, senderOf, type Keys, type Sender } from './senders.js';
 

@@ -1,12 +1,12 @@
 import type { Cluster } from '../../api/cluster.js';
 import type { ClustersGenerator, DecisionGenerator } from '../../api/generators.js';
-import { getKey, type JsonObject } from '../../api/json.js';
 import { selects, type LabelSelector } from '../../api/selector.js';
 import type { FieldPath } from '../../api/validate.js';
+import { getKey, type JsonObject } from '../../lib/json.js';
 import { normalize } from '../../template/names.js';
 import { nilIfEmpty } from '../../template/values.js';
-import { Fault } from '../fault.js';
 import type { Evaluation } from '../evaluation.js';
+import { Fault } from '../fault.js';
 import { addValues } from '../render.js';
 import { flatten, textOf, withStrings, type Row } from '../rows.js';
 import { checkSelector } from '../selectors.js';

@@ -1,17 +1,17 @@
 import { posix } from 'node:path';
 import type { GitGenerator, PathPattern } from '../../api/generators.js';
-import { compareText, isObject, messageOf, type JsonObject } from '../../api/json.js';
 import { describeValue, type FieldPath } from '../../api/validate.js';
+import { compareText, isObject, messageOf, type JsonObject } from '../../lib/json.js';
 import { normalize } from '../../template/names.js';
 import { stringList } from '../../template/values.js';
 import { decodeText } from '../../yaml/decode.js';
 import { parseFirstYamlDocument } from '../../yaml/read.js';
-import { faultOf } from '../fault.js';
-import { directoryPattern, fileGlob, pathspec } from './git-paths.js';
-import type { GitTree } from '../inputs.js';
 import { checkRowCount, type Evaluation } from '../evaluation.js';
+import { faultOf } from '../fault.js';
+import type { GitTree } from '../inputs.js';
 import { addValues } from '../render.js';
 import { flatten, type Row } from '../rows.js';
+import { directoryPattern, fileGlob, pathspec } from './git-paths.js';
 
 interface Repository {
   key: string[];

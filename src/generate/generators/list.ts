@@ -1,9 +1,9 @@
 import type { ListGenerator } from '../../api/generators.js';
-import { isObject, setKey, type JsonObject } from '../../api/json.js';
 import { describeValue, type FieldPath } from '../../api/validate.js';
+import { isObject, setKey, type JsonObject } from '../../lib/json.js';
 import { parseFirstYamlDocument } from '../../yaml/read.js';
-import { Fault, faultOf } from '../fault.js';
 import { checkRowCount, type Evaluation } from '../evaluation.js';
+import { Fault, faultOf } from '../fault.js';
 import type { Row } from '../rows.js';
 
 /** Legacy tags know only strings: an element's own, and those under its `values`. */

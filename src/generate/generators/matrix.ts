@@ -1,9 +1,9 @@
 import type { Generator, MatrixGenerator } from '../../api/generators.js';
-import { getKey, setKey, type JsonObject } from '../../api/json.js';
 import type { FieldPath } from '../../api/validate.js';
+import { getKey, setKey, type JsonObject } from '../../lib/json.js';
+import { checkRowCount, type Evaluation } from '../evaluation.js';
 import { Fault, faultOf } from '../fault.js';
 import { quoted } from '../names.js';
-import { checkRowCount, type Evaluation } from '../evaluation.js';
 import { compile, fillerFor, RENDERS_VALUES } from '../render.js';
 import { mergeDeep, textOf, type Row } from '../rows.js';
 

@@ -1,8 +1,8 @@
 import type { Generator, MergeGenerator } from '../../api/generators.js';
-import { canonical, clip, getKey } from '../../api/json.js';
 import type { FieldPath } from '../../api/validate.js';
-import { Fault, faultOf } from '../fault.js';
+import { canonical, clip, getKey } from '../../lib/json.js';
 import type { Evaluation } from '../evaluation.js';
+import { Fault, faultOf } from '../fault.js';
 import { mergeDeep, type Row } from '../rows.js';
 import type { RunChild } from './matrix.js';
 

@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
-import { messageOf } from '../../api/json.js';
 import type { FieldPath } from '../../api/validate.js';
+import { messageOf } from '../../lib/json.js';
 import { Fault } from '../fault.js';
 
 export type TextTest = (text: string) => boolean;

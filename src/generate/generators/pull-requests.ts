@@ -1,11 +1,11 @@
-import { digestOf } from '../../api/json.js';
 import unidecode from 'unidecode';
 import type { PullRequestGenerator } from '../../api/generators.js';
 import type { FieldPath } from '../../api/validate.js';
+import { digestOf } from '../../lib/json.js';
 import { slug } from '../../template/names.js';
 import { stringList } from '../../template/values.js';
-import type { PullRequest } from '../inputs.js';
 import type { Evaluation } from '../evaluation.js';
+import type { PullRequest } from '../inputs.js';
 import { addValues } from '../render.js';
 import type { Row } from '../rows.js';
 import { patternTest } from './patterns.js';

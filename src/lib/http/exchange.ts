@@ -2,8 +2,8 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { messageOf } from '../../api/json.js';
-import { formatDuration } from '../../api/time.js';
+import { messageOf } from '../json.js';
+import { formatDuration } from '../time.js';
 import { startRequest } from './agents.js';
 import { INVALID_PROXY, parseProxy } from './proxy.js';
 import { trustHint, type Tls } from './trust.js';

@@ -1,7 +1,7 @@
 import type { Rollout } from '../../api/rollout.js';
-import { isApproved, isRollback } from '../history.js';
-import type { NamedStep } from '../steps.js';
-import type { Wait } from './wait.js';
+import { isApproved, isRollback } from '../history/history.js';
+import type { NamedStep } from '../step/strategy.js';
+import type { Wait } from './gate.js';
 
 /** An approval is for one step of one Rollout, and for no other. */
 export function approvalGate({ name, approval }: NamedStep, rollout: Rollout): Wait | undefined {

@@ -1,10 +1,10 @@
 import type { Rollout } from '../../api/rollout.js';
 import { amountOf } from '../../api/step.js';
-import type { Board } from '../board.js';
-import { isRollback } from '../history.js';
-import type { Situation } from '../situation.js';
-import type { Standing } from '../standing.js';
-import type { NamedStep } from '../steps.js';
+import type { Board } from '../app-index.js';
+import type { Standing } from '../application/assessment.js';
+import { isRollback } from '../history/history.js';
+import type { Situation } from '../snapshot.js';
+import type { NamedStep } from '../step/strategy.js';
 
 export interface Overrun {
   /** The first failure by name. */

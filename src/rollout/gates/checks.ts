@@ -1,7 +1,7 @@
-import { clip } from '../../api/json.js';
 import type { CheckRecord } from '../../api/rollout.js';
 import type { Check } from '../../api/step.js';
-import { parseDuration } from '../../api/time.js';
+import { clip } from '../../lib/json.js';
+import { parseDuration } from '../../lib/time.js';
 
 const DEFAULT_INTERVAL = 30_000;
 

@@ -1,15 +1,15 @@
 import type { Plan, PlannedApplication } from '../../api/plan.js';
 import type { Rollout } from '../../api/rollout.js';
 import { hasPassedOn } from '../../api/ticket.js';
-import { releasedFor } from '../assignments.js';
-import type { Board } from '../board.js';
-import { isRollback } from '../history.js';
-import { Evidence, type Change, type Reader } from '../inputs.js';
-import { joinedTogether } from '../newcomers.js';
-import { membersOf } from '../plan.js';
-import type { Situation } from '../situation.js';
-import type { Standing } from '../standing.js';
-import type { Wait } from './wait.js';
+import type { Board } from '../app-index.js';
+import type { Standing } from '../application/assessment.js';
+import { joinedTogether } from '../application/newcomers.js';
+import { releasedFor } from '../application/targets.js';
+import { isRollback } from '../history/history.js';
+import { Evidence, type Change, type Reader } from '../history/input-evidence.js';
+import { membersOf } from '../history/plan.js';
+import type { Situation } from '../snapshot.js';
+import type { Wait } from './gate.js';
 
 interface Scene {
   situation: Situation;

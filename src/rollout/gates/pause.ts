@@ -1,7 +1,7 @@
 import { PAUSED } from '../../api/annotations.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { clip } from '../../api/json.js';
-import type { Wait } from './wait.js';
+import { clip } from '../../lib/json.js';
+import type { Wait } from './gate.js';
 
 /** The pause is an annotation, so applying the set's manifest again does not lift it. */
 export function pauseOf({ metadata }: ApplicationSet): Wait | undefined {

@@ -1,6 +1,6 @@
 import type { Rollout, SoakRecord } from '../../api/rollout.js';
-import { instant, parseDuration } from '../../api/time.js';
-import { deadlineOf, type NamedStep } from '../steps.js';
+import { instant, parseDuration } from '../../lib/time.js';
+import { deadlineOf, type NamedStep } from '../step/strategy.js';
 
 /** A step whose health keeps breaking would otherwise soak for ever, and keep the fix out. */
 export const MAX_RELAPSES = 10;

@@ -1,11 +1,11 @@
 import type { GeneratedApplication } from '../../api/application.js';
 import type { Rollout } from '../../api/rollout.js';
-import { timestamp } from '../../api/time.js';
 import { windowsFor, windowState } from '../../api/windows.js';
-import { isRollback } from '../history.js';
-import type { Situation } from '../situation.js';
-import type { NamedStep } from '../steps.js';
-import type { Wait } from './wait.js';
+import { timestamp } from '../../lib/time.js';
+import { isRollback } from '../history/history.js';
+import type { Situation } from '../snapshot.js';
+import type { NamedStep } from '../step/strategy.js';
+import type { Wait } from './gate.js';
 
 /** `rollout` is absent for a catch-up, which no command can hurry through a window. */
 export function windowGate({ name, windows }: NamedStep, rollout: Rollout | undefined, now: number): Wait | undefined {

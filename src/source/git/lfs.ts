@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { digestOf } from '../../api/json.js';
+import { digestOf } from '../../lib/json.js';
 import type { Access } from '../credentials.js';
 import type { DiskCache } from '../disk-cache.js';
 import { childPath, type Folder, type Node } from '../files.js';

@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { posix } from 'node:path';
-import { clip } from '../../api/json.js';
 import type { Source } from '../../api/source.js';
+import { Slots } from '../../lib/concurrency/fair-semaphore.js';
+import { clip } from '../../lib/json.js';
 import { normalizeUrl } from '../address.js';
 import { isOn, type Access, type Credentials } from '../credentials.js';
 import type { DiskCache } from '../disk-cache.js';
@@ -10,7 +11,6 @@ import { LIMITS } from '../limits.js';
 import type { Look } from '../lookups.js';
 import { Lru, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
-import { Slots } from '../slots.js';
 import { SourceError } from '../sources.js';
 import { isRange, newestMatch } from '../versions.js';
 import { GitCache } from './cache.js';

@@ -1,12 +1,12 @@
 import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { digestOf } from '../../api/json.js';
+import { Slots } from '../../lib/concurrency/fair-semaphore.js';
+import { digestOf } from '../../lib/json.js';
 import type { Access } from '../credentials.js';
 import { formatSize, LIMITS, type Limits } from '../limits.js';
 import { Lru, Memo } from '../memo.js';
 import type { Exit, Processes, Run } from '../processes.js';
 import { exists, remove, type Scratch } from '../scratch.js';
-import { Slots } from '../slots.js';
 import { SourceError, type Resolved } from '../sources.js';
 import { ObjectReader } from './objects.js';
 import { describeCommit, readCommit, type Commit } from './store.js';

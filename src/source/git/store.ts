@@ -1,5 +1,5 @@
-import { timestamp } from '../../api/time.js';
-import { clip, compareText } from '../../api/json.js';
+import { clip, compareText } from '../../lib/json.js';
+import { timestamp } from '../../lib/time.js';
 import { childPath, isPlainName, type Folder, type Node } from '../files.js';
 import { Memo } from '../memo.js';
 import { SourceError, type Resolved } from '../sources.js';

@@ -1,7 +1,7 @@
-import { clip } from '../../api/json.js';
 import { networkEnvironment, spellProxy } from '../../lib/http/child.js';
 import { proxyFor } from '../../lib/http/proxy.js';
 import { authorities, trustHint } from '../../lib/http/trust.js';
+import { clip } from '../../lib/json.js';
 import { isOn, redact, type Access } from '../credentials.js';
 import { basicAuthorization } from '../http.js';
 import type { Logins } from '../logins/logins.js';

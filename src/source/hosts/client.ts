@@ -1,8 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
-import { digestOf, messageOf } from '../../api/json.js';
-import { timestamp, type Clock } from '../../api/time.js';
 import { loginOf } from '../../lib/http/agents.js';
 import {
   exchange,
@@ -14,6 +12,8 @@ import {
   type Reply,
 } from '../../lib/http/exchange.js';
 import type { Tls } from '../../lib/http/trust.js';
+import { digestOf, messageOf } from '../../lib/json.js';
+import { timestamp, type Clock } from '../../lib/time.js';
 import { AllowList, parseHttpUrl } from './allow-list.js';
 import { HostError, shown } from './host-error.js';
 import { pauseAfter } from './rate-limit.js';

@@ -1,5 +1,5 @@
-import { clip } from '../../api/json.js';
 import type { Reply } from '../../lib/http/exchange.js';
+import { clip } from '../../lib/json.js';
 import { parseAddress } from '../address.js';
 import { bearer, type HostRequest } from './client.js';
 import { apiBase, segment, segments } from './endpoint.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { messageOf } from '../../api/json.js';
 import type { Reply } from '../../lib/http/exchange.js';
+import { messageOf } from '../../lib/json.js';
 import { parseHttpUrl } from './allow-list.js';
 import { described, parseReply, type HostClient, type HostRequest } from './client.js';
 import { HostError, isNotFound } from './host-error.js';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { PullRequestGenerator, ScmProviderGenerator } from '../../api/generators.js';
-import { digestOf } from '../../api/json.js';
 import { secretValue } from '../../api/object.js';
 import type { PullRequest, ScmRepository } from '../../generate/inputs.js';
+import { digestOf } from '../../lib/json.js';
 import { gitHubAppOf, requestGitHubToken, type CallGitHub } from '../logins/github-app.js';
 import { tokenFor, type Access } from './access.js';
 import { parseHttpUrl } from './allow-list.js';

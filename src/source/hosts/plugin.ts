@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { canonical, type JsonObject } from '../../api/json.js';
 import { freeForm } from '../../api/object.js';
+import { canonical, type JsonObject } from '../../lib/json.js';
 import { bearer, parseReply, succeeded, type HostClient } from './client.js';
 import { apiBase } from './endpoint.js';
 

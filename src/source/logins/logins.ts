@@ -1,6 +1,6 @@
 /** What to send to a repository: its Secret's own password, or a short-lived one for the Secret's key or identity. */
-import { getKey } from '../../api/json.js';
-import type { Clock } from '../../api/time.js';
+import { getKey } from '../../lib/json.js';
+import type { Clock } from '../../lib/time.js';
 import { isOn, type Access } from '../credentials.js';
 import { basicAuthorization, type Http, type HttpReply, type HttpRequest } from '../http.js';
 import { LIMITS } from '../limits.js';

@@ -1,5 +1,5 @@
-import { digestOf } from '../../api/json.js';
-import type { Clock } from '../../api/time.js';
+import { digestOf } from '../../lib/json.js';
+import type { Clock } from '../../lib/time.js';
 import { Lru } from '../memo.js';
 
 export interface Grant {

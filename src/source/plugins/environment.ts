@@ -1,6 +1,6 @@
 /** The variables with which Argo CD runs a plugin's commands. */
-import { compareText, getKey } from '../../api/json.js';
 import type { Source } from '../../api/source.js';
+import { compareText, getKey } from '../../lib/json.js';
 import { substitute } from '../render/variables.js';
 import { SourceError, type Capabilities } from '../sources.js';
 

@@ -1,7 +1,7 @@
 /** Words for a call that a sidecar did not answer with a result. */
-import { clip } from '../../api/json.js';
-import { withoutLogins } from '../../api/mask.js';
-import { formatDuration } from '../../api/time.js';
+import { clip } from '../../lib/json.js';
+import { withoutLogins } from '../../lib/mask.js';
+import { formatDuration } from '../../lib/time.js';
 import { formatSize } from '../limits.js';
 import { SourceError } from '../sources.js';
 import type { Connection } from './protocol.js';

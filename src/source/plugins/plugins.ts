@@ -5,7 +5,7 @@
 import { setMaxListeners } from 'node:events';
 import { readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { compareText } from '../../api/json.js';
+import { compareText } from '../../lib/json.js';
 import { SourceError } from '../sources.js';
 import { Sidecar } from './sidecar.js';
 

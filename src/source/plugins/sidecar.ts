@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
+import { Slots } from '../../lib/concurrency/fair-semaphore.js';
 import type { Limits } from '../limits.js';
 import { lazy } from '../memo.js';
-import { Slots } from '../slots.js';
 import { describeFailure, isDeclined, type CallFailure } from './failure.js';
 import type * as Protocol from './protocol.js';
 

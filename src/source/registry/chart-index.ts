@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { isObject } from '../../api/json.js';
+import { isObject } from '../../lib/json.js';
 import { parseFirstYamlDocument } from '../../yaml/read.js';
 import { hasLogin, type Access } from '../credentials.js';
 import { refusal, shown, type Http } from '../http.js';

@@ -1,5 +1,5 @@
-import { clip, digestOf, isObject } from '../../api/json.js';
 import type { Source } from '../../api/source.js';
+import { clip, digestOf, isObject } from '../../lib/json.js';
 import { decodeText } from '../../yaml/decode.js';
 import { parseFirstYamlDocument } from '../../yaml/read.js';
 import { hasLogin, type Access, type Credentials } from '../credentials.js';

@@ -2,7 +2,7 @@
  * A tool's error may quote a password from its inputs, and goes into status, Events and chat. Two nets take values out:
  * the values that the inputs are known to hold, and the shapes in which the tools quote theirs.
  */
-import { MASK } from '../../api/mask.js';
+import { MASK } from '../../lib/mask.js';
 
 /** An input that may hold secrets, named as its author knows it. */
 export interface Confidential {

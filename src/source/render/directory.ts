@@ -1,5 +1,5 @@
-import { isObject } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { isObject } from '../../lib/json.js';
 import { childPath, walk, type File } from '../files.js';
 import { parsePointer } from '../git/lfs.js';
 import { formatSize, tally } from '../limits.js';

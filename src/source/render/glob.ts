@@ -1,5 +1,5 @@
 import { RE2JS } from 're2js';
-import { clip } from '../../api/json.js';
+import { clip } from '../../lib/json.js';
 import { childPath, find, walk, type Folder } from '../files.js';
 import { SourceError } from '../sources.js';
 

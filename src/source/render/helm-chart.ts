@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject } from '../../api/json.js';
+import { isObject } from '../../lib/json.js';
 import { childPath, find, walk, within, type Folder, type Found } from '../files.js';
 import { LIMITS, tally, type Tally } from '../limits.js';
 import { unpack } from '../registry/archive.js';

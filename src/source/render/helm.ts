@@ -1,7 +1,7 @@
-import { canonical, digestOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
 import type { Source } from '../../api/source.js';
 import { networkEnvironment } from '../../lib/http/child.js';
+import { canonical, digestOf } from '../../lib/json.js';
 import { childPath } from '../files.js';
 import { tally } from '../limits.js';
 import { SourceError, type Capabilities } from '../sources.js';
@@ -12,7 +12,7 @@ import { fileParameters, valueFiles, type Input } from './helm-values.js';
 import { toManifests } from './manifests.js';
 import { Reader } from './reader.js';
 import type { Job, Recipe } from './recipe.js';
-import type { Workshop } from './workshop.js';
+import type { Workshop } from './tool-runner.js';
 
 type Options = NonNullable<Source['helm']>;
 

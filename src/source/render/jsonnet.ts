@@ -1,4 +1,4 @@
-import { digestOf } from '../../api/json.js';
+import { digestOf } from '../../lib/json.js';
 import { parentOf, within, type File } from '../files.js';
 import { Memo } from '../memo.js';
 import { SourceError } from '../sources.js';

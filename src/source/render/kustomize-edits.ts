@@ -1,5 +1,5 @@
-import { compareText, isObject, type JsonObject } from '../../api/json.js';
 import type { Source } from '../../api/source.js';
+import { compareText, isObject, type JsonObject } from '../../lib/json.js';
 import { SourceError } from '../sources.js';
 
 export type KustomizeOptions = NonNullable<Source['kustomize']>;

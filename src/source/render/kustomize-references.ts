@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../../api/json.js';
+import { isObject, type JsonObject } from '../../lib/json.js';
 import { childPath, OutsideError, within, type File } from '../files.js';
 import { shown } from '../http.js';
 import { SourceError } from '../sources.js';

@@ -1,6 +1,6 @@
 import { rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { canonical, digestOf, sameJson } from '../../api/json.js';
+import { canonical, digestOf, sameJson } from '../../lib/json.js';
 import type { Access } from '../credentials.js';
 import { within } from '../files.js';
 import { shown } from '../http.js';

@@ -1,5 +1,5 @@
-import { isObject, messageOf, type JsonObject } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { isObject, messageOf, type JsonObject } from '../../lib/json.js';
 import { decodeText } from '../../yaml/decode.js';
 import { parseFirstYamlDocument, parseYamlDocuments } from '../../yaml/read.js';
 import type { File } from '../files.js';

@@ -1,22 +1,22 @@
 import { MANIFEST_PATHS } from '../../api/annotations.js';
 import { instanceOf } from '../../api/instance.js';
-import { isObject, mergePatch } from '../../api/json.js';
 import { namesChartInRepository, source as sourceSchema, sourcesOf, type Source } from '../../api/source.js';
 import { formatProblem, schemaProblems } from '../../api/validate.js';
+import { isObject, mergePatch } from '../../lib/json.js';
 import { normalizeUrl } from '../address.js';
 import { childPath, within } from '../files.js';
 import type { Origin } from '../origin.js';
 import { SourceError, type Renderable } from '../sources.js';
 import { directoryRecipe } from './directory.js';
 import { helmRecipe } from './helm.js';
-import { KUSTOMIZATION_NAMES } from './kustomize-references.js';
 import { kustomizeRecipe } from './kustomize.js';
+import { KUSTOMIZATION_NAMES } from './kustomize-references.js';
 import { readMapping } from './manifests.js';
 import { discoveredRecipe, pluginRecipe } from './plugin.js';
 import { Reads } from './reads.js';
 import type { Job, Recipe } from './recipe.js';
+import type { Workshop } from './tool-runner.js';
 import { expandVariables } from './variables.js';
-import type { Workshop } from './workshop.js';
 
 /** One source at its revision: what it reads, and how to render it or why that cannot be done. */
 export interface Plan {

@@ -1,6 +1,6 @@
 /** Renders a source in a plugin's sidecar. The output may be decrypted, so it is never cached. */
-import { digestOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { digestOf } from '../../lib/json.js';
 import { redact } from '../credentials.js';
 import { archiveOf, withoutOtherSubmodules } from '../plugins/archive.js';
 import { pluginEnvironment } from '../plugins/environment.js';

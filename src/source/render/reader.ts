@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { Slots } from '../slots.js';
+import { Slots } from '../../lib/concurrency/fair-semaphore.js';
 import { SourceError } from '../sources.js';
 import { parseDocuments } from './manifests.js';
 

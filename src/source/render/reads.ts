@@ -1,4 +1,4 @@
-import { compareText } from '../../api/json.js';
+import { compareText } from '../../lib/json.js';
 import { find, parentOf, type Folder, type Found } from '../files.js';
 import { Memo } from '../memo.js';
 import { expandGlob } from './glob.js';

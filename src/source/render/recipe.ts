@@ -4,7 +4,7 @@ import type { Folder } from '../files.js';
 import type { Program } from '../processes.js';
 import type { Capabilities, Renderable } from '../sources.js';
 import type { Reads } from './reads.js';
-import type { Workshop } from './workshop.js';
+import type { Workshop } from './tool-runner.js';
 
 /** One source of one application, at one revision. */
 export interface Job {

@@ -1,8 +1,8 @@
 import { deserialize, serialize } from 'node:v8';
-import { digestOf, sameJson } from '../../api/json.js';
-import { oncePer } from '../../api/memo.js';
 import type { Manifest } from '../../api/object.js';
 import type { Source } from '../../api/source.js';
+import { digestOf, sameJson } from '../../lib/json.js';
+import { oncePer } from '../../lib/memo.js';
 import type { DiskCache } from '../disk-cache.js';
 import { lazy, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
@@ -10,9 +10,9 @@ import { SourceError, type Capabilities, type Inputs, type Renderable, type Rend
 import { combine } from './manifests.js';
 import { declaredReads, planSources, summarize, type Plan } from './plan.js';
 import type { Output, Recipe } from './recipe.js';
+import type { Workshop } from './tool-runner.js';
 import { findUnfilled } from './unfilled.js';
 import { versionsRead } from './versions-read.js';
-import type { Workshop } from './workshop.js';
 
 /** Raise it when a release renders the same inputs differently, or stores them in another form. */
 const CACHE_FORMAT = 3;

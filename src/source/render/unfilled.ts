@@ -1,6 +1,6 @@
 /** Finds what a plugin should have replaced. Applied as it is, it would overwrite a live secret with its stand-in. */
-import { isObject } from '../../api/json.js';
 import { ARGO_GROUP, GROUP, type Manifest } from '../../api/object.js';
+import { isObject } from '../../lib/json.js';
 
 const AVP_PATH = 'avp.kubernetes.io/path';
 const AVP_IGNORE = 'avp.kubernetes.io/ignore';

@@ -1,4 +1,4 @@
-import { getKey } from '../../api/json.js';
+import { getKey } from '../../lib/json.js';
 import type { Job } from './recipe.js';
 
 /** As Go's os.Expand reads them, where `$1` and `$*` are variables too. */

@@ -1,5 +1,5 @@
-import { withoutLogins } from '../../api/mask.js';
 import { sourcesOf, type Source } from '../../api/source.js';
+import { withoutLogins } from '../../lib/mask.js';
 import { normalizeUrl } from '../address.js';
 import type { Inputs, Renderable } from '../sources.js';
 import type { Plan } from './plan.js';

@@ -2,9 +2,9 @@
  * Objects that another tool has deployed. Argo CD and client-side `kubectl apply` are predecessors: what they declared
  * counts as declared by us. From Helm and the rest of kubectl we take only the fields that our manifest declares.
  */
-import { removePaths } from '../../api/field-paths.js';
-import { getKey, isObject, sameJson } from '../../api/json.js';
 import { FIELD_MANAGER, type ManagedFieldsEntry, type Manifest } from '../../api/object.js';
+import { removePaths } from '../../lib/field-paths.js';
+import { getKey, isObject, sameJson } from '../../lib/json.js';
 import {
   allFields,
   declaredPart,

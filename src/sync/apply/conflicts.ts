@@ -2,8 +2,8 @@
  * A default or another writer's field may not be valid beside the manifest's: `rollingUpdate` beside `type: Recreate`,
  * or two ports of one name. The server's structured causes say where to look, and its dry runs say what has to go.
  */
-import { removePaths, type FieldPath } from '../../api/field-paths.js';
 import type { Manifest } from '../../api/object.js';
+import { removePaths, type FieldPath } from '../../lib/field-paths.js';
 import { pathOfCause, type Refusal } from '../refusal.js';
 import { undeclaredIn } from './merge.js';
 

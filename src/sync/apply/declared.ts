@@ -3,9 +3,9 @@
  * it for the keys of a selector. The inventory keeps these fingerprints instead. They hold no values.
  */
 import { createHash } from 'node:crypto';
-import { isObject } from '../../api/json.js';
-import { memoized, oncePer } from '../../api/memo.js';
 import type { Manifest } from '../../api/object.js';
+import { isObject } from '../../lib/json.js';
+import { memoized, oncePer } from '../../lib/memo.js';
 import { foldStringData } from '../secret-data.js';
 import { MANAGED, TRACKING_ID } from '../tracking.js';
 

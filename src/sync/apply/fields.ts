@@ -1,7 +1,7 @@
 /** Walks a manifest and a live object side by side. The live object's `managedFields` tell how list items pair up. */
-import type { FieldPath } from '../../api/field-paths.js';
-import { getKey, isObject } from '../../api/json.js';
 import type { ManagedFieldsEntry, Manifest } from '../../api/object.js';
+import type { FieldPath } from '../../lib/field-paths.js';
+import { getKey, isObject } from '../../lib/json.js';
 import { fieldSetOf, isLeaf, listKeysOf, matchFor, type FieldSet, type ListKeys } from '../managed-fields.js';
 import { itemAddress } from './declared.js';
 

@@ -1,6 +1,6 @@
-import { removePaths } from '../../api/field-paths.js';
-import { isObject } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { removePaths } from '../../lib/field-paths.js';
+import { isObject } from '../../lib/json.js';
 import { LAST_APPLIED } from './adopt.js';
 
 /** What a manifest that was exported from a cluster still carries. */

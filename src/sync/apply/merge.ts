@@ -1,6 +1,6 @@
 /** Builds the whole object that a plan stands for. It has no schema: the server still checks it and fills in defaults. */
-import { removePaths, type FieldPath } from '../../api/field-paths.js';
 import type { Manifest } from '../../api/object.js';
+import { removePaths, type FieldPath } from '../../lib/field-paths.js';
 import { isContent, membersOf, rootOf, type Field } from './fields.js';
 import type { ApplyPlan } from './plan.js';
 

@@ -1,7 +1,7 @@
 /** A chart writes `caBundle: ""` or `rules: []` to leave room for a controller's value, and not to erase it. */
-import { editPaths, type FieldEdit } from '../../api/field-paths.js';
-import { getKey, isObject, sameJson } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { editPaths, type FieldEdit } from '../../lib/field-paths.js';
+import { getKey, isObject, sameJson } from '../../lib/json.js';
 import { isOurApply } from '../managed-fields.js';
 import { isSecret } from '../secret-data.js';
 import { isTool } from './adopt.js';

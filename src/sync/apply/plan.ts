@@ -1,7 +1,7 @@
 /** An apply removes what a manifest once declared and no longer does, whoever has changed it since, and nothing else. */
-import type { FieldPath } from '../../api/field-paths.js';
-import { isObject, sameJson } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import type { FieldPath } from '../../lib/field-paths.js';
+import { isObject, sameJson } from '../../lib/json.js';
 import { refOf } from '../identity.js';
 import { isLeaf, isOurApply, ourFields } from '../managed-fields.js';
 import { foldStringData, isSecret } from '../secret-data.js';

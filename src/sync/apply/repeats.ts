@@ -2,9 +2,9 @@
  * Some lists may repeat a key, such as a container's variables, and are stored as written. For the others, such as
  * volumes, kubectl merges the repeated items when it changes an object, so a chart may well have come to rely on that.
  */
-import { editPaths, type FieldEdit, type FieldPath } from '../../api/field-paths.js';
-import { mergePatch } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { editPaths, type FieldEdit, type FieldPath } from '../../lib/field-paths.js';
+import { mergePatch } from '../../lib/json.js';
 import type { Refusal } from '../refusal.js';
 import { keysOf, membersOf, rootOf, type Field } from './fields.js';
 

@@ -1,8 +1,8 @@
 /** Health rules that an admin writes in CEL, in the ConfigMap argocd-cm. */
 import { Environment, EvaluationError, ParseError } from '@marcbachmann/cel-js';
 import { healthStatus } from '../../api/application-status.js';
-import { isObject, messageOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { isObject, messageOf } from '../../lib/json.js';
 import { at, progressing, textAt, unknown, type Health } from './verdict.js';
 
 const MAX_RULE_LENGTH = 16_384;

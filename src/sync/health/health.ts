@@ -3,8 +3,8 @@
  * code, reader/ for all others, and release.ts for what our own writes add to a rule's verdict.
  */
 import { healthStatus, type HealthStatus } from '../../api/application-status.js';
-import { clip } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { clip } from '../../lib/json.js';
 import { groupKindOf, refOf } from '../identity.js';
 import { KIND_RULES } from './kinds.js';
 import { operatorRuleFor } from './reader/operators.js';

@@ -1,7 +1,7 @@
 /** The built-in rule of each kind, by `group/Kind`. */
 import type { HealthStatus } from '../../api/application-status.js';
-import { getKey } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { getKey } from '../../lib/json.js';
 import { childApplicationHealth, childSetHealth } from './children.js';
 import { podHealth } from './pods.js';
 import { readHealth } from './reader/reader.js';

@@ -1,6 +1,6 @@
 /** What the engine must remember of an object to judge it, also across a restart. Notes are stored with the inventory. */
 import { z } from 'zod';
-import { compareText, sameJson } from '../../api/json.js';
+import { compareText, sameJson } from '../../lib/json.js';
 
 const note = z.discriminatedUnion('kind', [
   /** We changed the object, and its status does not say which spec it describes. `status` is a digest of the old one. */

@@ -1,5 +1,5 @@
-import { compareText, isObject } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { compareText, isObject } from '../../lib/json.js';
 import {
   at,
   conditionOf,

@@ -2,8 +2,8 @@
  * Health is about the release. Whichever rule has judged an object, a status from before our write proves nothing,
  * and what ended before our write holds nothing up.
  */
-import { digestOf } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { digestOf } from '../../lib/json.js';
 import { groupKindOf, refOf } from '../identity.js';
 import { childCurrency, isChild } from './children.js';
 import { isCustomGroup, ownRuling } from './health.js';

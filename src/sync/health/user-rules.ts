@@ -1,8 +1,8 @@
 /** The rules that users supply: CEL and Lua in argocd-cm, and the scripts of `--health-scripts`. */
 import { healthStatus } from '../../api/application-status.js';
-import { matchesGlob } from '../../api/glob.js';
-import { memoized } from '../../api/memo.js';
 import type { Manifest } from '../../api/object.js';
+import { matchesGlob } from '../../lib/glob.js';
+import { memoized } from '../../lib/memo.js';
 import { groupsOf } from '../argo-kinds.js';
 import { customizationsOf, type Customization } from '../customizations.js';
 import { groupKindOf } from '../identity.js';

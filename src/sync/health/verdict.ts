@@ -1,6 +1,6 @@
 import type { HealthStatus } from '../../api/application-status.js';
-import { getKey, isObject } from '../../api/json.js';
 import type { Manifest } from '../../api/object.js';
+import { getKey, isObject } from '../../lib/json.js';
 
 export interface Health {
   status: HealthStatus;

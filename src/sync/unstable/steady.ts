@@ -2,13 +2,13 @@
  * A chart may make up a password or a certificate on each render, since Helm's `lookup` sees no cluster here. Applying
  * the new one would lock an application out of its own database, so what differs between two renders keeps its live value.
  */
-import { editPaths, valueAt, type FieldEdit, type FieldPath } from '../../api/field-paths.js';
-import { isObject, sameJson } from '../../api/json.js';
-import { oncePer } from '../../api/memo.js';
 import type { Manifest } from '../../api/object.js';
+import { editPaths, valueAt, type FieldEdit, type FieldPath } from '../../lib/field-paths.js';
+import { isObject, sameJson } from '../../lib/json.js';
+import { oncePer } from '../../lib/memo.js';
 import { counterpartOf } from '../ignore.js';
+import type { Target, Targets } from '../objects.js';
 import { foldStringData, isSecret } from '../secret-data.js';
-import type { Target, Targets } from '../targets.js';
 import { certificatesAmong } from './certificates.js';
 import { filled, holesIn, patternOf, type Pattern } from './holes.js';
 

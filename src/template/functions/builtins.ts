@@ -1,4 +1,4 @@
-import { getKey } from '../../api/json.js';
+import { getKey } from '../../lib/json.js';
 import { byteLength, compareBytes, strayByte, toBytes } from '../bytes.js';
 import { fn, variadic, type Callable, type FunctionTable } from '../callable.js';
 import { sprintf } from '../format/printf.js';

@@ -1,7 +1,7 @@
 import { Buffer } from 'node:buffer';
 import { createPrivateKey, generateKeyPairSync, X509Certificate, type KeyObject } from 'node:crypto';
 import { URL } from 'node:url';
-import { getKey } from '../../api/json.js';
+import { getKey } from '../../lib/json.js';
 import { fn, impure, type Entropy, type FunctionTable } from '../callable.js';
 import { show } from '../format/value.js';
 import { LIMITS, orElse, spend } from '../limits.js';

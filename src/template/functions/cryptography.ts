@@ -1,6 +1,6 @@
 import { Buffer } from 'node:buffer';
 import { createCipheriv, createDecipheriv, createHmac, scryptSync } from 'node:crypto';
-import { getKey } from '../../api/json.js';
+import { getKey } from '../../lib/json.js';
 import { byteLength, fromBytes, toBytes, toValidText } from '../bytes.js';
 import { fn, impure, type Entropy, type FunctionTable } from '../callable.js';
 import { bcrypt } from '../libraries.js';

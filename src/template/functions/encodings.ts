@@ -1,6 +1,6 @@
 import { Buffer } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { messageOf } from '../../api/json.js';
+import { messageOf } from '../../lib/json.js';
 import { fromBytes, toBytes } from '../bytes.js';
 import { fn, type Callable, type FunctionTable } from '../callable.js';
 import { orElse, spend } from '../limits.js';

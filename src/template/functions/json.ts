@@ -1,4 +1,4 @@
-import { setKey, type JsonObject } from '../../api/json.js';
+import { setKey, type JsonObject } from '../../lib/json.js';
 import { toValidText } from '../bytes.js';
 import { fn, type FunctionTable } from '../callable.js';
 import { hex, replaceEach } from '../format/quote.js';

@@ -1,4 +1,4 @@
-import { getKey, setKey, type JsonObject } from '../../api/json.js';
+import { getKey, setKey, type JsonObject } from '../../lib/json.js';
 import { fn, mutating, variadic, withMustForms, type Callable, type FunctionTable } from '../callable.js';
 import { show } from '../format/value.js';
 import { checkDepth, checkItems } from '../limits.js';

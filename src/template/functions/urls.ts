@@ -1,5 +1,5 @@
 // URLs as Go's net/url reads and writes them. WHATWG's URL would add slashes, drop ports and refuse relative ones.
-import { getKey, type JsonObject } from '../../api/json.js';
+import { getKey, type JsonObject } from '../../lib/json.js';
 import { fromBinary, toBinary } from '../bytes.js';
 import { fn, type FunctionTable } from '../callable.js';
 import { hex, replaceEach } from '../format/quote.js';

@@ -1,7 +1,7 @@
-import { getKey } from '../../api/json.js';
+import { getKey } from '../../lib/json.js';
+import { parseConstraint, parseVersion, Version } from '../../lib/semver.js';
 import { fn, type Callable, type FunctionTable } from '../callable.js';
 import { spend } from '../limits.js';
-import { parseConstraint, parseVersion, Version } from '../semver.js';
 import { Integer, Typed } from '../values.js';
 
 class VersionValue extends Typed {

@@ -1,4 +1,4 @@
-import { clip } from '../../api/json.js';
+import { clip } from '../../lib/json.js';
 import { positionAt, TemplateError } from '../error.js';
 import { LIMITS } from '../limits.js';
 import { lex, type Token } from './lexer.js';

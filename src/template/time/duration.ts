@@ -1,4 +1,4 @@
-import { getKey } from '../../api/json.js';
+import { getKey } from '../../lib/json.js';
 import { fn, type Callable } from '../callable.js';
 import { fitsInt64 } from '../strconv.js';
 import { int64, Integer } from '../values.js';

@@ -1,4 +1,4 @@
-import { getKey } from '../../api/json.js';
+import { getKey } from '../../lib/json.js';
 import { fn, type Callable, type FunctionTable } from '../callable.js';
 import { spend } from '../limits.js';
 import { fitsInt64, MAX_INT64, MIN_INT64 } from '../strconv.js';

@@ -1,5 +1,5 @@
-import { isObject, sameJson } from '../../../src/api/json.js';
 import type { ManagedFieldsEntry, Manifest } from '../../../src/api/object.js';
+import { isObject, sameJson } from '../../../src/lib/json.js';
 
 /* Server-side apply and managedFields. Mappings are owned key by key, finalizers one by one, other lists whole. */
 

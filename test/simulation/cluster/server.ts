@@ -1,6 +1,4 @@
-import { compareText, mergePatch } from '../../../src/api/json.js';
 import type { Manifest, Metadata, Resource } from '../../../src/api/object.js';
-import { timestamp, type Clock } from '../../../src/api/time.js';
 import {
   ApiError,
   type Address,
@@ -11,6 +9,8 @@ import {
   type WriteOptions,
 } from '../../../src/kube/api.js';
 import { scopeTest } from '../../../src/kube/scope.js';
+import { compareText, mergePatch } from '../../../src/lib/json.js';
+import { timestamp, type Clock } from '../../../src/lib/time.js';
 import { KINDS, unserved, type Traits } from './kinds.js';
 import { appliedBy, updatedBy } from './ownership.js';
 import { interned, invalid, jsonPatched } from './values.js';

@@ -1,5 +1,5 @@
-import { isObject } from '../../../src/api/json.js';
 import { ApiError } from '../../../src/kube/api.js';
+import { isObject } from '../../../src/lib/json.js';
 
 /**
  * A copy of a value as JSON would carry it, which shares every part that equals the stored one. So `===` tells whether

@@ -1,8 +1,8 @@
 import { APPLICATIONS, CONFIG_MAPS } from '../../../src/api/resources.js';
-import { hold, skip, unhold } from '../../../src/controller/controls/application-commands.js';
-import { terminate } from '../../../src/controller/controls/operation-commands.js';
-import { previewRollback, requestRollback } from '../../../src/controller/controls/rollback.js';
-import * as set from '../../../src/controller/controls/set-commands.js';
+import { hold, skip, unhold } from '../../../src/commands/application-commands.js';
+import { terminate } from '../../../src/commands/operation-commands.js';
+import { previewRollback, requestRollback } from '../../../src/commands/rollback.js';
+import * as set from '../../../src/commands/set-commands.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';
 import { NAMES, type Deed } from '../scenario.js';
 import { SECOND } from '../scheduler.js';

@@ -1,5 +1,5 @@
-import type { Clock } from '../../../src/api/time.js';
 import { ApiError } from '../../../src/kube/api.js';
+import type { Clock } from '../../../src/lib/time.js';
 import type { Request, Wire } from '../cluster/client.js';
 import { JOBS, unserved, WIDGETS } from '../cluster/kinds.js';
 import type { Server } from '../cluster/server.js';

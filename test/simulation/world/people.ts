@@ -7,8 +7,8 @@ import {
   CONTROLLER_REVISIONS,
   ROLLOUTS,
 } from '../../../src/api/resources.js';
-import { requestSync, type SyncRequest } from '../../../src/controller/controls/operation-commands.js';
-import { approve } from '../../../src/controller/controls/set-commands.js';
+import { requestSync, type SyncRequest } from '../../../src/commands/operation-commands.js';
+import { approve } from '../../../src/commands/set-commands.js';
 import { DEPLOYMENTS, JOBS, WIDGETS } from '../cluster/kinds.js';
 import { ALL_NAMES, type Flaw } from '../scenario.js';
 import { inFleet } from './manifests.js';

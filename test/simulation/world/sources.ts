@@ -1,4 +1,4 @@
-import type { Clock } from '../../../src/api/time.js';
+import type { Clock } from '../../../src/lib/time.js';
 import { SourceError, type Renderable, type Sources } from '../../../src/source/sources.js';
 import { dataOf, secretOf } from './data.js';
 import { inputsOf, manifestsOf, releaseOf } from './manifests.js';

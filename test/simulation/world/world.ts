@@ -1,9 +1,9 @@
 import { SECRET_TYPE } from '../../../src/api/annotations.js';
-import type { ApplicationSet } from '../../../src/api/application-set.js';
 import type { Application } from '../../../src/api/application.js';
+import type { ApplicationSet } from '../../../src/api/application-set.js';
 import { PERMIT_ALL } from '../../../src/api/project.js';
 import { APPLICATION_SETS, APPLICATIONS, NAMESPACES, PROJECTS, SECRETS } from '../../../src/api/resources.js';
-import { Desk } from '../../../src/controller/controls/desk.js';
+import { Desk } from '../../../src/commands/client.js';
 import { clientOf, PERFECT_WIRE, type Request } from '../cluster/client.js';
 import { startCollector } from '../cluster/collector.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';

@@ -1,6 +1,6 @@
 /** Compares what kubectl and the engine have made, allowing for what docs/differences.md lists and nothing else. */
-import { pointerOf } from '../../../src/api/field-paths.js';
-import { canonical, isObject, sameJson } from '../../../src/api/json.js';
+import { pointerOf } from '../../../src/lib/field-paths.js';
+import { canonical, isObject, sameJson } from '../../../src/lib/json.js';
 
 const BOOKKEEPING =
   /^(fleetstep\.dev\/managed|argocd\.argoproj\.io\/tracking-id|.*last-applied-configuration|deployment\.kubernetes\.io\/.*|deprecated\.daemonset\..*|clusterIPs?)$/;

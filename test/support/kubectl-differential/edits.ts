@@ -1,6 +1,6 @@
 /** Seeded edits: to a manifest, as its author makes them, and to a live object, as a person or a controller does. */
-import { editPaths, pointerOf, valueAt } from '../../../src/api/field-paths.js';
-import { isObject } from '../../../src/api/json.js';
+import { editPaths, pointerOf, valueAt } from '../../../src/lib/field-paths.js';
+import { isObject } from '../../../src/lib/json.js';
 import type { Random } from '../../simulation/random.js';
 import { ONE_OFS } from './kinds.js';
 

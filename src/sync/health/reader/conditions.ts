@@ -1,6 +1,6 @@
 /** Finds the conditions of a status, wherever the conventions put them, and tells which spec they describe. */
-import { isObject } from '../../../api/json.js';
 import type { Manifest } from '../../../api/object.js';
+import { isObject } from '../../../lib/json.js';
 import { at, conditionsIn, generationIn, listAt, type Condition } from '../verdict.js';
 
 /** Conditions that sum up the others. */

@@ -1,6 +1,6 @@
 /** What the phases, states, flags, errors and counts of a status say of health. */
-import { isObject } from '../../../api/json.js';
 import type { Manifest } from '../../../api/object.js';
+import { isObject } from '../../../lib/json.js';
 import { at, numberAt, textAt } from '../verdict.js';
 import { CONDITION_LIST } from './conditions.js';
 import { STATUS_OF, type Sign } from './sign.js';

@@ -1,9 +1,9 @@
 /** Where the common operators depart from the conventions, by their own API references. reader.ts explains the fields. */
-import { matchesGlob } from '../../../api/glob.js';
-import { isObject } from '../../../api/json.js';
-import { memoized } from '../../../api/memo.js';
 import type { Manifest } from '../../../api/object.js';
-import { parseDuration } from '../../../api/time.js';
+import { matchesGlob } from '../../../lib/glob.js';
+import { isObject } from '../../../lib/json.js';
+import { memoized } from '../../../lib/memo.js';
+import { parseDuration } from '../../../lib/time.js';
 import { at, listAt, textAt } from '../verdict.js';
 import type { Followed, OperatorRule } from './reader.js';
 

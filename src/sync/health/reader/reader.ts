@@ -3,12 +3,12 @@
  * sign of success. Read vocabulary.ts, the two *-signs.ts and this file, then operators.ts for what particular operators add.
  */
 import type { HealthStatus } from '../../../api/application-status.js';
-import { matchesGlob } from '../../../api/glob.js';
 import type { Manifest } from '../../../api/object.js';
+import { matchesGlob } from '../../../lib/glob.js';
 import { refOf } from '../../identity.js';
 import { at, HEALTHY, progressing, reportsStatus, suspended, UNOBSERVED, UNREPORTED, type Health } from '../verdict.js';
-import { currencyOf } from './conditions.js';
 import { conditionSigns } from './condition-signs.js';
+import { currencyOf } from './conditions.js';
 import { countSigns, fieldSigns, type Count } from './field-signs.js';
 import type { Sign } from './sign.js';
 

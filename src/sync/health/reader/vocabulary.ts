@@ -1,5 +1,5 @@
 /** What the words that operators use in condition types, reasons and phases mean. */
-import { memoized } from '../../../api/memo.js';
+import { memoized } from '../../../lib/memo.js';
 
 /** `failed` has gone wrong. `unwell` is not as it should be, and may mend. `busy` is on its way. */
 export type Meaning = 'failed' | 'unwell' | 'busy' | 'paused' | 'good';

@@ -1,0 +1,113 @@
+import type { Application } from '../api/application.js';
+import type { ApplicationSet } from '../api/application-set.js';
+import { fromServer } from '../api/argo-set.js';
+import { controllerOf, type KubeObject, type Resource } from '../api/object.js';
+import { openPlan, storedPlan, type Plan } from '../api/plan.js';
+import {
+  APPLICATION_SETS,
+  APPLICATIONS,
+  ARGO_APPLICATION_SETS,
+  ARGO_APPLICATIONS,
+  ROLLOUTS,
+} from '../api/resources.js';
+import type { Rollout, RolloutSpec } from '../api/rollout.js';
+import { hasStatus, type KubeApi } from '../kube/api.js';
+import { ChunkStore } from '../kube/chunks.js';
+import { timestamp, type Clock } from '../lib/time.js';
+import { History } from '../rollout/history/history.js';
+
+const SELF_REVIEWS: Resource = {
+  group: 'authentication.k8s.io',
+  version: 'v1',
+  kind: 'SelfSubjectReview',
+  plural: 'selfsubjectreviews',
+  namespaced: false,
+};
+const CONFLICT_TRIES = 20;
+
+export interface Found<T> {
+  resource: Resource;
+  object: T;
+}
+
+/**
+ * A person's access to one namespace, with their own credentials. Every command is a small write through this, so
+ * Kubernetes RBAC decides who may do what, and no command needs the controller to be running.
+ */
+export class Desk {
+  constructor(
+    readonly api: KubeApi,
+    readonly namespace: string,
+    readonly clock: Clock,
+  ) {}
+
+  async set(name: string): Promise<Found<ApplicationSet>> {
+    const { resource, object } = await this.#find<ApplicationSet>([APPLICATION_SETS, ARGO_APPLICATION_SETS], name);
+    return { resource, object: fromServer(object) };
+  }
+
+  application(name: string): Promise<Found<Application>> {
+    return this.#find([APPLICATIONS, ARGO_APPLICATIONS], name);
+  }
+
+  async history({ metadata }: ApplicationSet): Promise<History> {
+    const { items } = await this.api.list<Rollout>(ROLLOUTS, { namespace: this.namespace });
+    return new History(items.filter((rollout) => controllerOf(rollout)?.uid === metadata.uid));
+  }
+
+  async plan(set: ApplicationSet, rollout: Rollout): Promise<Plan> {
+    return openPlan(storedPlan.parse(await new ChunkStore(this.api).get(set, rollout.spec.plan)));
+  }
+
+  /** Who is asking, as the API server knows them, and when. */
+  async signature(reason?: string): Promise<{ by: string; at: string; reason?: string }> {
+    type Review = KubeObject & { status?: { userInfo?: { username?: string } } };
+    const request = { apiVersion: 'authentication.k8s.io/v1', kind: SELF_REVIEWS.kind, metadata: { name: '' } };
+    const { status } = await this.api.create<Review>(SELF_REVIEWS, request);
+    return { by: status?.userInfo?.username ?? '', at: timestamp(this.clock.now()), reason };
+  }
+
+  /** Null takes the annotation off. */
+  async annotate({ resource, object }: Found<KubeObject>, key: string, value: string | null): Promise<void> {
+    const { uid } = object.metadata;
+    await this.api.patch(resource, object.metadata, { merge: { metadata: { uid, annotations: { [key]: value } } } });
+  }
+
+  /** Patches an object, deciding again if the controller has written to it meanwhile. */
+  async revise<T extends KubeObject>(
+    { resource, object }: Found<T>,
+    change: (current: T) => { metadata?: object; spec?: object },
+  ): Promise<void> {
+    for (let current = object, tries = 1; ; tries += 1) {
+      const { resourceVersion } = current.metadata;
+      const { metadata, spec } = change(current);
+      try {
+        await this.api.patch(resource, current.metadata, {
+          merge: { metadata: { ...metadata, resourceVersion }, spec },
+        });
+        return;
+      } catch (error) {
+        if (!hasStatus(error, 409) || tries === CONFLICT_TRIES) throw error;
+        current = (await this.#find<T>([resource], object.metadata.name)).object;
+      }
+    }
+  }
+
+  /** Changes a Rollout's spec. */
+  command(rollout: Rollout, change: (current: Rollout) => Partial<RolloutSpec>): Promise<void> {
+    return this.revise({ resource: ROLLOUTS, object: rollout }, (current) => ({ spec: change(current) }));
+  }
+
+  async #find<T extends KubeObject>(resources: Resource[], name: string): Promise<Found<T>> {
+    let refusal: Error | undefined;
+    for (const resource of resources) {
+      const object = await this.api.get<T>(resource, { namespace: this.namespace, name }).catch((error: unknown) => {
+        // A person may have rights to only one of the two API groups.
+        if (!hasStatus(error, 403)) throw error;
+        if (resource === resources[0]) refusal = error;
+      });
+      if (object) return { resource, object };
+    }
+    throw refusal ?? new Error(`${resources[0]?.kind} "${name}" not found in namespace ${this.namespace}`);
+  }
+}

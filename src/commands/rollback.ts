@@ -1,0 +1,99 @@
+import type { Application } from '../api/application.js';
+import { controllerOf } from '../api/object.js';
+import { APPLICATIONS, ARGO_APPLICATIONS } from '../api/resources.js';
+import type { Rollout } from '../api/rollout.js';
+import { revisionsOf } from '../api/source.js';
+import { ticketOf } from '../api/ticket.js';
+import { hasStatus } from '../kube/api.js';
+import { sameJson } from '../lib/json.js';
+import { restoredPlan } from '../rollout/history/plan.js';
+import { rollbackTarget } from '../rollout/history/rollback.js';
+import type { Desk } from './client.js';
+import { rollingSet } from './set-commands.js';
+
+export interface Reversal {
+  application: string;
+  step: string;
+  from: string[];
+  to: string[];
+  /** Such as "PreSync Job/migrate". */
+  hooks: string[];
+  /** The hooks are those that ran when it was last at the target. Otherwise they are those of its last sync. */
+  exact: boolean;
+}
+
+export interface RollbackPreview {
+  from: Rollout;
+  to: Rollout;
+  /** The Rollouts that it aborts. */
+  aborts: number[];
+  /** In the order that they happen. */
+  reversals: Reversal[];
+}
+
+function hooksAt({ status }: Application, revisions: string[]): Pick<Reversal, 'hooks' | 'exact'> {
+  const known = status?.inventory && status.history?.findLast((entry) => sameJson(revisionsOf(entry), revisions));
+  if (known) return { hooks: known.hooks ?? [], exact: true };
+  const results = status?.operationState?.syncResult?.resources ?? [];
+  return {
+    hooks: results.flatMap(({ hookType, kind, name }) => (hookType ? `${hookType} ${kind}/${name}` : [])),
+    exact: false,
+  };
+}
+
+async function applicationsOf(desk: Desk, uid: string | undefined): Promise<Map<string, Application>> {
+  const lists = [APPLICATIONS, ARGO_APPLICATIONS].map((resource) =>
+    desk.api.list<Application>(resource, { namespace: desk.namespace }).catch((error: unknown) => {
+      if (hasStatus(error, 403, 404)) return { items: [] };
+      throw error;
+    }),
+  );
+  const owned = (await Promise.all(lists))
+    .flatMap(({ items }) => items)
+    .filter((one) => controllerOf(one)?.uid === uid);
+  return new Map(owned.map((application) => [application.metadata.name, application]));
+}
+
+/** What a rollback would do. It reads the cluster alone, so it works while Git is down. */
+export async function previewRollback(desk: Desk, name: string, number?: number): Promise<RollbackPreview> {
+  const { set, steps, history } = await rollingSet(desk, name);
+  const from = history.newest;
+  if (!from) throw new Error(`set ${name} has no rollout yet`);
+  const to = rollbackTarget(history, from, number);
+  if ('problem' in to) throw new Error(`cannot roll back set ${name}: ${to.problem}`);
+  const plan = restoredPlan(await desk.plan(set, to), await desk.plan(set, from), steps);
+  const applications = await applicationsOf(desk, set.metadata.uid);
+  const reversals = steps.toReversed().flatMap(({ name: step }) =>
+    plan.applications.flatMap(({ metadata, step: own, target }): Reversal[] => {
+      const live = own === step ? applications.get(metadata.name) : undefined;
+      const ticket = live && ticketOf(live);
+      if (!live || !target || ticket?.digest === target.digest) return [];
+      return [
+        {
+          application: metadata.name,
+          step,
+          from: ticket?.revisions ?? [],
+          to: target.revisions,
+          ...hooksAt(live, target.revisions),
+        },
+      ];
+    }),
+  );
+  return {
+    from,
+    to,
+    aborts: history.rollouts.filter((one) => history.isAlive(one)).map(({ spec }) => spec.number),
+    reversals,
+  };
+}
+
+/** Asks for the rollback that was previewed, by number, so that what happens is what was shown. */
+export async function requestRollback(desk: Desk, { from, to }: RollbackPreview, reason?: string): Promise<string> {
+  const rollback = { to: to.spec.number, ...(await desk.signature(reason)) };
+  await desk.command(from, ({ spec }) => {
+    if (spec.rollback)
+      throw new Error(`${spec.rollback.by} has already asked for a rollback of rollout ${spec.number}`);
+    return { rollback };
+  });
+  return `rolling back to rollout ${to.spec.number}`;
+}

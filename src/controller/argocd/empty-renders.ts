@@ -1,0 +1,66 @@
+import type { Application } from '../../api/application.js';
+import { revisionsOf, sourcesOf } from '../../api/source.js';
+import { settlesWithin } from '../../kube/clock.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { clip, messageOf } from '../../lib/json.js';
+import { hasObjectsAtStake, refusedAsEmpty } from '../../rollout/application/empty-render.js';
+import { hookTypesOf } from '../../sync/hooks.js';
+import type { Pass, SetContext } from '../set/state.js';
+
+/** How long a pass waits for renders. A start whose render takes longer keeps its claim, and is made later. */
+const PATIENCE = 5000;
+const PARALLEL_RENDERS = 4;
+
+export interface Launch {
+  live: Application | undefined;
+  /** The write that would start it. */
+  started: Application;
+}
+
+async function isEmptyAt(context: SetContext, application: Application, revisions: string[]): Promise<boolean> {
+  const { manifests } = await context.sources.render(application, revisions, () => context.discovery.capabilities());
+  return manifests.every((manifest) => hookTypesOf(manifest) !== undefined);
+}
+
+/** If what was last synced renders as nothing too, then the engine sees more in these sources than we do. */
+async function turnsEmpty(context: SetContext, live: Application, started: Application): Promise<boolean> {
+  const pins = sourcesOf(started.spec).map(({ targetRevision = '' }) => targetRevision);
+  if (!(await isEmptyAt(context, started, pins))) return false;
+  const last = live.status?.history?.at(-1);
+  if (!last) return true;
+  const earlier = { ...live, spec: { ...live.spec, source: last.source, sources: last.sources } };
+  return !(await isEmptyAt(context, earlier, revisionsOf(last)).catch(() => false));
+}
+
+/** What we cannot render is the engine's to judge: it fails the operation, or it has a tool that we lack. */
+async function verdictOn({ context, set }: Pass, live: Application, started: Application): Promise<boolean> {
+  try {
+    return await turnsEmpty(context, live, started);
+  } catch (error) {
+    const fields = { set: set.metadata.name, application: live.metadata.name, error: clip(messageOf(error)) };
+    context.log.warn(fields, 'cannot render it, so it starts without the check for an empty render');
+    return false;
+  }
+}
+
+/**
+ * The writes to make for these launches. For an engine that would prune everything, an application whose render has
+ * turned empty gets a failed ticket in place of its pin and its operation.
+ */
+export async function guardedStarts(pass: Pass, launches: Launch[]): Promise<Application[]> {
+  const { context, set } = pass;
+  if (!context.traits.prunesToEmpty) return launches.map(({ started }) => started);
+  const writes: Application[] = [];
+  let late = false;
+  const checked = mapLimit(launches, PARALLEL_RENDERS, async ({ live, started }) => {
+    if (late) return;
+    const empty = live && hasObjectsAtStake(live, started) && (await verdictOn(pass, live, started));
+    const retries = (rollout: number): number =>
+      context.rolloutsNamedFor(set).find(({ spec }) => spec.number === rollout)?.spec.retries ?? 0;
+    writes.push(empty ? refusedAsEmpty(live, started, retries) : started);
+  });
+  late = !(await settlesWithin(context.clock, PATIENCE, checked));
+  // Renders are remembered, so the next pass finds the slow ones done.
+  if (late) void checked.then(() => context.requestPass(set));
+  return [...writes];
+}

@@ -1,0 +1,27 @@
+/** Finds what stands above an Application in an app of apps. A parent that waited for one of these would wait for itself. */
+import { keyOfInstance } from '../../../api/instance.js';
+import { controllerOf, type KubeObject } from '../../../api/object.js';
+import { APPLICATION_SETS } from '../../../api/resources.js';
+import { ownerOf } from '../../../sync/tracking.js';
+import type { ClusterPass } from '../context.js';
+
+/** The set that generates an object, and the Application that applies it. */
+async function parentsOf({ context, tracking }: ClusterPass, object: KubeObject): Promise<KubeObject[]> {
+  const owner = controllerOf(object);
+  const address = { namespace: object.metadata.namespace, name: owner?.name ?? '' };
+  const set = owner?.kind === APPLICATION_SETS.kind ? await context.api.get(APPLICATION_SETS, address) : undefined;
+  const applier = ownerOf(object, tracking);
+  const application =
+    applier === undefined ? undefined : context.applications.get(keyOfInstance(applier, context.namespace));
+  return [set ?? [], application ?? []].flat();
+}
+
+/** The UIDs of the pass's Application and of all above it. */
+export async function ancestorsOf(pass: ClusterPass): Promise<Set<string | undefined>> {
+  // A Map's iterator also visits the entries that are added on the way, each once.
+  const found = new Map<string | undefined, KubeObject>([[pass.application.metadata.uid, pass.application]]);
+  for (const object of found.values()) {
+    for (const parent of await parentsOf(pass, object)) found.set(parent.metadata.uid, parent);
+  }
+  return new Set(found.keys());
+}

@@ -1,0 +1,87 @@
+/** Deleting a Namespace or a CRD deletes all that is in it or of it, so the server is first asked what that is. */
+import type { KubeObject, Manifest, Resource } from '../../../api/object.js';
+import { hasStatus } from '../../../kube/api.js';
+import { mapLimit } from '../../../lib/concurrency/map-limit.js';
+import { valueAt } from '../../../lib/field-paths.js';
+import { cascadeOf } from '../../../sync/finalizers.js';
+import {
+  CLAIM_KIND,
+  CRD_KIND,
+  groupKindOf,
+  idOf,
+  nameOf,
+  NAMESPACE_KIND,
+  refOf,
+  type Ref,
+} from '../../../sync/identity.js';
+import { deletionOf, deletionOptions, objectionOf } from '../../../sync/removal.js';
+import { keyOfInstance, ownerOf } from '../../../sync/tracking.js';
+import type { ClusterPass } from '../context.js';
+import type { Found } from './candidates.js';
+
+/** Why a Namespace or a CRD must stay. One that is `passing` is another application's, which is about to delete it. */
+export interface Objection {
+  why: string;
+  passing?: boolean;
+}
+
+export const hasContents = (ref: Ref): boolean => [NAMESPACE_KIND, CRD_KIND].includes(groupKindOf(ref));
+
+async function kindDefinedBy({ link }: ClusterPass, crd: Manifest): Promise<Resource[]> {
+  const at = (...path: string[]): unknown => valueAt(crd, ['spec', ...path]);
+  const versions = at('versions');
+  for (const version of Array.isArray(versions) ? versions : []) {
+    const apiVersion = `${String(at('group'))}/${String(valueAt(version, ['name']))}`;
+    const answer = await link.discovery.lookup(apiVersion, String(at('names', 'kind')));
+    if (answer.kind === 'served') return [answer.resource];
+  }
+  return [];
+}
+
+/** Undefined if volume claims may not be listed. Of other kinds, an application can have only those that may be. */
+async function contentsOf(pass: ClusterPass, { ref, live }: Found): Promise<KubeObject[] | undefined> {
+  const { api, discovery } = pass.link;
+  const namespace = groupKindOf(ref) === NAMESPACE_KIND ? ref.name : undefined;
+  const kinds = namespace === undefined ? await kindDefinedBy(pass, live) : await discovery.namespacedKinds();
+  const lists = await mapLimit(
+    kinds.filter(({ kind }) => kind !== 'Event'),
+    8,
+    async (resource) => {
+      try {
+        return (await api.list(resource, { namespace, metadataOnly: true })).items;
+      } catch (error) {
+        if (!hasStatus(error, 403, 404, 405)) throw error;
+        return groupKindOf(resource) === CLAIM_KIND ? undefined : [];
+      }
+    },
+  );
+  return lists.includes(undefined) ? undefined : lists.flatMap((items) => items ?? []);
+}
+
+function isAboutToGo({ context }: ClusterPass, object: KubeObject, owner: string): boolean {
+  const application = context.applications.get(keyOfInstance(owner, context.namespace));
+  if (!application?.metadata.deletionTimestamp || cascadeOf(application) === undefined) return false;
+  return deletionOf(object, deletionOptions(application, application.spec.syncPolicy?.syncOptions)).kind === 'remove';
+}
+
+/** `staying` holds the IDs of the application's own objects that are not being removed. */
+export async function objectionTo(
+  pass: ClusterPass,
+  container: Found,
+  { staying, withClaims }: { staying: ReadonlySet<string>; withClaims?: boolean },
+): Promise<Objection | undefined> {
+  const { tracking, link, key, application } = pass;
+  const contents = await contentsOf(pass, container);
+  if (!contents) return { why: 'its volume claims cannot be listed' };
+  const objections = contents.flatMap((object): Objection[] => {
+    if (object.metadata.deletionTimestamp) return [];
+    const ref = refOf(object);
+    if (staying.has(idOf(ref))) return [{ why: `it holds ${nameOf(ref)}` }];
+    const owner = ownerOf(object, tracking) ?? tracking.instance;
+    const shared = link.claims.otherDeclaring(idOf(ref), key) !== undefined;
+    const foreign = shared || owner !== tracking.instance;
+    const why = objectionOf(object, { foreign, pruning: !application.metadata.deletionTimestamp, withClaims });
+    return why === undefined ? [] : [{ why, passing: foreign && !shared && isAboutToGo(pass, object, owner) }];
+  });
+  return objections.find(({ passing }) => !passing) ?? objections[0];
+}

@@ -1,0 +1,125 @@
+/**
+ * A commit may move an object from one application to another that syncs later. The first must not delete it meanwhile,
+ * so before anything is deleted, the applications that are still to get the commit are rendered as they will be.
+ */
+import { SET_LABEL } from '../../../api/annotations.js';
+import type { Application } from '../../../api/application.js';
+import { controllerOf, keyOf } from '../../../api/object.js';
+import { storedPlan, type PlannedApplication } from '../../../api/plan.js';
+import { ROLLOUTS } from '../../../api/resources.js';
+import { setLabelOf, type Rollout } from '../../../api/rollout.js';
+import { revisionsOf, sourcesOf } from '../../../api/source.js';
+import { ticketOf } from '../../../api/ticket.js';
+import { ChunkError } from '../../../kube/chunks.js';
+import { mapLimit } from '../../../lib/concurrency/map-limit.js';
+import { canonical, sameJson } from '../../../lib/json.js';
+import { normalizeUrl } from '../../../source/address.js';
+import { SourceError, type Renderable } from '../../../source/sources.js';
+import { refOfId, type Ref } from '../../../sync/identity.js';
+import { impersonationFor, objectProblem } from '../../../sync/project.js';
+import { deniedTo } from '../cluster/permissions.js';
+import type { Work } from '../operation/context.js';
+import { renderAndPlace } from '../render/standalone.js';
+
+/** Of the applications that deploy to other namespaces than the objects', this many are rendered. */
+const MAX_ELSEWHERE = 50;
+
+/** An application, and the revisions that it is yet to sync. */
+interface Upcoming {
+  application: Renderable;
+  revisions: string[];
+}
+
+async function newestPlanOf({ context }: Work, application: Application): Promise<PlannedApplication[]> {
+  const { namespace } = application.metadata;
+  const set = controllerOf(application);
+  const labelSelector = `${SET_LABEL}=${setLabelOf(set?.name ?? '')}`;
+  const { items } = await context.api.list<Rollout>(ROLLOUTS, { namespace, labelSelector });
+  const [newest] = items
+    .filter((one) => controllerOf(one)?.uid === set?.uid)
+    .sort((a, b) => b.spec.number - a.spec.number);
+  if (!newest || !set) return [];
+  const owner = { ...set, metadata: { name: set.name, namespace, uid: set.uid } };
+  const stored = await context.chunks.get(owner, newest.spec.plan).catch((error: unknown) => {
+    if (!(error instanceof ChunkError)) throw error;
+  });
+  return storedPlan.safeParse(stored).data?.applications ?? [];
+}
+
+/** The members of the application's set that its newest Rollout has yet to start. */
+async function plannedPeers(work: Work): Promise<Upcoming[]> {
+  const { application, context, link, run, clock } = work;
+  const ticket = ticketOf(application);
+  if (!ticket) return [];
+  const { namespace, deletionTimestamp } = application.metadata;
+  // A leaver's ticket is older than the Rollout that lets it go.
+  const age = { since: deletionTimestamp ? run.beganAt : 0, now: clock.now() };
+  const planned = await link.plans.get(`${ticket.set} ${ticket.rollout}`, age, () => newestPlanOf(work, application));
+  return planned.flatMap(({ metadata, target }) => {
+    const live = context.applications.get(`${namespace}/${metadata.name}`);
+    const passed = live && ticketOf(live)?.digest === target?.digest && !live.operation;
+    if (!target || passed) return [];
+    return [{ application: { metadata: { ...metadata, namespace }, spec: target.spec }, revisions: target.revisions }];
+  });
+}
+
+/** Other applications that read one of this operation's repositories, and are at another revision of it. */
+function neighbours({ application, context, link, run }: Work): Upcoming[] {
+  const synced = run.state?.syncResult ?? {};
+  const ours = new Map(
+    sourcesOf(synced).map(({ repoURL }, index) => [normalizeUrl(repoURL), revisionsOf(synced)[index]]),
+  );
+  return [...(ours.size > 0 ? link.users : [])].flatMap((key) => {
+    const other = context.applications.get(key);
+    if (!other || other.metadata.deletionTimestamp || other.metadata.namespace !== application.metadata.namespace)
+      return [];
+    // The plan speaks for the members of the same set.
+    if (ticketOf(application) && ticketOf(application)?.set === ticketOf(other)?.set) return [];
+    const present = revisionsOf(other.status?.sync);
+    const revisions = sourcesOf(other.spec).map(
+      ({ repoURL, chart }, index) => (chart ? undefined : ours.get(normalizeUrl(repoURL))) ?? present[index] ?? '',
+    );
+    return revisions.includes('') || sameJson(revisions, present) ? [] : [{ application: other, revisions }];
+  });
+}
+
+/** The IDs of what it will declare and may touch. One that cannot be rendered takes nothing over. */
+async function declaredBy(work: Work, { application, revisions }: Upcoming): Promise<ReadonlySet<string>> {
+  const { context, link, config, clock } = work;
+  const { api, cluster, discovery } = link;
+  const name = application.spec.project || 'default';
+  const spec = context.settings.project(name);
+  const render = async (): Promise<ReadonlySet<string>> => {
+    const world = { namespace: context.namespace, sources: context.sources, config, cluster, api, discovery };
+    const account = spec && impersonationFor({ name, spec }, application, cluster, config.requiresImpersonation);
+    if (!spec || (account && 'problem' in account)) return new Set();
+    const { targets } = await renderAndPlace(world, application, revisions);
+    const denied = account && (await deniedTo(api.impersonating(account.user), targets));
+    const permitted = (id: string): boolean => !denied?.has(id) && !objectProblem({ name, spec }, cluster, refOfId(id));
+    return new Set([...targets.declared].filter(permitted));
+  };
+  const key = canonical([keyOf(application), application.spec, revisions]);
+  return link.upcoming.get(key, { since: 0, now: clock.now() }, render).catch((error: unknown) => {
+    if (error instanceof SourceError) return new Set<string>();
+    throw error;
+  });
+}
+
+/** By object ID, the application that is going to declare a leftover. */
+export async function movesAmong(work: Work, leftovers: ReadonlyMap<string, Ref>): Promise<Map<string, string>> {
+  const { context, link, key } = work;
+  const clusters = context.settings.clusters();
+  const candidates = [...(await plannedPeers(work)), ...neighbours(work)].filter(({ application }) => {
+    const cluster = clusters.find(application.spec.destination);
+    return keyOf(application) !== key && 'server' in cluster && cluster.server === link.cluster.server;
+  });
+  const namespaces = new Set([...leftovers.values()].map((ref) => ref.namespace || ref.name));
+  const isNear = ({ application }: Upcoming): boolean => namespaces.has(application.spec.destination.namespace ?? '');
+  const asked = [...candidates.filter(isNear), ...candidates.filter((one) => !isNear(one)).slice(0, MAX_ELSEWHERE)];
+  const moves = new Map<string, string>();
+  await mapLimit(asked, 4, async (upcoming) => {
+    const declared = await declaredBy(work, upcoming);
+    for (const id of leftovers.keys()) if (declared.has(id)) moves.set(id, upcoming.application.metadata.name);
+  });
+  return moves;
+}

@@ -1,0 +1,125 @@
+import { keyOf } from '../../../api/object.js';
+import { LEASES } from '../../../api/resources.js';
+import { hasStatus } from '../../../kube/api.js';
+import { WatchCache } from '../../../kube/cache.js';
+import { pause } from '../../../kube/clock.js';
+import { LEASE_DURATION, type ElectionOptions, type Lease } from '../../../kube/lease.js';
+import { claimantOf, LEASE_NAME, seatName, seatNumber, type Claimant } from './leases.js';
+
+export type RosterOptions = Omit<ElectionOptions, 'name' | 'annotations'>;
+
+const LOOK_EVERY = 1000;
+
+/** The Leases of all replicas, as one of them sees them. Expiry is counted on its own clock, as in an election. */
+export class Roster {
+  readonly #options: RosterOptions;
+  readonly #cache: WatchCache<Lease>;
+  readonly #expiries = new Map<string, number>();
+  /** Holders of Leases that were deleted rather than released. They may not know yet, so they are waited out. */
+  #unseated: (Claimant & { expires: number })[] = [];
+  #news = new AbortController();
+  #stopped = false;
+
+  constructor(options: RosterOptions) {
+    const { api, clock, log, namespace } = options;
+    this.#options = options;
+    this.#cache = new WatchCache({
+      api,
+      clock,
+      log,
+      resource: LEASES,
+      scope: { namespace },
+      admits: ({ metadata: { name } }) => name === LEASE_NAME || seatNumber(name) !== undefined,
+    });
+    this.#cache.onChange((key, before, after) => this.#observe(key, before, after));
+  }
+
+  start(): Promise<void> {
+    return this.#cache.start();
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#cache.stop();
+    this.nudge();
+  }
+
+  get stopped(): boolean {
+    return this.#stopped;
+  }
+
+  /** Resolves when a Lease has changed since the last call, at a nudge, or when one may have expired. */
+  async news(): Promise<void> {
+    await pause(this.#options.clock, LOOK_EVERY, this.#news.signal);
+    this.#news = new AbortController();
+  }
+
+  nudge(): void {
+    this.#news.abort();
+  }
+
+  /** The seats that are held, lowest first. */
+  seats(): Lease[] {
+    const number = ({ metadata }: Lease): number => seatNumber(metadata.name) ?? -1;
+    const held = this.#cache.values().filter((lease) => number(lease) >= 0 && lease.spec?.holderIdentity);
+    return held.sort((a, b) => number(a) - number(b));
+  }
+
+  vacantSeat(): string {
+    const held = new Set(this.seats().map(({ metadata }) => metadata.name));
+    for (let seat = 0; ; seat += 1) if (!held.has(seatName(seat))) return seatName(seat);
+  }
+
+  /** The leader, if it is another replica and does not share. */
+  get soleLeader(): string | undefined {
+    const lease = this.#cache.get(`${this.#options.namespace}/${LEASE_NAME}`);
+    return lease && claimantOf(lease)?.identity;
+  }
+
+  /** Those of these shards that no other replica claims, as far as the watch has told. */
+  unclaimed(shards: Iterable<number>, listed: Lease[] = []): number[] {
+    const { clock, identity } = this.#options;
+    this.#unseated = this.#unseated.filter(({ expires }) => clock.now() < expires);
+    const claimants = [...listed, ...this.#cache.values()].flatMap((lease) => claimantOf(lease) ?? []);
+    const others = [...claimants, ...this.#unseated].filter((claimant) => claimant.identity !== identity);
+    return [...shards].filter((shard) => !others.some((other) => other.shards.has(shard)));
+  }
+
+  /**
+   * Asks the server which shards this replica claims and no other does. Each replica stores its claim before it asks,
+   * so of two that claim one shard at least one sees the other.
+   */
+  async uncontested(): Promise<Set<number>> {
+    const { api, namespace, identity } = this.#options;
+    const { items } = await api.list<Lease>(LEASES, { namespace });
+    for (const lease of items) this.#cache.observe(lease);
+    const own = items.flatMap((lease) => claimantOf(lease) ?? []).filter((claimant) => claimant.identity === identity);
+    return new Set(own.flatMap(({ shards }) => this.unclaimed(shards, items)));
+  }
+
+  /** Frees the seats of replicas that have died. The write is guarded, so it fails if the watch has missed a renewal. */
+  async vacateExpired(): Promise<void> {
+    const { clock, log, identity } = this.#options;
+    for (const lease of this.seats()) {
+      const replica = lease.spec?.holderIdentity;
+      if (replica === identity || clock.now() < (this.#expiries.get(keyOf(lease)) ?? Infinity)) continue;
+      if (this.#cache.get(keyOf(lease)) !== lease) continue;
+      try {
+        await this.#cache.update({ ...lease, spec: { ...lease.spec, holderIdentity: undefined } });
+        log.warn({ replica }, 'a replica stopped renewing its Lease');
+      } catch (error) {
+        if (!hasStatus(error, 404, 409)) throw error;
+      }
+    }
+  }
+
+  #observe(key: string, before: Lease | undefined, after: Lease | undefined): void {
+    const claimant = before && before.metadata.uid !== after?.metadata.uid ? claimantOf(before) : undefined;
+    const expiry = ({ spec }: Lease): number =>
+      this.#options.clock.now() + (spec?.leaseDurationSeconds ? spec.leaseDurationSeconds * 1000 : LEASE_DURATION);
+    if (before && claimant) this.#unseated.push({ ...claimant, expires: expiry(before) });
+    if (after) this.#expiries.set(key, expiry(after));
+    else this.#expiries.delete(key);
+    this.nudge();
+  }
+}

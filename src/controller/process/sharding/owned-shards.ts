@@ -1,0 +1,74 @@
+import type { Clock } from '../../../lib/time.js';
+
+/** Passes tend to end together, and each change of the holding has the engine look through all applications. */
+const GATHER = 20;
+
+/**
+ * The shards that this replica's engine works on. One that is given up starts no more passes, and leaves only when the
+ * last has ended: until then a pass may still prune, and must know what the cluster's other applications declare.
+ */
+export class Holding {
+  readonly #held = new Set<number>();
+  readonly #leaving = new Set<number>();
+  /** Passes under way, by shard. */
+  readonly #passes = new Map<number, number>();
+  readonly #listeners = new Set<() => void>();
+  #gathering = false;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Those that are leaving included. */
+  get shards(): ReadonlySet<number> {
+    return this.#held;
+  }
+
+  /** Call before a pass, and call the result after it. Undefined if the pass must not run. */
+  enter(shard: number): (() => void) | undefined {
+    if (!this.#held.has(shard) || this.#leaving.has(shard)) return undefined;
+    this.#count(shard, 1);
+    return () => {
+      if (this.#count(shard, -1) > 0 || !this.#leaving.has(shard) || this.#gathering) return;
+      this.#gathering = true;
+      this.clock.after(GATHER, () => {
+        this.#gathering = false;
+        this.#dropIdle();
+      });
+    };
+  }
+
+  take(shards: number[]): void {
+    for (const shard of shards) this.#held.add(shard);
+    this.#announce();
+  }
+
+  /** A shard that has begun to leave does so even if it is wanted again. */
+  keepOnly(wanted: ReadonlySet<number>): void {
+    for (const shard of this.#held) if (!wanted.has(shard)) this.#leaving.add(shard);
+    this.#dropIdle();
+  }
+
+  /** Returns an unsubscribe function. */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  #count(shard: number, by: number): number {
+    const passes = (this.#passes.get(shard) ?? 0) + by;
+    this.#passes.set(shard, passes);
+    return passes;
+  }
+
+  #dropIdle(): void {
+    const idle = [...this.#leaving].filter((shard) => !this.#passes.get(shard));
+    for (const shard of idle) {
+      this.#leaving.delete(shard);
+      this.#held.delete(shard);
+    }
+    if (idle.length > 0) this.#announce();
+  }
+
+  #announce(): void {
+    for (const listener of this.#listeners) listener();
+  }
+}

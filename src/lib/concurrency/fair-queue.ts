@@ -1,0 +1,49 @@
+import { controllerOf, type KubeObject } from '../../api/object.js';
+
+/** The lane of an Application's work: that of its set. Those without an owner share their namespace's. */
+export function laneOf(object: KubeObject | undefined): string {
+  return (object && (controllerOf(object)?.uid ?? object.metadata.namespace)) ?? '';
+}
+
+/** A queue whose lanes take turns, so that a long one holds up another by one item. Each lane is oldest first. */
+export class Turns<T> {
+  readonly #lanes = new Map<string, { items: T[]; taken: number }>();
+  #size = 0;
+
+  get size(): number {
+    return this.#size;
+  }
+
+  add(item: T, lane = ''): void {
+    const waiting = this.#lanes.get(lane);
+    if (waiting) waiting.items.push(item);
+    else this.#lanes.set(lane, { items: [item], taken: 0 });
+    this.#size += 1;
+  }
+
+  take(): T | undefined {
+    for (const [lane, waiting] of this.#lanes) {
+      const item = waiting.items[waiting.taken++];
+      // Shifting a long array copies all of it each time.
+      if (waiting.taken * 2 >= waiting.items.length) {
+        waiting.items = waiting.items.slice(waiting.taken);
+        waiting.taken = 0;
+      }
+      this.#lanes.delete(lane);
+      if (waiting.items.length > 0) this.#lanes.set(lane, waiting);
+      this.#size -= 1;
+      return item;
+    }
+    return undefined;
+  }
+
+  /** Takes items for as long as there are any, those that are added meanwhile included. */
+  *drain(): Generator<T> {
+    while (this.#size > 0) yield this.take() as T;
+  }
+
+  clear(): void {
+    this.#lanes.clear();
+    this.#size = 0;
+  }
+}

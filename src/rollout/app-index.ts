@@ -1,0 +1,134 @@
+import type { Mark, Standing } from './application/assessment.js';
+
+/** Names in order, so that the first few are there for the asking. */
+class SortedNames {
+  readonly names: string[] = [];
+
+  add(name: string): void {
+    this.names.splice(this.#position(name), 0, name);
+  }
+
+  delete(name: string): void {
+    this.names.splice(this.#position(name), 1);
+  }
+
+  #position(name: string): number {
+    let [low, high] = [0, this.names.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.names[middle] ?? '') < name) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
+
+const TIME_WIDTH = 16;
+const alarmOf = ({ name, wakeAt = 0 }: Standing): string => String(Math.ceil(wakeAt)).padStart(TIME_WIDTH, '0') + name;
+
+/** FNV-1a of an application's name and of when its health last changed. */
+function healthHash({ name, live }: Standing): number {
+  let hash = 0x811c9dc5;
+  for (const character of `${name} ${live?.status?.health?.lastTransitionTime ?? ''}`) {
+    hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
+  }
+  return hash;
+}
+
+/**
+ * The standings of one set's applications, indexed by step and mark. It is only an index: it can always be made again
+ * from the cluster. It is what keeps the cost of an event from growing with the fleet.
+ */
+export class Board {
+  readonly #standings = new Map<string, Standing>();
+  readonly #lists = new Map<Mark, Map<string, SortedNames>>();
+  readonly #alarms = new SortedNames();
+  readonly #waiters = new Map<string, Set<string>>();
+  readonly #health = new Map<string, number>();
+
+  get(name: string): Standing | undefined {
+    return this.#standings.get(name);
+  }
+
+  names(): string[] {
+    return [...this.#standings.keys()];
+  }
+
+  set(name: string, standing: Standing | undefined): void {
+    const before = this.#standings.get(name);
+    if (before) this.#index(before, standing, 'delete');
+    if (standing) this.#index(standing, before, 'add');
+    if (standing) this.#standings.set(name, standing);
+    else this.#standings.delete(name);
+  }
+
+  count(step: string, mark: Mark): number {
+    return this.#lists.get(mark)?.get(step)?.names.length ?? 0;
+  }
+
+  /** By name. */
+  list(step: string, mark: Mark, limit = Infinity): Standing[] {
+    const names = this.#lists.get(mark)?.get(step)?.names;
+    return names?.length ? names.slice(0, limit).map((name) => this.#standings.get(name) as Standing) : [];
+  }
+
+  total(mark: Mark): number {
+    let sum = 0;
+    for (const { names } of this.#lists.get(mark)?.values() ?? []) sum += names.length;
+    return sum;
+  }
+
+  /** Across steps, in the order of their names. */
+  all(mark: Mark, limit = Infinity): Standing[] {
+    if (this.total(mark) === 0) return [];
+    const steps = [...(this.#lists.get(mark)?.keys() ?? [])].sort();
+    return steps.flatMap((step) => this.list(step, mark, limit)).slice(0, limit);
+  }
+
+  /** Changes whenever the health of a proven application has changed, even if it has changed back unseen. */
+  healthFingerprint(step: string): string {
+    return ((this.#health.get(step) ?? 0) >>> 0).toString(16);
+  }
+
+  /** The applications whose standings rest on this one. */
+  waitersOn(name: string): Iterable<string> {
+    return this.#waiters.get(name) ?? [];
+  }
+
+  get wakeAt(): number | undefined {
+    const [first] = this.#alarms.names;
+    return first === undefined ? undefined : Number(first.slice(0, TIME_WIDTH));
+  }
+
+  /** The applications whose standings time has overtaken. */
+  overtaken(now: number): string[] {
+    const { names } = this.#alarms;
+    const end = names.findIndex((alarm) => Number(alarm.slice(0, TIME_WIDTH)) > now);
+    return names.slice(0, end < 0 ? undefined : end).map((alarm) => alarm.slice(TIME_WIDTH));
+  }
+
+  /** Adds or removes the entries of a standing that the other does not share. */
+  #index(standing: Standing, other: Standing | undefined, change: 'add' | 'delete'): void {
+    const { name, step, marks, awaits, wakeAt } = standing;
+    for (const mark of marks) {
+      if (other?.step !== step || !other.marks.includes(mark)) this.#listOf(step, mark)[change](name);
+    }
+    if (wakeAt !== undefined && wakeAt !== other?.wakeAt) this.#alarms[change](alarmOf(standing));
+    if (awaits !== undefined && awaits !== other?.awaits) this.#indexWaiter(name, awaits, change);
+    if (marks.includes('proven')) this.#health.set(step, (this.#health.get(step) ?? 0) ^ healthHash(standing));
+  }
+
+  #indexWaiter(name: string, awaits: string, change: 'add' | 'delete'): void {
+    const waiters = this.#waiters.get(awaits) ?? new Set<string>();
+    waiters[change](name);
+    if (waiters.size > 0) this.#waiters.set(awaits, waiters);
+    else this.#waiters.delete(awaits);
+  }
+
+  #listOf(step: string, mark: Mark): SortedNames {
+    const byStep = this.#lists.get(mark) ?? new Map<string, SortedNames>();
+    const list = byStep.get(step) ?? new SortedNames();
+    this.#lists.set(mark, byStep.set(step, list));
+    return list;
+  }
+}

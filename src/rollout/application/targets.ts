@@ -1,0 +1,122 @@
+import type { Plan, PlannedApplication } from '../../api/plan.js';
+import type { Rollout } from '../../api/rollout.js';
+import type { Ticket } from '../../api/ticket.js';
+import { sameJson } from '../../lib/json.js';
+import { groupBy } from '../../lib/lists.js';
+import { oncePer } from '../../lib/memo.js';
+import { joinedTarget } from '../history/plan.js';
+import type { Situation, Stage } from '../snapshot.js';
+import type { Assignment } from './writes.js';
+
+/** What the Rollouts in use have for one application. */
+export interface Assignments {
+  /** Its place in the newest plan. */
+  entry: PlannedApplication;
+  stage: Stage | undefined;
+  /** From the Rollout that its step works on or waits to start. */
+  next?: Assignment;
+  /** Why that Rollout has nothing for it that can be trusted. */
+  frozen?: PlannedApplication['frozen'];
+  /** What its step last passed. */
+  released?: Assignment;
+  /** From the newest Rollout, while that is on its way or complete. */
+  newest?: Assignment;
+}
+
+function entryIn({ plans }: Situation, rollout: Rollout | undefined, name: string): PlannedApplication | undefined {
+  return rollout && plans.get(rollout.spec.number)?.applications.get(name);
+}
+
+function assignmentOf(rollout: Rollout | undefined, entry: PlannedApplication | undefined): Assignment | undefined {
+  if (!rollout || !entry?.target) return undefined;
+  return { rollout: rollout.spec.number, metadata: entry.metadata, step: entry.step ?? '', target: entry.target };
+}
+
+/** By earlier plan: its steps by the names that they have in a later one, for those that have kept their applications. */
+const renamedSteps = oncePer((later: Plan) =>
+  oncePer((earlier: Plan) => {
+    const pairs = [...earlier.applications].flatMap(([name, { step }]) =>
+      later.applications.has(name) ? [{ then: step, now: later.applications.get(name)?.step }] : [],
+    );
+    const [byThen, byNow] = [groupBy(pairs, ({ then }) => then), groupBy(pairs, ({ now }) => now)];
+    const kept = [...byThen].flatMap(([then, members]) => {
+      const now = members[0]?.now;
+      const whole = members.every((member) => member.now === now) && byNow.get(now)?.length === members.length;
+      return whole ? [[then, now] as const] : [];
+    });
+    return new Map(kept);
+  }),
+);
+
+/** Whether the step that an application was in under a Rollout is the one that it is in now, by whatever name. */
+function isSameStep({ history, plans }: Situation, rollout: Rollout, then?: string, now?: string): boolean {
+  if (then === now) return true;
+  const { newest } = history;
+  const [earlier, later] = [rollout, newest].map((one) => plans.get(one?.spec.number ?? 0));
+  if (then === undefined || !earlier || !later || sameJson(rollout.spec.steps, newest?.spec.steps)) return false;
+  return renamedSteps(later)(earlier).get(then) === now;
+}
+
+/**
+ * A pass releases a target only to the applications that were in the step. One that has come from another step, or from
+ * none, keeps what it has passed on, and whatever it missed is work. Nothing is synced to one that is in no step.
+ */
+export function releasedFor(
+  situation: Situation,
+  current: PlannedApplication,
+  ticket: Ticket | undefined,
+): Assignment | undefined {
+  const { history, releases } = situation;
+  const { metadata, step } = current;
+  const proven = ticket?.outcome?.state === 'Healthy' ? ticket.digest : undefined;
+  for (const rollout of releases) {
+    const entry = entryIn(situation, rollout, metadata.name);
+    if (!entry?.target) continue;
+    const passed =
+      entry.step === undefined ? rollout.status?.phase === 'Completed' : history.hasPassed(rollout, entry.step);
+    if (!passed) continue;
+    if (proven === entry.target.digest || step === undefined || isSameStep(situation, rollout, entry.step, step))
+      return assignmentOf(rollout, { ...entry, step });
+  }
+  return joinedAt(situation, current);
+}
+
+function joinedAt({ history }: Situation, entry: PlannedApplication): Assignment | undefined {
+  const source = entry.joined && history.numbered(entry.joined.rollout);
+  return source && !history.isAborted(source)
+    ? assignmentOf(source, { ...entry, target: joinedTarget(entry) })
+    : undefined;
+}
+
+function frozenNow(
+  { desired }: Situation,
+  { metadata, target, frozen }: PlannedApplication,
+  released: Assignment | undefined,
+): PlannedApplication['frozen'] {
+  // A plan never changes, but an application thaws when a generation finds that its carried target was right.
+  const thawed = target !== undefined && desired.applications.get(metadata.name)?.target?.digest === target.digest;
+  if (thawed || !frozen) return undefined;
+  // A pass releases a carried target too, so one that has not been released yet is work.
+  return { ...frozen, mayBeWork: frozen.mayBeWork || target?.digest !== released?.target.digest };
+}
+
+export function assignmentsFor(situation: Situation, name: string, ticket?: Ticket): Assignments | undefined {
+  const { history, stages } = situation;
+  const { newest } = history;
+  const entry = entryIn(situation, newest, name);
+  if (!newest || !entry) return undefined;
+  const stage = stages.get(entry.step ?? '');
+  const inNext = entryIn(situation, stage?.next, name);
+  // One that has left the set and come back in another step is no part of what that step has taken.
+  const planned = inNext?.step === entry.step ? inNext : undefined;
+  const released = releasedFor(situation, entry, ticket);
+  const frozen = planned && frozenNow(situation, planned, released);
+  return {
+    entry,
+    stage,
+    next: frozen ? undefined : assignmentOf(stage?.next, planned),
+    frozen,
+    released,
+    newest: history.isAborted(newest) ? undefined : assignmentOf(newest, entry),
+  };
+}

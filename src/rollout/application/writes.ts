@@ -1,0 +1,196 @@
+import { BLOCKED_SINCE, OPERATION_ID, REFRESH, TICKET } from '../../api/annotations.js';
+import type { Application, ApplicationSpec, GeneratedApplication, Operation } from '../../api/application.js';
+import { normaliseSpec } from '../../api/normal-spec.js';
+import { controllerOf, type OwnerReference } from '../../api/object.js';
+import type { Target } from '../../api/plan.js';
+import { revisionFields } from '../../api/source.js';
+import { TICKET_FORMAT, ticketOf, type Ticket } from '../../api/ticket.js';
+import { reviseApplication } from '../../generate/revise.js';
+import { digestOf, sameJson } from '../../lib/json.js';
+import { instant } from '../../lib/time.js';
+import { livePins } from '../desired.js';
+import { mayDelete, mayUpdate } from '../policy.js';
+import type { Situation } from '../snapshot.js';
+
+/* Each function here returns a whole Application to write. It keeps the `resourceVersion` of the one that it was made
+ * from, so every write is guarded, and a decision taken on a stale read is refused. */
+
+/** A target that a Rollout has for an application. */
+export interface Assignment {
+  rollout: number;
+  metadata: GeneratedApplication['metadata'];
+  /** Empty if it matches no step. */
+  step: string;
+  target: Target;
+}
+
+/** A ticket from before a restore counts if it has an outcome. An open one has lost its evidence with the status. */
+export function ticketIn({ set, history }: Situation, application: Application | undefined): Ticket | undefined {
+  const ticket = application && ticketOf(application);
+  if (!ticket || ticket.set === set.metadata.uid) return ticket;
+  return ticket.outcome && history.wasMadeBy(ticket.set) ? ticket : undefined;
+}
+
+export function isOwned({ set }: Pick<Situation, 'set'>, application: Application): boolean {
+  return controllerOf(application)?.uid === set.metadata.uid;
+}
+
+export function pinned(spec: ApplicationSpec, revisions: string[]): ApplicationSpec {
+  if (spec.sources?.length) {
+    return { ...spec, sources: spec.sources.map((source, index) => ({ ...source, targetRevision: revisions[index] })) };
+  }
+  return spec.source ? { ...spec, source: { ...spec.source, targetRevision: revisions[0] } } : spec;
+}
+
+type Automated = NonNullable<ApplicationSpec['syncPolicy']>['automated'];
+
+export function withAutomated(spec: ApplicationSpec, automated: Automated): ApplicationSpec {
+  return normaliseSpec({ ...spec, syncPolicy: { ...spec.syncPolicy, automated } });
+}
+
+/** Turns automated sync off, keeping its other settings: the operation and the engine still read them. */
+export function withoutAutomation(spec: ApplicationSpec): ApplicationSpec {
+  const automated = spec.syncPolicy?.automated;
+  return automated ? withAutomated(spec, { ...automated, enabled: false }) : spec;
+}
+
+export function annotated(application: Application, changes: Record<string, string | undefined>): Application {
+  const entries = Object.entries({ ...application.metadata.annotations, ...changes });
+  const annotations = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
+  return { ...application, metadata: { ...application.metadata, annotations } };
+}
+
+/** Since when, by our own clock, this cause has kept the set waiting. Undefined until `withBlock` has noted it. */
+export function blockedSince({ metadata }: Application, cause: string): string | undefined {
+  const [since = '', noted] = metadata.annotations?.[BLOCKED_SINCE]?.split(' ') ?? [];
+  return noted === cause && !Number.isNaN(Date.parse(since)) ? since : undefined;
+}
+
+export function withBlock(application: Application, cause: string, now: number): Application {
+  return annotated(application, { [BLOCKED_SINCE]: `${instant(now)} ${cause}` });
+}
+
+export function withTicket(application: Application, ticket: Ticket, refresh = false): Application {
+  return annotated(application, { [TICKET]: JSON.stringify(ticket), ...(refresh ? { [REFRESH]: 'normal' } : {}) });
+}
+
+function ownersOf({ set, owner, keeper }: Situation, live: Application | undefined): OwnerReference[] {
+  if (!live) return mayDelete(set.spec) ? [owner] : [owner, keeper];
+  return [owner, ...(live.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== owner.uid)];
+}
+
+/** The Application as generated and owned, keeping what the set lets others change. */
+export function asGenerated(
+  situation: Situation,
+  live: Application | undefined,
+  wanted: GeneratedApplication,
+): Application {
+  const { set, apiVersion } = situation;
+  const { metadata, spec } = live ? reviseApplication(live, wanted, set) : wanted;
+  const { name, labels, annotations, finalizers } = metadata;
+  const ownerReferences = ownersOf(situation, live);
+  return {
+    ...live,
+    apiVersion,
+    kind: 'Application',
+    metadata: {
+      ...live?.metadata,
+      name,
+      namespace: set.metadata.namespace,
+      labels,
+      annotations,
+      finalizers,
+      ownerReferences,
+    },
+    spec,
+  };
+}
+
+/** The same, for a set that may not update its applications: only ownership is written. */
+export function asPermitted(
+  situation: Situation,
+  live: Application,
+  wanted: GeneratedApplication | undefined,
+): Application {
+  if (wanted && mayUpdate(situation.set.spec)) return asGenerated(situation, live, wanted);
+  return { ...live, metadata: { ...live.metadata, ownerReferences: ownersOf(situation, live) } };
+}
+
+/** The one comparison that decides whether an Application is written. Empty and absent are the same. */
+export function differs(live: Application, wanted: Application): boolean {
+  const view = ({
+    metadata: { labels = {}, annotations = {}, finalizers = [], ownerReferences = [] },
+    spec,
+  }: Application): unknown => [
+    labels,
+    annotations,
+    finalizers.toSorted(),
+    ownerReferences.map(({ uid }) => uid).sort(),
+    normaliseSpec(spec),
+  ];
+  return !sameJson(view(live), view(wanted));
+}
+
+function operationFor({ engine }: Situation, spec: ApplicationSpec, ticket: Ticket): Operation {
+  const { automated, syncOptions, retry = engine.defaultRetry } = spec.syncPolicy ?? {};
+  return {
+    sync: { ...revisionFields(spec, ticket.revisions), prune: automated?.prune, syncOptions },
+    // `refresh` would retry at the newest revision, and so undo the pin.
+    retry: retry && { ...retry, refresh: undefined },
+    info: [{ name: OPERATION_ID, value: ticket.operationId }],
+    initiatedBy: { username: ticket.operationId, automated: true },
+  };
+}
+
+export interface Issue {
+  assignment: Assignment;
+  kind: Ticket['kind'];
+  catchUp: boolean;
+}
+
+/** A controller that crashes and issues a ticket again arrives at the same operation ID. */
+export function newTicket(situation: Situation, live: Application | undefined, issue: Issue, now: number): Ticket {
+  const { rollout, step, metadata, target } = issue.assignment;
+  const set = situation.set.metadata.uid ?? '';
+  const before = ticketIn(situation, live);
+  const attempt = before?.rollout === rollout ? before.attempt + 1 : 1;
+  return {
+    format: TICKET_FORMAT,
+    set,
+    rollout,
+    step,
+    attempt,
+    kind: issue.kind,
+    catchUp: issue.catchUp || undefined,
+    operationId: digestOf([set, rollout, metadata.name, attempt]).slice(0, 20),
+    digest: target.digest,
+    revisions: livePins(situation.desired, metadata.name, target),
+    issuedAt: instant(now),
+  };
+}
+
+/** The one write that starts an application: spec, pins, operation and ticket together, and no earlier result. */
+export function started(situation: Situation, live: Application | undefined, issue: Issue, now: number): Application {
+  const { metadata, target } = issue.assignment;
+  const ticket = newTicket(situation, live, issue, now);
+  const newest = situation.desired.applications.get(metadata.name)?.metadata ?? metadata;
+  const wanted = { metadata: newest, spec: pinned(target.spec, ticket.revisions) };
+  const base = live ? asPermitted(situation, live, wanted) : asGenerated(situation, undefined, wanted);
+  const spec = withoutAutomation(pinned(base.spec, ticket.revisions));
+  return {
+    ...withTicket(annotated(base, { [BLOCKED_SINCE]: undefined }), ticket),
+    spec,
+    operation: issue.kind === 'sync' ? operationFor(situation, spec, ticket) : undefined,
+    status: live?.status && { ...live.status, operationState: undefined },
+  };
+}
+
+/** The write that stops an application's operation, or undefined if it is stopping already. */
+export function terminated(application: Application): Application | undefined {
+  const { status } = application;
+  const state = status?.operationState;
+  if (state?.phase === 'Terminating') return undefined;
+  // An operation that the engine has not picked up can simply be withdrawn.
+  if (state?.phase !== 'Running') return { ...application, operation: undefined };
+  return { ...application, status: { ...status, operationState: { ...state, phase: 'Terminating' } } };
+}

@@ -1,0 +1,31 @@
+import type { Rollout } from '../../api/rollout.js';
+import { someOf } from '../../lib/lists.js';
+import type { Board } from '../app-index.js';
+import { isRollback } from '../history/history.js';
+import { membersOf } from '../history/plan.js';
+import type { Situation } from '../snapshot.js';
+import type { NamedStep } from '../step/strategy.js';
+import type { Wait } from './gate.js';
+
+/** A step whose applications are still generated, and now match no step, has most likely lost them to a typo. */
+export function desertionOf({ plans, history }: Situation, board: Board, step: string): Wait | undefined {
+  const { newest } = history;
+  const plan = newest && !isRollback(newest) ? plans.get(newest.spec.number) : undefined;
+  if (!plan || board.count(step, 'member') > 0) return undefined;
+  const strays = membersOf(plan, undefined).flatMap(({ metadata, former }) =>
+    former?.step === step ? metadata.name : [],
+  );
+  if (strays.length === 0) return undefined;
+  const message = `its applications have left it for no step: ${someOf(strays, 10)}. Mend their labels or the selector, or remove the step`;
+  return { reason: 'StepDeserted', message };
+}
+
+/** An empty step passes visibly, unless it is deserted or required, or generation has been incomplete. */
+export function emptinessGate(situation: Situation, board: Board, step: NamedStep, rollout: Rollout): Wait | undefined {
+  if (board.count(step.name, 'member') > 0 || isRollback(rollout)) return undefined;
+  const deserted = desertionOf(situation, board, step.name);
+  if (deserted) return deserted;
+  if (step.required) return { reason: 'RequiredStepEmpty', message: 'it is required, and matches no application' };
+  const unsure = situation.plans.get(rollout.spec.number)?.complete === false && situation.desired.problems.length > 0;
+  return unsure ? { reason: 'Frozen', message: 'it matches no application of an incomplete generation' } : undefined;
+}

@@ -1,0 +1,118 @@
+/** What a new plan remembers of the applications that have left a step or the set. Without it they would leave its gates. */
+import type { Application } from '../../api/application.js';
+import type { Dropout, FormerStep, Leaver, Plan, PlannedApplication, StoredPlan } from '../../api/plan.js';
+import { hasPassedOn, ticketOf } from '../../api/ticket.js';
+import { compareText, sameJson } from '../../lib/json.js';
+import type { Desired } from '../desired.js';
+import { stepByItself, stepFor, type NamedStep } from '../step/strategy.js';
+import { isRollback, type History } from './history.js';
+import { planChange } from './plan.js';
+
+/** What a new plan follows on. */
+export interface Precedent {
+  history: History;
+  /** The plan of the newest generated Rollout. */
+  previous: Plan | undefined;
+  steps: NamedStep[];
+  desired: Desired;
+  /** The set's own Applications, by name. */
+  owned: ReadonlyMap<string, Application>;
+}
+
+function stepsHaveChanged({ history, steps }: Precedent): boolean {
+  const before = history.newestGenerated?.spec.steps;
+  return (
+    before !== undefined &&
+    !sameJson(
+      before,
+      steps.map(({ name }) => name),
+    )
+  );
+}
+
+/** The same step among today's. Unnamed steps are numbered, so once the list has changed a name may mean another. */
+function amongSteps(precedent: Precedent, former: FormerStep | undefined): FormerStep | undefined {
+  if (!former || !stepsHaveChanged(precedent)) return former;
+  const step = stepFor(precedent.steps, former.labels) ?? precedent.steps.find(({ name }) => name === former.step);
+  return step && { ...former, step: step.name };
+}
+
+function lastStepOf(precedent: Precedent, name: string): FormerStep | undefined {
+  const { previous } = precedent;
+  const { step, metadata, former } = previous?.applications.get(name) ?? {};
+  const held = step === undefined ? undefined : { step, labels: metadata?.labels };
+  return amongSteps(precedent, held ?? former ?? previous?.leavers.get(name)?.former);
+}
+
+function unplannedStep({ steps }: Precedent, live: Application): FormerStep | undefined {
+  const step = stepByItself(steps, live);
+  return step && { step: step.name, labels: live.metadata.labels };
+}
+
+function leaversOf(precedent: Precedent, plan: StoredPlan, planned: ReadonlySet<string>): Leaver[] {
+  const { history, previous, desired, owned } = precedent;
+  const open = new Set([...desired.applications.values()].map(({ pullRequest }) => pullRequest));
+  return [...owned].flatMap(([name, live]): Leaver[] => {
+    if (planned.has(name)) return [];
+    const [known, entry] = [previous?.leavers.get(name), previous?.applications.get(name)];
+    if (known) return [{ ...known, former: lastStepOf(precedent, name) }];
+    if (!plan.complete || live.metadata.deletionTimestamp) return [];
+    const closed = entry?.pullRequest === undefined ? desired.mayBeEmpty : !open.has(entry.pullRequest);
+    const former = entry ? lastStepOf(precedent, name) : unplannedStep(precedent, live);
+    return [{ name, after: history.newestGenerated?.spec.number ?? 0, former, closed: closed || undefined }];
+  });
+}
+
+/** Taking a failed application out of its step proves its inputs no more than the failure did. */
+function dropoutsOf(precedent: Precedent, plan: StoredPlan): Dropout[] {
+  const { history, previous, owned } = precedent;
+  const stepNow = new Map(plan.applications.map(({ metadata, step }) => [metadata.name, step]));
+  const fresh = [...(previous?.applications ?? [])].flatMap(
+    ([name, { step, metadata, target, pullRequest }]): Dropout[] => {
+      const live = owned.get(name);
+      const ticket = live && ticketOf(live);
+      if (step === undefined || pullRequest !== undefined || !target || !ticket) return [];
+      if (hasPassedOn(ticket, target.digest)) return [];
+      return [
+        { name, after: history.newestGenerated?.spec.number ?? 0, former: { step, labels: metadata.labels }, target },
+      ];
+    },
+  );
+  // A step passes only when no later work reads what its dropouts left unproven, and they matter no more after that.
+  const isSettled = ({ after, former }: Dropout): boolean =>
+    history.rollouts.some((one) => one.spec.number > after && !isRollback(one) && history.hasPassed(one, former.step));
+  return [...(previous?.dropouts ?? []).filter((dropout) => !isSettled(dropout)), ...fresh].flatMap((dropout) => {
+    const former = amongSteps(precedent, dropout.former);
+    return former && former.step !== stepNow.get(dropout.name) ? [{ ...dropout, former }] : [];
+  });
+}
+
+function sorted<T extends { name: string }>(items: T[]): T[] | undefined {
+  return items.length > 0 ? items.sort((a, b) => compareText(a.name, b.name)) : undefined;
+}
+
+export function withDepartures(precedent: Precedent, plan: StoredPlan): StoredPlan {
+  const withFormer = (entry: PlannedApplication): PlannedApplication =>
+    entry.step === undefined ? { ...entry, former: lastStepOf(precedent, entry.metadata.name) } : entry;
+  const planned = new Set(plan.applications.map(({ metadata }) => metadata.name));
+  return {
+    ...plan,
+    applications: plan.applications.map(withFormer),
+    leavers: sorted(leaversOf(precedent, plan, planned)),
+    dropouts: sorted(dropoutsOf(precedent, plan)),
+  };
+}
+
+/** Why a plan calls for a Rollout, if it does. With `members`, no earlier Rollout goes any further. */
+export function changeFrom(precedent: Precedent, plan: StoredPlan): 'members' | 'targets' | undefined {
+  const { history, previous, owned } = precedent;
+  if (!previous) return plan.complete || plan.applications.some(({ target }) => target) ? 'targets' : undefined;
+  if (stepsHaveChanged(precedent)) return 'members';
+  // After an abort or a rollback only a change of the sources may bring that plan back.
+  const { newest } = history;
+  const stands = newest !== undefined && !isRollback(newest) && !history.isAborted(newest);
+  // A set that may not delete lists none. A pass of the old list would need no approval, and still authorise them.
+  const listed = [...previous.leavers.keys()].filter((name) => owned.has(name));
+  const relisted = stands && !sameJson(plan.leavers?.map(({ name }) => name) ?? [], listed);
+  return planChange(plan, previous) ?? (relisted ? 'targets' : undefined);
+}

@@ -1,0 +1,126 @@
+/** Only a true newcomer joins without gates. These are the rules that tell one, when a plan is made. */
+import type { Application, Destination } from '../../api/application.js';
+import type { Plan, PlannedApplication, StoredPlan, Target } from '../../api/plan.js';
+import type { Rollout } from '../../api/rollout.js';
+import { hasPassedOn, ticketOf, type Ticket } from '../../api/ticket.js';
+import { sameJson } from '../../lib/json.js';
+import { joinedTogether } from '../application/newcomers.js';
+import type { Situation } from '../snapshot.js';
+import type { Precedent } from './departures.js';
+import { Evidence, type Reader } from './input-evidence.js';
+import { joinedTarget, membersOf } from './plan.js';
+
+export type Arrival = Precedent & Pick<Situation, 'applicationNamed' | 'clusterOf'>;
+
+/** What a step last passed. */
+export interface Release {
+  rollout: Rollout;
+  plan: Plan;
+}
+
+type Joined = PlannedApplication['joined'];
+
+const ticketOn = (live: Application | undefined): Ticket | undefined => live && ticketOf(live);
+
+const hasPassed = (live: Application | undefined): boolean => ticketOn(live)?.outcome?.state === 'Healthy';
+
+export function withNewcomersMarked({ previous, applicationNamed }: Arrival, plan: StoredPlan): StoredPlan {
+  if (!previous) return plan;
+  const applications = plan.applications.map((entry): PlannedApplication => {
+    const [before, live] = [previous.applications.get(entry.metadata.name), applicationNamed(entry.metadata.name)];
+    return (before ? before.newcomer && !hasPassed(live) : !live) ? { ...entry, newcomer: true } : entry;
+  });
+  return { ...plan, applications };
+}
+
+/** Whether a step has released anything that a newcomer could get. An empty step passes without its gates. */
+export function admitsNewcomers(plan: StoredPlan, step: string, released: Plan): boolean {
+  return released.template === plan.template && membersOf(released, step).length > 0;
+}
+
+/** What the last plan decided about joining, where that still stands. One that was given its turn keeps it. */
+export function earlierDecision(
+  { previous }: Arrival,
+  { metadata, step, target }: PlannedApplication,
+  { rollout }: Release,
+): { joined: Joined } | undefined {
+  const before = previous?.applications.get(metadata.name);
+  if (!before || before.step !== step || before.frozen) return undefined;
+  if (!before.joined) return { joined: undefined };
+  const same = before.joined.rollout === rollout.spec.number && sameJson(before.target?.spec, target?.spec);
+  return same ? { joined: before.joined } : undefined;
+}
+
+/** An Application that exists is no newcomer, unless it is only back from an absence and would get nothing new. */
+function isUnchanged({ applicationNamed }: Arrival, { metadata, step, joined }: PlannedApplication): boolean {
+  const live = applicationNamed(metadata.name);
+  const ticket = ticketOn(live);
+  return ticket !== undefined && ticket.digest === joined?.digest && (ticket.step === step || hasPassed(live));
+}
+
+/** The places that applications have left. Whoever comes there replaces what runs. */
+function vacatedIn({ previous, owned, clusterOf }: Arrival, plan: StoredPlan): (destination: Destination) => boolean {
+  const keyOf = (destination: Destination): string => `${clusterOf(destination)} ${destination.namespace ?? ''}`;
+  const planned = new Set(plan.applications.map(({ metadata }) => metadata.name));
+  const specs = [...owned, ...[...(previous?.applications ?? [])].map(([name, { target }]) => [name, target] as const)];
+  const places = new Set(
+    specs.flatMap(([name, had]) => (had && !planned.has(name) ? keyOf(had.spec.destination) : [])),
+  );
+  return (destination) => places.has(keyOf(destination));
+}
+
+/** Whether a newcomer would bring its step an input that an earlier step reads, and has not passed on. */
+function proofsIn(arrival: Arrival, plan: StoredPlan): (entry: PlannedApplication, release: Release) => boolean {
+  const { steps, applicationNamed } = arrival;
+  const names = steps.map(({ name }) => name);
+  const entries = new Map(plan.applications.map((entry) => [entry.metadata.name, entry]));
+  const readerOf = (entry: PlannedApplication): Reader[] =>
+    [entry.target, joinedTarget(entry)].flatMap((target) => {
+      const { name } = entry.metadata;
+      if (!target) return [];
+      return [
+        {
+          name,
+          target,
+          verdict: hasPassedOn(ticketOn(applicationNamed(name)), target.digest) ? 'passed' : 'unproven',
+          fate: '',
+        },
+      ];
+    });
+  const known = new Map<string, Evidence>();
+  const evidenceOf = (step: string, release: Release): Evidence => {
+    const key = `${release.rollout.spec.number} ${step}`;
+    const members = (): PlannedApplication[] => [
+      ...membersOf(release.plan, step),
+      ...plan.applications.filter((entry) => entry.step === step),
+    ];
+    return known.get(key) ?? (known.set(key, new Evidence(members().flatMap(readerOf))).get(key) as Evidence);
+  };
+  return (entry, release) => {
+    const peers = membersOf(release.plan, entry.step).flatMap(({ target }) => target ?? []);
+    const change = { target: joinedTarget(entry) as Target, known: peers };
+    const earlier = names.slice(0, names.indexOf(entry.step ?? ''));
+    const counts = ({ name }: Reader): boolean => !joinedTogether(arrival, entry, entries.get(name));
+    return earlier.every((name) => !evidenceOf(name, release).objectionTo(change, counts));
+  };
+}
+
+/** Takes `joined` off those candidates that are no true newcomers, so that they take their turn. */
+export function withTrueNewcomers(
+  arrival: Arrival,
+  plan: StoredPlan,
+  releases: ReadonlyMap<string, Release>,
+): StoredPlan {
+  if (!plan.applications.some(({ joined }) => joined)) return plan;
+  const [isVacated, isProven] = [vacatedIn(arrival, plan), proofsIn(arrival, plan)];
+  const applications = plan.applications.map((entry) => {
+    const release = releases.get(entry.step ?? '');
+    if (!entry.joined || !entry.target || !release || earlierDecision(arrival, entry, release)) return entry;
+    const exists = arrival.applicationNamed(entry.metadata.name) !== undefined;
+    const joins = exists
+      ? isUnchanged(arrival, entry)
+      : !isVacated(entry.target.spec.destination) && isProven(entry, release);
+    return joins ? entry : { ...entry, joined: undefined };
+  });
+  return { ...plan, applications };
+}

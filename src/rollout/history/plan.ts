@@ -1,0 +1,105 @@
+import type { ApplicationSetSpec } from '../../api/application-set.js';
+import { PLAN_FORMAT, type Plan, type PlannedApplication, type StoredPlan, type Target } from '../../api/plan.js';
+import { clip, compareText, digestOf, isObject } from '../../lib/json.js';
+import { groupBy } from '../../lib/lists.js';
+import { oncePer } from '../../lib/memo.js';
+import { livePins, type Desired, type DesiredApplication } from '../desired.js';
+import { stepFor, type NamedStep } from '../step/strategy.js';
+
+type Draft = Omit<PlannedApplication, 'step'>;
+
+/** Covers every template of a set, the generators' own included. */
+function templateDigest(spec: ApplicationSetSpec): string {
+  const own = spec.generators.flatMap((entry) => Object.values(entry).map((kind) => isObject(kind) && kind.template));
+  return digestOf([spec.template, spec.templatePatch, spec.goTemplate ?? false, own.filter(Boolean)]);
+}
+
+function draftOf(fresh: DesiredApplication, before: PlannedApplication | undefined, desired: Desired): Draft {
+  const { metadata, target, pullRequest } = fresh;
+  if (!target) {
+    const frozen = { message: clip(fresh.unreadable ?? ''), mayBeWork: true };
+    return { metadata, pullRequest, target: before?.target, frozen };
+  }
+  if (before?.target?.digest !== target.digest) return { metadata, pullRequest, target };
+  // A commit that leaves an application alone leaves its pin alone too.
+  const revisions = livePins(desired, metadata.name, before.target);
+  return { metadata, pullRequest, target: { ...target, revisions, reads: before.target.reads ?? target.reads } };
+}
+
+/** What an incomplete generation misses is carried forward, frozen. */
+function missingFrom(desired: Desired, previous: Plan | undefined): Draft[] {
+  const [first] = desired.problems;
+  if (!first) return [];
+  const missing = new Map<string, Draft>();
+  for (const [name, { metadata, target, pullRequest }] of previous?.applications ?? []) {
+    missing.set(name, {
+      metadata,
+      target,
+      pullRequest,
+      frozen: { message: clip(first.message, 300), mayBeWork: !target },
+    });
+  }
+  for (const { application, message } of desired.problems) {
+    if (!application?.name) continue;
+    missing.set(application.name, {
+      metadata: application,
+      ...missing.get(application.name),
+      frozen: { message: clip(message, 300), mayBeWork: true },
+    });
+  }
+  return [...missing.values()].filter(({ metadata }) => !desired.applications.has(metadata.name));
+}
+
+/** The plan that a generation calls for, given the newest generated one. */
+export function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: Desired, previous?: Plan): StoredPlan {
+  const drafts = [...desired.applications].map(([name, fresh]) =>
+    draftOf(fresh, previous?.applications.get(name), desired),
+  );
+  return {
+    format: PLAN_FORMAT,
+    template: templateDigest(spec),
+    complete: desired.problems.length === 0,
+    pins: desired.pins,
+    applications: [...drafts, ...missingFrom(desired, previous)]
+      .map((draft) => ({ ...draft, step: stepFor(steps, draft.metadata.labels)?.name }))
+      .sort((a, b) => compareText(a.metadata.name, b.metadata.name)),
+  };
+}
+
+/** `members`: an application changed steps. `targets`: one has a new target, joined or left. */
+export function planChange(next: StoredPlan, previous: Plan): 'members' | 'targets' | undefined {
+  let changed = next.applications.length !== previous.applications.size;
+  for (const { metadata, step, target } of next.applications) {
+    const before = previous.applications.get(metadata.name);
+    if (before && before.step !== step) return 'members';
+    changed ||= !before || before.target?.digest !== target?.digest;
+  }
+  return changed ? 'targets' : undefined;
+}
+
+/**
+ * An earlier plan, for release through today's steps. Applications stay in the steps that they are in now. One that was
+ * in no step then has passed no gate with that plan, so it is left as it is. A rollback deletes nothing.
+ */
+export function restoredPlan(restored: Plan, current: Plan, steps: NamedStep[]): StoredPlan {
+  const applications = [...restored.applications.values()].flatMap(({ metadata, target, step: then }) => {
+    const labels = (current.applications.get(metadata.name)?.metadata ?? metadata).labels;
+    const step = stepFor(steps, labels)?.name;
+    return target && (then !== undefined || step === undefined) ? [{ metadata, target, step }] : [];
+  });
+  const { format, template, pins } = restored;
+  return { format, template, pins, complete: true, applications };
+}
+
+const byStep = oncePer((plan: Plan) => groupBy(plan.applications.values(), ({ step }) => step));
+
+/** A plan's applications in one step, or with `undefined` in none. By name. */
+export function membersOf(plan: Plan, step: string | undefined): readonly PlannedApplication[] {
+  return byStep(plan).get(step) ?? [];
+}
+
+/** A newcomer's target at the revisions that its step has released. */
+export const joinedTarget = oncePer(
+  ({ target, joined }: PlannedApplication): Target | undefined =>
+    target && joined && { ...target, revisions: joined.revisions, digest: joined.digest, reads: joined.reads },
+);

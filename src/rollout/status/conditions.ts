@@ -1,0 +1,74 @@
+import type { Condition } from '../../api/application-set-status.js';
+import { clip, compareText } from '../../lib/json.js';
+import { timestamp } from '../../lib/time.js';
+import type { Overview } from './readiness.js';
+
+export interface Findings {
+  overview: Overview;
+  /** With one of Argo's reasons for `ErrorOccurred`. */
+  error?: { reason: string; message: string };
+  /** What is wrong with the strategy. */
+  invalidRollout?: string;
+  /** Whether some Rollout is unfinished. */
+  rolling: boolean;
+}
+
+type Claim = Pick<Condition, 'type' | 'reason' | 'message'> & { holds: boolean };
+
+function argoClaims({ overview, error, invalidRollout, rolling }: Findings): Claim[] {
+  const fine = { reason: 'ApplicationSetUpToDate', message: 'all applications were generated' };
+  const broken = error && { reason: 'ErrorOccurred', message: error.message };
+  const ungenerated =
+    error?.reason === 'ApplicationGenerationFromParamsError' || error?.reason === 'RenderTemplateParamsError';
+  return [
+    { type: 'ErrorOccurred', holds: error !== undefined, ...(error ?? fine) },
+    { type: 'ResourcesUpToDate', holds: !error, ...(broken ?? fine) },
+    {
+      type: 'ParametersGenerated',
+      holds: !ungenerated,
+      ...(ungenerated && broken ? broken : { reason: 'ParametersGenerated', message: 'every generator answered' }),
+    },
+    {
+      type: 'RolloutProgressing',
+      holds: rolling,
+      reason: rolling ? 'ApplicationSetModified' : 'ApplicationSetRolloutComplete',
+      message: rolling ? overview.message : 'no rollout is under way',
+    },
+    {
+      type: 'InvalidRolloutConfig',
+      holds: invalidRollout !== undefined,
+      reason: invalidRollout ? 'ApplicationSetInvalidRolloutConfig' : 'ApplicationSetValidRolloutConfig',
+      message: invalidRollout ?? 'the strategy is valid',
+    },
+  ];
+}
+
+/** Exactly one of Ready, Reconciling and Stalled is True. Argo's conditions stand beside them. */
+export function conditionsOf(
+  findings: Findings,
+  before: Condition[],
+  generation: number | undefined,
+  now: number,
+): Condition[] {
+  const { state, reason, message } = findings.overview;
+  const own = ['Ready', 'Reconciling', 'Stalled'].map((type) => ({
+    type,
+    holds: type === state,
+    reason,
+    message: type === state || type === 'Ready' ? message : '',
+  }));
+  return [...own, ...argoClaims(findings)]
+    .map((claim): Condition => {
+      const status = claim.holds ? 'True' : 'False';
+      const unchanged = before.find((old) => old.type === claim.type && old.status === status);
+      return {
+        type: claim.type,
+        reason: claim.reason,
+        message: clip(claim.message, 2048),
+        status,
+        lastTransitionTime: unchanged?.lastTransitionTime ?? timestamp(now),
+        observedGeneration: generation,
+      };
+    })
+    .sort((a, b) => compareText(a.type, b.type));
+}

@@ -1,0 +1,52 @@
+import type { Rollout, RolloutPhase, RolloutStatus, StepRecord } from '../../api/rollout.js';
+import { timestamp } from '../../lib/time.js';
+import { recordOf, stepsBefore, type History } from '../history/history.js';
+
+function settled(history: History, rollout: Rollout, record: StepRecord): StepRecord {
+  if (record.phase === 'Passed') return record;
+  const ended = (phase: 'Aborted' | 'Superseded'): StepRecord => ({ ...record, phase, yielding: undefined });
+  if (history.isAborted(rollout)) return ended('Aborted');
+  const overtaken = [...stepsBefore(rollout, record.name), record.name].some(
+    (step) => !history.hasPassed(rollout, step) && (history.taken(step)?.spec.number ?? 0) > rollout.spec.number,
+  );
+  return overtaken || !history.isAlive(rollout) ? ended('Superseded') : record;
+}
+
+function phaseOf(steps: StepRecord[]): RolloutPhase {
+  const phases = new Set(steps.map(({ phase }) => phase));
+  if (phases.has('Aborted')) return 'Aborted';
+  if (phases.has('Failed')) return 'Failed';
+  if (phases.has('Waiting') || phases.has('Progressing') || phases.has('Soaking')) return 'Progressing';
+  return phases.has('Superseded') ? 'Superseded' : 'Completed';
+}
+
+/** A Rollout's status once its steps have these records: steps that moved on are Superseded, and its phase follows. */
+export function statusWith(history: History, rollout: Rollout, records: StepRecord[], now: number): RolloutStatus {
+  if (rollout.status?.finishedAt) return { ...rollout.status, steps: records };
+  const steps = records.map((record) => settled(history, rollout, record));
+  const phase = phaseOf(steps);
+  return { phase, steps, finishedAt: phase === 'Progressing' || phase === 'Failed' ? undefined : timestamp(now) };
+}
+
+export function recordsOf(rollout: Rollout): StepRecord[] {
+  return rollout.spec.steps.map((step) => recordOf(rollout, step));
+}
+
+const SPARE_ROLLOUTS = 10;
+
+/** The Rollouts to delete: all but those that a step holds, may take or last passed, and ten more. */
+export function expired(history: History): Rollout[] {
+  if (history.rollouts.length <= SPARE_ROLLOUTS) return [];
+  const needed = new Set([
+    history.newest,
+    history.newestGenerated,
+    history.rollouts.findLast(({ spec }) => spec.restores !== undefined),
+    history.rollbackRequest,
+    ...history.completed.slice(-2),
+    ...history.releases(),
+    ...(history.newest?.spec.steps ?? []).map((step) => history.taken(step)),
+  ]);
+  return history.rollouts
+    .filter((rollout) => !needed.has(rollout) && !history.isAlive(rollout))
+    .slice(0, -SPARE_ROLLOUTS);
+}

@@ -1,0 +1,80 @@
+import type { Board } from '../app-index.js';
+import type { Mark, Standing } from '../application/assessment.js';
+import type { Issue } from '../application/writes.js';
+
+/** The most tickets that a step issues in one pass, and so the most claims that it stores. */
+export const BATCH = 64;
+
+/** The claims of all the steps that only catch up. They share one Rollout, so together they must stay small. */
+export const CATCH_UP_CLAIMS = 128;
+
+export interface Start {
+  standing: Standing;
+  issue: Issue;
+}
+
+export interface Slots {
+  starts: Start[];
+  deletions: Standing[];
+  /** The names that must be on record in the Rollout before these starts are written. Absent if they are already. */
+  claims?: string[];
+}
+
+export interface SlotRequest {
+  step: string;
+  cap: number;
+  /** The names claimed in any of the set's Rollouts. */
+  claimed: string[];
+  /** `restore`: the step's Rollout is at a halt, so only what was deleted by hand is brought back. Absent: no tickets. */
+  mode?: 'issue' | 'restore';
+  /** The names of the set's leavers whose deletes need nothing but a slot. */
+  cleared: ReadonlySet<string>;
+  /** The most names to claim. Default: a batch. */
+  maxClaims?: number;
+}
+
+/**
+ * Chooses the applications to start, and after those the leavers to delete.
+ *
+ * A ticket and the cap are in different objects, so no one write guards both. Claims close that gap: a name is claimed
+ * in the Rollout, guarded by its `resourceVersion`, before its ticket is written, and holds a slot from then on. A write
+ * that is lost, or lands late from a former leader, can therefore only fill a slot that is already counted.
+ */
+export function fillSlots(board: Board, request: SlotRequest): Slots {
+  const { step, cap, claimed, mode, cleared, maxClaims = BATCH } = request;
+  // Upkeep comes first, and changes the standing.
+  const isReady = (standing: Standing): boolean =>
+    !standing.write && (cleared.has(standing.name) || (mode !== undefined && standing[mode] !== undefined));
+  const slotsFor = (chosen: Standing[]): Slots => ({
+    starts: chosen.flatMap((standing) => (mode && standing[mode] ? [{ standing, issue: standing[mode] }] : [])),
+    deletions: chosen.filter(({ name }) => cleared.has(name)),
+  });
+  const leavers = cleared.size > 0 ? board.list(step, 'deletable').filter(({ name }) => cleared.has(name)) : [];
+  const hasSlot = ({ marks }: Standing): boolean => marks.includes('inFlight');
+  const marks: Mark[] = mode === 'issue' ? ['dueAgain', 'due'] : ['missing'];
+  const inPlace = [
+    ...(mode === 'issue' ? board.list(step, 'dueInPlace', BATCH) : []),
+    ...leavers.filter(hasSlot),
+  ].filter(isReady);
+  const queue = [
+    ...marks.flatMap((mark) => board.list(step, mark, BATCH + claimed.length)),
+    ...leavers.filter((leaver) => !hasSlot(leaver)),
+  ].filter(isReady);
+  if (cap >= board.count(step, 'member') + board.count(step, 'leaver') + board.count(step, 'inFlight')) {
+    return slotsFor([...inPlace, ...queue].slice(0, BATCH));
+  }
+  const free = Math.min(BATCH, maxClaims, Math.max(0, cap - board.count(step, 'inFlight')));
+  const holders = claimed.flatMap((name) => board.get(name) ?? []).filter((one) => holdsClaim(one, step, cleared));
+  const unclaimed = queue.filter(({ name }) => !claimed.includes(name)).slice(0, Math.max(0, free - holders.length));
+  return {
+    ...slotsFor([...inPlace, ...holders.filter(isReady).slice(0, free), ...unclaimed]),
+    claims: unclaimed.length > 0 ? [...holders, ...unclaimed].map(({ name }) => name) : undefined,
+  };
+}
+
+/** A claim lapses once its application is no longer due. The controller then makes sure that no late write can land. */
+export function holdsClaim(standing: Standing | undefined, step: string, cleared: ReadonlySet<string>): boolean {
+  if (standing?.step !== step) return false;
+  const { name, marks } = standing;
+  return marks.includes('due') || marks.includes('dueAgain') || (cleared.has(name) && !marks.includes('inFlight'));
+}

@@ -1,0 +1,78 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Board } from '../../src/rollout/app-index.js';
+import { fillSlots } from '../../src/rollout/step/slots.js';
+import { capOf } from '../../src/rollout/step/strategy.js';
+
+const MARKS = ['member', 'due', 'inFlight', 'proven'];
+
+test('a board that has seen any changes reads like one made from scratch', () => {
+  const standing = fc.record({
+    step: fc.constantFrom('dev', 'prod'),
+    marks: fc.subarray(MARKS),
+    wakeAt: fc.option(fc.nat(20), { nil: undefined }),
+    live: fc.constantFrom('1', '2').map((lastTransitionTime) => ({ status: { health: { lastTransitionTime } } })),
+  });
+  const read = (board: Board) => [
+    ['dev', 'prod'].map((step) => [board.healthFingerprint(step), MARKS.map((mark) => board.list(step, mark))]),
+    board.wakeAt,
+    board.overtaken(10),
+  ];
+  const changes = fc.array(fc.tuple(fc.constantFrom('a', 'b', 'c', 'd'), fc.option(standing, { nil: undefined })), {
+    maxLength: 30,
+  });
+  const property = fc.property(changes, (sequence) => {
+    const [seasoned, fresh] = [new Board(), new Board()];
+    for (const [name, next] of sequence) seasoned.set(name, next && { name, ...next });
+    for (const [name, last] of new Map(sequence)) fresh.set(name, last && { name, ...last });
+    expect(read(seasoned)).toEqual(read(fresh));
+  });
+  fc.assert(property, { seed: 7, numRuns: 300 });
+});
+
+function slots(members: Record<string, string>, cap: number, claimed: string[] = []) {
+  const board = new Board();
+  for (const [name, mark] of Object.entries(members)) {
+    const marks = [mark === 'deletable' ? 'leaver' : 'member', mark, ...(mark === 'dueInPlace' ? ['inFlight'] : [])];
+    board.set(name, { name, step: 'dev', marks, issue: mark.startsWith('due') ? {} : undefined });
+  }
+  const cleared = new Set(board.list('dev', 'deletable').map(({ name }) => name));
+  const { starts, deletions, claims } = fillSlots(board, { step: 'dev', cap, claimed, mode: 'issue', cleared });
+  const deleted = deletions.length > 0 ? deletions.map(({ name }) => name) : undefined;
+  return { starts: starts.map(({ standing }) => standing.name), deleted, claims };
+}
+
+test('applications that failed before go first, then by name, up to the cap', () => {
+  expect(slots({ a: 'due', b: 'due', c: 'inFlight', z: 'dueAgain' }, 3)).toEqual({
+    starts: ['z', 'a'],
+    claims: ['z', 'a'],
+  });
+});
+
+test("a former leader's claim holds its slot and is completed, ahead of any other", () => {
+  expect(slots({ a: 'dueAgain', b: 'due', c: 'due' }, 1, ['c'])).toEqual({ starts: ['c'], claims: undefined });
+});
+
+test('a claim whose ticket exists is not counted twice', () => {
+  expect(slots({ a: 'inFlight', b: 'due', c: 'due' }, 2, ['a'])).toEqual({ starts: ['b'], claims: ['b'] });
+});
+
+test('an application that holds a slot gets its newer ticket in that slot', () => {
+  expect(slots({ a: 'due', b: 'dueInPlace' }, 1).starts).toEqual(['b']);
+});
+
+test('a delete claims a slot like a ticket, after the changes', () => {
+  const fleet = { a: 'deletable', b: 'deletable', c: 'due' };
+  expect(slots(fleet, 2)).toEqual({ starts: ['c'], deleted: ['a'], claims: ['c', 'a'] });
+  expect(slots(fleet, 1, ['b'])).toEqual({ starts: [], deleted: ['b'] });
+});
+
+test.each([
+  [undefined, Infinity],
+  [3, 3],
+  ['3', 3],
+  ['25%', 2],
+  ['1%', 1],
+])('maxUpdate %s of 11 applications allows %d', (maxUpdate, cap) => {
+  expect(capOf({ maxUpdate }, 11)).toBe(cap);
+});
