@@ -4,7 +4,7 @@ import { Registry } from 'prom-client';
 import { SET_REFRESH } from '../../src/api/annotations.js';
 import { operationIdOf, type Application } from '../../src/api/application.js';
 import { APPLICATION_SETS, APPLICATIONS, SECRETS } from '../../src/api/resources.js';
-import { createContext, startParts } from '../../src/controller/process/start.js';
+import { createContext, startRunnables } from '../../src/controller/process/start.js';
 import { startSetController } from '../../src/controller/set/start.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { queueMetrics } from '../../src/kube/metrics.js';
@@ -108,7 +108,7 @@ export class World {
       connectCluster: ({ server }) => ({ api: clientOf(this.#destinations.get(server), WIRE), close: async () => {} }),
       createSources: (settings) => createSources({ cacheDir: this.cacheDir, settings, clock, log }),
     });
-    const running = startParts(context, engine ? undefined : [startSetController]);
+    const running = startRunnables(context, engine ? undefined : [startSetController]);
     return { longest, context, stop: () => running.stop().then(() => context.sources.close()) };
   }
 

@@ -38,7 +38,7 @@ export function isSettled(application: Application): boolean {
 }
 
 /** What keeps an application from being settled, naming the object where the status does. */
-export function ailment({ status = {} }: Application): string {
+export function unhealthyMessage({ status = {} }: Application): string {
   const { health = {}, resources = [], conditions = [] } = status;
   const error = conditions.find(({ type }) => !type.endsWith('Warning'));
   if (error) return error.message;

@@ -3,7 +3,7 @@ import type { ApplicationSet } from '../api/application-set.js';
 import { controllerOf } from '../api/object.js';
 import { ROLLOUTS } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
-import type { Desk } from '../commands/client.js';
+import type { CommandClient } from '../commands/client.js';
 import { WatchCache } from '../kube/cache.js';
 import { History } from '../rollout/history/history.js';
 import { asListed, listSets, servedSets } from './set-list.js';
@@ -12,15 +12,15 @@ export type Follower<T> = (set: ApplicationSet, history: History) => T | undefin
 
 /** Shows a set to `follower` now and on each change, until that returns something or the signal aborts. */
 export async function followSet<T>(
-  desk: Desk,
+  commands: CommandClient,
   name: string,
   follower: Follower<T>,
   signal?: AbortSignal,
 ): Promise<T | undefined> {
-  const { api, clock, namespace } = desk;
-  const { resource, object } = await desk.set(name);
+  const { api, clock, namespace } = commands;
+  const { resource, object } = await commands.set(name);
   // A watch waits out a refusal for ever, so ask once in a way that fails.
-  await desk.history(object);
+  await commands.history(object);
   const world = { api, clock, log: pino({ level: 'silent' }) };
   const sets = new WatchCache<ApplicationSet>({
     ...world,
@@ -59,7 +59,7 @@ export async function followSet<T>(
 
 /** Shows the sets of one namespace, or of all, now and on each change. It never ends. */
 export async function followSets(
-  { api, clock }: Desk,
+  { api, clock }: CommandClient,
   namespace: string | undefined,
   show: (sets: ApplicationSet[]) => void,
 ): Promise<never> {

@@ -2,21 +2,21 @@ import { HOLD } from '../api/annotations.js';
 import { controllerOf } from '../api/object.js';
 import { APPLICATION_SETS } from '../api/resources.js';
 import { hasStatus } from '../kube/api.js';
-import { readKeeper } from '../kube/namespace-owner.js';
+import { namespaceOwnerRef } from '../kube/namespace-owner.js';
 import { timestamp } from '../lib/time.js';
-import { withKeeper } from '../rollout/application/namespace-owner.js';
+import { withNamespaceOwner } from '../rollout/application/namespace-owner.js';
 import { isSkipped } from '../rollout/history/history.js';
-import type { Desk } from './client.js';
+import type { CommandClient } from './client.js';
 import { rollingSet } from './set-commands.js';
 
 /** The controller does this too, but it may not be running when the set is deleted. */
-async function addKeeper(desk: Desk, name: string): Promise<void> {
-  const found = await desk.application(name);
+async function addNamespaceOwner(commands: CommandClient, name: string): Promise<void> {
+  const found = await commands.application(name);
   if (controllerOf(found.object)?.kind !== APPLICATION_SETS.kind) return;
   try {
-    const keeper = await readKeeper(desk.api, desk.namespace);
-    await desk.revise(found, (current) => ({
-      metadata: { ownerReferences: withKeeper(current, keeper).metadata.ownerReferences },
+    const namespaceOwner = await namespaceOwnerRef(commands.api, commands.namespace);
+    await commands.revise(found, (current) => ({
+      metadata: { ownerReferences: withNamespaceOwner(current, namespaceOwner).metadata.ownerReferences },
     }));
   } catch (error) {
     // The hold stands. Someone who may not read the namespace leaves the rest to the controller.
@@ -26,36 +26,40 @@ async function addKeeper(desk: Desk, name: string): Promise<void> {
 
 /** Leaves an application out of rollouts, self-heal and deletion. `until` is in milliseconds since the epoch. */
 export async function hold(
-  desk: Desk,
+  commands: CommandClient,
   name: string,
   { reason, until }: { reason?: string; until?: number },
 ): Promise<string> {
-  if (until !== undefined && until <= desk.clock.now()) throw new Error(`${timestamp(until)} has passed already`);
-  const found = await desk.application(name);
+  if (until !== undefined && until <= commands.clock.now()) throw new Error(`${timestamp(until)} has passed already`);
+  const found = await commands.application(name);
   const expiry = until === undefined ? undefined : timestamp(until);
-  await desk.annotate(found, HOLD, JSON.stringify({ ...(await desk.signature(reason)), until: expiry }));
-  await addKeeper(desk, name);
+  await commands.annotate(found, HOLD, JSON.stringify({ ...(await commands.signature(reason)), until: expiry }));
+  await addNamespaceOwner(commands, name);
   return `application ${name} held until ${expiry ?? `"fleetstep unhold ${name}"`}`;
 }
 
-export async function unhold(desk: Desk, name: string): Promise<string> {
-  const found = await desk.application(name);
+export async function unhold(commands: CommandClient, name: string): Promise<string> {
+  const found = await commands.application(name);
   if (found.object.metadata.annotations?.[HOLD] === undefined) return `application ${name} is not held`;
-  await desk.annotate(found, HOLD, null);
+  await commands.annotate(found, HOLD, null);
   return `application ${name} is no longer held, and will catch up with its step`;
 }
 
 /** Leaves an application out of the Rollout that its step works on, or will take next. */
-export async function skip(desk: Desk, name: string, choice: { set?: string; reason?: string }): Promise<string> {
-  const owner = choice.set ?? controllerOf((await desk.application(name)).object)?.name;
+export async function skip(
+  commands: CommandClient,
+  name: string,
+  choice: { set?: string; reason?: string },
+): Promise<string> {
+  const owner = choice.set ?? controllerOf((await commands.application(name)).object)?.name;
   if (owner === undefined) throw new Error(`application ${name} belongs to no set; name one with --set`);
-  const { set, history } = await rollingSet(desk, owner);
+  const { set, history } = await rollingSet(commands, owner);
   const { newest } = history;
-  const step = newest && (await desk.plan(set, newest)).applications.get(name)?.step;
+  const step = newest && (await commands.plan(set, newest)).applications.get(name)?.step;
   if (!newest || step === undefined) throw new Error(`no step of set ${owner} has application ${name}`);
   const rollout = history.next(step) ?? newest;
-  const entry = { application: name, ...(await desk.signature(choice.reason)) };
-  await desk.command(rollout, (current) =>
+  const entry = { application: name, ...(await commands.signature(choice.reason)) };
+  await commands.command(rollout, (current) =>
     isSkipped(current, name) ? {} : { skips: [...(current.spec.skips ?? []), entry] },
   );
   return `application ${name} skipped in rollout ${rollout.spec.number}`;

@@ -34,7 +34,7 @@ export interface Found<T> {
  * A person's access to one namespace, with their own credentials. Every command is a small write through this, so
  * Kubernetes RBAC decides who may do what, and no command needs the controller to be running.
  */
-export class Desk {
+export class CommandClient {
   constructor(
     readonly api: KubeApi,
     readonly namespace: string,

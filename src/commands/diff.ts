@@ -7,7 +7,7 @@ import { systemClock } from '../kube/clock.js';
 import { connectCluster, type HomeConnection } from '../kube/connect.js';
 import type { SourceSettings } from '../source/sources.js';
 import { temporarySources } from '../source/temporary.js';
-import { Desk } from './client.js';
+import { CommandClient } from './client.js';
 
 type Warn = (message: string) => void;
 
@@ -37,7 +37,7 @@ export interface DiffRequest {
 /** Fetches and renders an application's sources on this machine, and compares them with its destination. */
 export async function diffNow(home: HomeConnection, request: DiffRequest, warn: Warn): Promise<string[]> {
   const { namespace, name, revisions, controllerNamespace = namespace } = request;
-  const { object } = await new Desk(home.api, namespace, systemClock).application(name);
+  const { object } = await new CommandClient(home.api, namespace, systemClock).application(name);
   const settings = await readSettings(home.api, controllerNamespace, warn);
   const sources = await temporarySources({ settings, clock: systemClock });
   const world = { api: home.api, namespace: controllerNamespace, clock: systemClock, sources, settings, warn };

@@ -8,7 +8,7 @@ import { hasStatus } from '../kube/api.js';
 import { pause } from '../kube/clock.js';
 import { timestamp } from '../lib/time.js';
 import { isRunning } from '../sync/operation-state.js';
-import type { Desk } from './client.js';
+import type { CommandClient } from './client.js';
 
 const CONFLICT_TRIES = 20;
 const INSIST_FOR = 30_000;
@@ -26,11 +26,15 @@ export interface SyncRequest {
 }
 
 /** One guarded write, decided again if another writer was first. */
-async function revise(desk: Desk, name: string, change: (current: Application) => Application): Promise<Application> {
+async function revise(
+  commands: CommandClient,
+  name: string,
+  change: (current: Application) => Application,
+): Promise<Application> {
   for (let tries = 1; ; tries += 1) {
-    const { resource, object } = await desk.application(name);
+    const { resource, object } = await commands.application(name);
     try {
-      return await desk.api.update(resource, change(object));
+      return await commands.api.update(resource, change(object));
     } catch (error) {
       if (!hasStatus(error, 409) || tries === CONFLICT_TRIES) throw error;
     }
@@ -60,13 +64,13 @@ function operationFor({ spec }: Application, request: SyncRequest, username: str
 
 /** Asks for a sync, and returns a test for its operation. */
 export async function requestSync(
-  desk: Desk,
+  commands: CommandClient,
   name: string,
   request: SyncRequest,
 ): Promise<(operation?: Operation) => boolean> {
-  const { by } = await desk.signature();
+  const { by } = await commands.signature();
   const id = randomBytes(8).toString('hex');
-  await revise(desk, name, (current) => {
+  await revise(commands, name, (current) => {
     if (current.metadata.deletionTimestamp) throw new Error(`application ${name} is being deleted`);
     if (current.operation || isRunning(current.status?.operationState)) {
       throw new Error(`application ${name} has an operation; wait for it, or run "fleetstep terminate ${name}"`);
@@ -78,47 +82,55 @@ export async function requestSync(
 }
 
 /** Argo CD takes a confirmation only as a time. It gets the operation's own, so that no two clocks are compared. */
-export async function confirmDeletions(desk: Desk, name: string, { startedAt }: OperationState): Promise<void> {
-  const found = await desk.application(name);
-  if (found.resource.group === ARGO_GROUP) await desk.annotate(found, DELETION_APPROVED, startedAt);
+export async function confirmDeletions(
+  commands: CommandClient,
+  name: string,
+  { startedAt }: OperationState,
+): Promise<void> {
+  const found = await commands.application(name);
+  if (found.resource.group === ARGO_GROUP) await commands.annotate(found, DELETION_APPROVED, startedAt);
 }
 
 /** Shows each state of an operation until it ends. Returns the last, or undefined if it was withdrawn or replaced. */
 export async function followOperation(
-  desk: Desk,
+  commands: CommandClient,
   name: string,
   isIt: (operation?: Operation) => boolean,
   show: (state: OperationState | undefined) => Promise<void> | void,
 ): Promise<OperationState | undefined> {
   for (let round = 1; ; round += 1) {
-    const { object } = await desk.application(name);
+    const { object } = await commands.application(name);
     const stored = object.status?.operationState;
     const state = isIt(stored?.operation) ? stored : undefined;
     if (state ? !isRunning(state) : !isIt(object.operation)) return state;
     await show(state);
-    await pause(desk.clock, Math.min(50 * round, 500));
+    await pause(commands.clock, Math.min(50 * round, 500));
   }
 }
 
 /** A pass of Argo CD's that is in flight can put `Running` back, so the request is repeated until the operation ends. */
-async function insist(desk: Desk, name: string, startedAt: string | undefined): Promise<void> {
-  for (const deadline = desk.clock.now() + INSIST_FOR; desk.clock.now() < deadline; await pause(desk.clock, 250)) {
-    const { resource, object } = await desk.application(name);
+async function insist(commands: CommandClient, name: string, startedAt: string | undefined): Promise<void> {
+  for (
+    const deadline = commands.clock.now() + INSIST_FOR;
+    commands.clock.now() < deadline;
+    await pause(commands.clock, 250)
+  ) {
+    const { resource, object } = await commands.application(name);
     const state = object.status?.operationState;
     if (!isRunning(state) || state.startedAt !== startedAt) return;
     if (state.phase === 'Terminating') continue;
     const { resourceVersion } = object.metadata;
     const merge = { metadata: { resourceVersion }, status: { operationState: { phase: 'Terminating' } } };
-    await desk.api.patch(resource, object.metadata, { merge }).catch((error: unknown) => {
+    await commands.api.patch(resource, object.metadata, { merge }).catch((error: unknown) => {
       if (!hasStatus(error, 409)) throw error;
     });
   }
 }
 
 /** Asks the engine to stop an operation, or withdraws one that it has not picked up. */
-export async function terminate(desk: Desk, name: string): Promise<string> {
+export async function terminate(commands: CommandClient, name: string): Promise<string> {
   let outcome = '';
-  const written = await revise(desk, name, (current) => {
+  const written = await revise(commands, name, (current) => {
     const { operation, status } = current;
     const state = status?.operationState;
     if (isRunning(state)) {
@@ -128,7 +140,7 @@ export async function terminate(desk: Desk, name: string): Promise<string> {
     if (!operation) throw new Error(`application ${name} has no operation`);
     outcome = `the operation of application ${name} had not started, and is withdrawn`;
     // A rollout that waits for this operation must learn that it has ended.
-    const at = timestamp(desk.clock.now());
+    const at = timestamp(commands.clock.now());
     const operationState = {
       operation,
       phase: 'Failed' as const,
@@ -138,6 +150,7 @@ export async function terminate(desk: Desk, name: string): Promise<string> {
     };
     return { ...current, operation: undefined, status: { ...status, operationState } };
   });
-  if (written.apiVersion.startsWith(ARGO_GROUP)) await insist(desk, name, written.status?.operationState?.startedAt);
+  if (written.apiVersion.startsWith(ARGO_GROUP))
+    await insist(commands, name, written.status?.operationState?.startedAt);
   return outcome;
 }

@@ -8,7 +8,7 @@ import { hasStatus } from '../kube/api.js';
 import { sameJson } from '../lib/json.js';
 import { restoredPlan } from '../rollout/history/plan.js';
 import { rollbackTarget } from '../rollout/history/rollback.js';
-import type { Desk } from './client.js';
+import type { CommandClient } from './client.js';
 import { rollingSet } from './set-commands.js';
 
 export interface Reversal {
@@ -41,9 +41,9 @@ function hooksAt({ status }: Application, revisions: string[]): Pick<Reversal, '
   };
 }
 
-async function applicationsOf(desk: Desk, uid: string | undefined): Promise<Map<string, Application>> {
+async function applicationsOf(commands: CommandClient, uid: string | undefined): Promise<Map<string, Application>> {
   const lists = [APPLICATIONS, ARGO_APPLICATIONS].map((resource) =>
-    desk.api.list<Application>(resource, { namespace: desk.namespace }).catch((error: unknown) => {
+    commands.api.list<Application>(resource, { namespace: commands.namespace }).catch((error: unknown) => {
       if (hasStatus(error, 403, 404)) return { items: [] };
       throw error;
     }),
@@ -55,14 +55,18 @@ async function applicationsOf(desk: Desk, uid: string | undefined): Promise<Map<
 }
 
 /** What a rollback would do. It reads the cluster alone, so it works while Git is down. */
-export async function previewRollback(desk: Desk, name: string, number?: number): Promise<RollbackPreview> {
-  const { set, steps, history } = await rollingSet(desk, name);
+export async function previewRollback(
+  commands: CommandClient,
+  name: string,
+  number?: number,
+): Promise<RollbackPreview> {
+  const { set, steps, history } = await rollingSet(commands, name);
   const from = history.newest;
   if (!from) throw new Error(`set ${name} has no rollout yet`);
   const to = rollbackTarget(history, from, number);
   if ('problem' in to) throw new Error(`cannot roll back set ${name}: ${to.problem}`);
-  const plan = restoredPlan(await desk.plan(set, to), await desk.plan(set, from), steps);
-  const applications = await applicationsOf(desk, set.metadata.uid);
+  const plan = restoredPlan(await commands.plan(set, to), await commands.plan(set, from), steps);
+  const applications = await applicationsOf(commands, set.metadata.uid);
   const reversals = steps.toReversed().flatMap(({ name: step }) =>
     plan.applications.flatMap(({ metadata, step: own, target }): Reversal[] => {
       const live = own === step ? applications.get(metadata.name) : undefined;
@@ -88,9 +92,13 @@ export async function previewRollback(desk: Desk, name: string, number?: number)
 }
 
 /** Asks for the rollback that was previewed, by number, so that what happens is what was shown. */
-export async function requestRollback(desk: Desk, { from, to }: RollbackPreview, reason?: string): Promise<string> {
-  const rollback = { to: to.spec.number, ...(await desk.signature(reason)) };
-  await desk.command(from, ({ spec }) => {
+export async function requestRollback(
+  commands: CommandClient,
+  { from, to }: RollbackPreview,
+  reason?: string,
+): Promise<string> {
+  const rollback = { to: to.spec.number, ...(await commands.signature(reason)) };
+  await commands.command(from, ({ spec }) => {
     if (spec.rollback)
       throw new Error(`${spec.rollback.by} has already asked for a rollback of rollout ${spec.number}`);
     return { rollback };

@@ -3,7 +3,7 @@ import type { ApplicationSet } from '../api/application-set.js';
 import type { Rollout } from '../api/rollout.js';
 import { isApproved, recordOf, type History } from '../rollout/history/history.js';
 import { stepsOf, type NamedStep } from '../rollout/step/strategy.js';
-import type { Desk } from './client.js';
+import type { CommandClient } from './client.js';
 
 /* Each command returns a sentence that says what it did, or throws one that says why it did nothing. */
 
@@ -13,26 +13,26 @@ export interface Rolling {
   history: History;
 }
 
-export async function rollingSet(desk: Desk, name: string): Promise<Rolling> {
-  const { object: set } = await desk.set(name);
+export async function rollingSet(commands: CommandClient, name: string): Promise<Rolling> {
+  const { object: set } = await commands.set(name);
   const steps = stepsOf(set.spec);
   if (!steps) throw new Error(`set ${name} has no RollingSync strategy, so it has no rollouts`);
-  return { set, steps, history: await desk.history(set) };
+  return { set, steps, history: await commands.history(set) };
 }
 
 const numbers = (rollouts: Rollout[]): string => rollouts.map(({ spec }) => spec.number).join(', ');
 
-export async function pause(desk: Desk, name: string, reason?: string): Promise<string> {
-  await rollingSet(desk, name);
-  const { by } = await desk.signature();
-  await desk.annotate(await desk.set(name), PAUSED, `by ${by}${reason ? `, ${reason}` : ''}`);
+export async function pause(commands: CommandClient, name: string, reason?: string): Promise<string> {
+  await rollingSet(commands, name);
+  const { by } = await commands.signature();
+  await commands.annotate(await commands.set(name), PAUSED, `by ${by}${reason ? `, ${reason}` : ''}`);
   return `set ${name} paused: running operations finish, and no new one starts`;
 }
 
-export async function resume(desk: Desk, name: string): Promise<string> {
-  const found = await desk.set(name);
+export async function resume(commands: CommandClient, name: string): Promise<string> {
+  const found = await commands.set(name);
   if (found.object.metadata.annotations?.[PAUSED] === undefined) return `set ${name} is not paused`;
-  await desk.annotate(found, PAUSED, null);
+  await commands.annotate(found, PAUSED, null);
   return `set ${name} resumed`;
 }
 
@@ -70,8 +70,8 @@ export function approvable(history: History, step: string): Rollout[] {
 }
 
 /** Binds a step to one Rollout that its predecessor has passed. */
-export async function approve(desk: Desk, name: string, choice: StepChoice): Promise<string> {
-  const rolling = await rollingSet(desk, name);
+export async function approve(commands: CommandClient, name: string, choice: StepChoice): Promise<string> {
+  const rolling = await rollingSet(commands, name);
   const { history } = rolling;
   const step = chooseStep(rolling, choice.step, ['AwaitingApproval']);
   if (!step.approval) throw new Error(`step ${step.name} needs no approval`);
@@ -86,8 +86,8 @@ export async function approve(desk: Desk, name: string, choice: StepChoice): Pro
   }
   if (chosen.length > 1)
     throw new Error(`step ${step.name} can take rollouts ${numbers(chosen)}; choose one with --rollout`);
-  const approval = { step: step.name, ...(await desk.signature(choice.reason)) };
-  await desk.command(rollout, (current) =>
+  const approval = { step: step.name, ...(await commands.signature(choice.reason)) };
+  await commands.command(rollout, (current) =>
     isApproved(current, step.name) ? {} : { approvals: [...(current.spec.approvals ?? []), approval] },
   );
   return `step ${step.name} approved for rollout ${rollout.spec.number} by ${approval.by}`;
@@ -95,14 +95,14 @@ export async function approve(desk: Desk, name: string, choice: StepChoice): Pro
 
 /** Shortens a step's soak, or lets it start outside its windows, for one Rollout. */
 export async function expedite(
-  desk: Desk,
+  commands: CommandClient,
   name: string,
   choice: StepChoice & { soak?: string; ignoreWindows?: boolean },
 ): Promise<string> {
   const { soak, ignoreWindows } = choice;
   if (soak === undefined && !ignoreWindows)
     throw new Error('say what to ease: --soak DURATION, --ignore-windows, or both');
-  const rolling = await rollingSet(desk, name);
+  const rolling = await rollingSet(commands, name);
   const { history } = rolling;
   const step = chooseStep(rolling, choice.step, ['Soaking', 'WindowClosed']).name;
   const rollout =
@@ -111,14 +111,14 @@ export async function expedite(
   // The deletes that a pass has authorised still wait for the step's windows.
   const deletes = ignoreWindows && rollout?.spec.deletes && rollout === history.released(step);
   if (!rollout || !(isAhead || deletes)) throw new Error(`step ${step} has no such rollout ahead of it`);
-  const entry = { step, soak, ignoreWindows, ...(await desk.signature(choice.reason)) };
-  await desk.command(rollout, ({ spec }) => ({ expedites: [...(spec.expedites ?? []), entry] }));
+  const entry = { step, soak, ignoreWindows, ...(await commands.signature(choice.reason)) };
+  await commands.command(rollout, ({ spec }) => ({ expedites: [...(spec.expedites ?? []), entry] }));
   return `step ${step} expedited for rollout ${rollout.spec.number} by ${entry.by}`;
 }
 
 /** Raises the attempt of what has failed, in the Rollout that each step with failures stands on. */
-export async function retry(desk: Desk, name: string): Promise<string> {
-  const { set, history } = await rollingSet(desk, name);
+export async function retry(commands: CommandClient, name: string): Promise<string> {
+  const { set, history } = await rollingSet(commands, name);
   const failing = (set.status?.steps ?? []).filter(
     ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
   );
@@ -129,13 +129,13 @@ export async function retry(desk: Desk, name: string): Promise<string> {
     }),
   );
   if (rollouts.size === 0) throw new Error(`set ${name} has no failure in a rollout that can go on`);
-  for (const rollout of rollouts) await desk.command(rollout, ({ spec }) => ({ retries: (spec.retries ?? 0) + 1 }));
+  for (const rollout of rollouts) await commands.command(rollout, ({ spec }) => ({ retries: (spec.retries ?? 0) + 1 }));
   return `retrying what failed in rollout ${numbers([...rollouts])}`;
 }
 
 /** Ends one Rollout, or every unfinished one. */
-export async function abort(desk: Desk, name: string, choice: Omit<StepChoice, 'step'>): Promise<string> {
-  const { history } = await rollingSet(desk, name);
+export async function abort(commands: CommandClient, name: string, choice: Omit<StepChoice, 'step'>): Promise<string> {
+  const { history } = await rollingSet(commands, name);
   const rollouts = history.rollouts.filter(
     (rollout) => history.isAlive(rollout) && rollout.spec.number === (choice.rollout ?? rollout.spec.number),
   );
@@ -145,18 +145,19 @@ export async function abort(desk: Desk, name: string, choice: Omit<StepChoice, '
         ? `set ${name} has no unfinished rollout`
         : `rollout ${choice.rollout} is not under way`,
     );
-  const signature = await desk.signature(choice.reason);
+  const signature = await commands.signature(choice.reason);
   // Oldest first, or a step would turn to an older Rollout in between.
-  for (const rollout of rollouts) await desk.command(rollout, ({ spec }) => (spec.abort ? {} : { abort: signature }));
+  for (const rollout of rollouts)
+    await commands.command(rollout, ({ spec }) => (spec.abort ? {} : { abort: signature }));
   return `aborted rollout ${numbers(rollouts)}; applications stay as they are`;
 }
 
 /** Releases exactly the deletions that are held now. */
-export async function confirmDeletion(desk: Desk, name: string): Promise<string> {
-  const found = await desk.set(name);
+export async function confirmDeletion(commands: CommandClient, name: string): Promise<string> {
+  const found = await commands.set(name);
   const held = found.object.status?.heldDeletions;
   if (!held) throw new Error(`set ${name} holds no deletion`);
-  await desk.annotate(found, CONFIRM_DELETION, held.token);
+  await commands.annotate(found, CONFIRM_DELETION, held.token);
   const more = held.count > held.applications.length ? ` and ${held.count - held.applications.length} more` : '';
   return `confirmed the deletion of ${held.count} applications: ${held.applications.join(', ')}${more}`;
 }

@@ -12,7 +12,7 @@ import type { Clock } from '../lib/time.js';
 import type { Sources } from '../source/sources.js';
 import type { Customization } from '../sync/customizations.js';
 import type { Outbound } from './host-access.js';
-import type { Holding } from './process/sharding/owned-shards.js';
+import type { OwnedShards } from './process/sharding/owned-shards.js';
 import type { Settings } from './settings.js';
 
 export type Engine = 'builtin' | 'argocd';
@@ -53,13 +53,13 @@ export interface Context {
   /** The scripts of `--health-scripts`. */
   healthScripts?: readonly Customization[];
   /** The shards whose clusters the built-in engine works on. Default: it works on every cluster. */
-  holding?: Holding;
+  ownedShards?: OwnedShards;
   /** Throws if the cluster's Secret cannot be used. For the controller's own cluster it may give `api`. */
   connectCluster(cluster: Cluster): ClusterConnection;
 }
 
 /** A running part of the controller. */
-export interface Part {
+export interface Runnable {
   stop(): Promise<void>;
 }
 

@@ -24,7 +24,7 @@ export class Evaluation {
   readonly warnings = new Set<string>();
   readonly meter = { steps: 0 };
   readonly #answers = new Map<string, Promise<unknown>>();
-  #breathedAt = 0;
+  #yieldedAt = 0;
   #output = 0;
   #rowLimit = Infinity;
 
@@ -72,7 +72,7 @@ export class Evaluation {
         this.#rowLimit = Infinity;
       }
       const worked = this.#tire(20);
-      if (worked > 0) await this.inputs.breathe?.(worked);
+      if (worked > 0) await this.inputs.yieldToEventLoop?.(worked);
     }
     return results;
   }
@@ -84,7 +84,7 @@ export class Evaluation {
     for (let start = 0; start < items.length; start += width) {
       results.push(...(await Promise.all(items.slice(start, start + width).map(convert))));
       const worked = this.#tire(20 * width);
-      if (worked > 0) await this.inputs.breathe?.(worked);
+      if (worked > 0) await this.inputs.yieldToEventLoop?.(worked);
     }
     return results;
   }
@@ -92,9 +92,9 @@ export class Evaluation {
   /** The work since the last breath if it is time for another, else 0. */
   #tire(work: number): number {
     this.spend(work);
-    const worked = this.meter.steps - this.#breathedAt;
+    const worked = this.meter.steps - this.#yieldedAt;
     if (worked < WORK_PER_BREATH) return 0;
-    this.#breathedAt = this.meter.steps;
+    this.#yieldedAt = this.meter.steps;
     return worked;
   }
 }

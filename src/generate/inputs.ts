@@ -75,5 +75,5 @@ export interface GeneratorInputs {
   /** For template functions that read the clock or are random. Without it they fail. */
   entropy?: { now(): number; random(): number };
   /** Awaited after every few hundred rows, with the steps that they took, so that a huge set can let other work run. */
-  breathe?(work: number): Promise<void>;
+  yieldToEventLoop?(work: number): Promise<void>;
 }

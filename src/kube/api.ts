@@ -17,7 +17,7 @@ export interface Scope {
 
 export interface RequestOptions {
   /** Requests that must wait take turns by lane. Default: one lane for each resource. */
-  lane?: string;
+  flow?: string;
 }
 
 export interface WriteOptions extends RequestOptions {
@@ -94,7 +94,7 @@ export class ApiError extends Error {
   }
 
   /** The same request may succeed later. */
-  get passing(): boolean {
+  get transient(): boolean {
     return this.status === 0 || this.status === 401 || this.status === 408 || this.status === 429 || this.status >= 500;
   }
 }

@@ -13,9 +13,9 @@ import {
   type Scope,
   type WriteOptions,
 } from './api.js';
-import { follow, type Following } from './reflector.js';
+import { runReflector, type ReflectorOptions } from './reflector.js';
 import { scopeTest } from './scope.js';
-import { sameVersion, Store, type Change, type Flight, type Index } from './store.js';
+import { sameVersion, Store, type Change, type Index, type InFlightRequest } from './store.js';
 
 export type { Index } from './store.js';
 
@@ -40,7 +40,7 @@ export function withoutManagedFields<T extends KubeObject>(object: T): T {
  * Where we are an object's only field manager, its next update clears `managedFields`, as one empty entry asks. The
  * server then tracks none until somebody applies the object, which makes each write cheaper.
  */
-export function sheddingOwnFields<T extends KubeObject>(object: T): T {
+export function resetManagedFields<T extends KubeObject>(object: T): T {
   const { managedFields = [] } = object.metadata;
   const ours = managedFields.length > 0 && managedFields.every(({ manager }) => manager === FIELD_MANAGER);
   return ours ? { ...object, metadata: { ...object.metadata, managedFields: [{}] } } : withoutManagedFields(object);
@@ -67,7 +67,7 @@ export class WatchCache<T extends KubeObject> {
   readonly #store = new Store<T>((changes) => this.#announce(changes));
   readonly #listeners = new Set<(...change: Change<T>) => void>();
   readonly #healthListeners = new Set<(error: Error | undefined) => void>();
-  #following?: Following;
+  #following?: ReflectorOptions;
   #synced = false;
   #error?: Error;
 
@@ -82,7 +82,7 @@ export class WatchCache<T extends KubeObject> {
 
   /** Resolves at the first list, or at `stop()`. It never gives up: see `error` for why it waits. */
   start(): Promise<void> {
-    this.#following ??= follow({
+    this.#following ??= runReflector({
       clock: this.#options.clock,
       list: (signal) => this.#list(signal),
       watch: (signal, heard) => this.#watch(signal, heard),
@@ -165,10 +165,10 @@ export class WatchCache<T extends KubeObject> {
   /** Reads the object from the server, and takes in the answer. */
   refresh(address: Address, options?: RequestOptions): Promise<T | undefined> {
     const key = keyOf({ metadata: address });
-    return this.#during(key, async (flight) => {
+    return this.#during(key, async (inFlight) => {
       const known = this.get(key);
       const live = await this.#options.api.get<T>(this.resource, address, options);
-      if (live) return this.#take(live, flight);
+      if (live) return this.#take(live, inFlight);
       if (known) this.#store.gone(known);
       return undefined;
     });
@@ -177,12 +177,12 @@ export class WatchCache<T extends KubeObject> {
   /** Compares the cache with a metadata-only list and mends what the watch missed. Returns how many objects differed. */
   async verify(): Promise<number> {
     const { api, scope } = this.#options;
-    const suspects = await this.#during(undefined, async (flight) => {
+    const suspects = await this.#during(undefined, async (inFlight) => {
       const items = (await api.list(this.resource, { ...scope, metadataOnly: true })).items.filter(this.#admits);
       const listed = new Map(items.map((item) => [keyOf(item), item]));
       const unlisted = this.values().filter((object) => !listed.has(keyOf(object)));
       const differing = items.filter((item) => !sameVersion(item, this.get(keyOf(item))));
-      return [...unlisted, ...differing].filter((object) => !flight.overtaken(keyOf(object)));
+      return [...unlisted, ...differing].filter((object) => !inFlight.overtaken(keyOf(object)));
     });
     if (suspects.length === 0) return 0;
     await mapLimit(suspects, 8, (object) => this.refresh(addressOf(object)));
@@ -190,12 +190,12 @@ export class WatchCache<T extends KubeObject> {
     return suspects.length;
   }
 
-  async #during<R>(key: string | undefined, request: (flight: Flight) => Promise<R>): Promise<R> {
-    const flight = this.#store.begin(key);
+  async #during<R>(key: string | undefined, request: (inFlight: InFlightRequest) => Promise<R>): Promise<R> {
+    const inFlight = this.#store.begin(key);
     try {
-      return await request(flight);
+      return await request(inFlight);
     } finally {
-      flight.end();
+      inFlight.end();
     }
   }
 
@@ -205,12 +205,12 @@ export class WatchCache<T extends KubeObject> {
     send: () => Promise<R>,
   ): Promise<R | T> {
     if (options?.dryRun) return send();
-    return this.#during(keyOf(object), async (flight) => {
+    return this.#during(keyOf(object), async (inFlight) => {
       const known = this.get(keyOf(object));
       try {
         const reply = await send();
         // A generated name was not the key that the flight followed.
-        return reply ? this.#take(reply, object.metadata.name ? flight : undefined) : reply;
+        return reply ? this.#take(reply, object.metadata.name ? inFlight : undefined) : reply;
       } catch (error) {
         if (hasStatus(error, 404) && known) this.#store.gone(known);
         // The caller needs the conflict, not the failure of this read; the watch will bring the object anyway.
@@ -220,19 +220,19 @@ export class WatchCache<T extends KubeObject> {
     });
   }
 
-  #take(reply: T, flight?: Flight): T {
+  #take(reply: T, inFlight?: InFlightRequest): T {
     const object = this.#trim(reply);
     if (isFinalized(reply)) this.#store.gone(object);
-    else if (this.#inScope(reply)) this.#store.answered(object, flight);
+    else if (this.#inScope(reply)) this.#store.answered(object, inFlight);
     else this.#store.left(object);
     return object;
   }
 
   #list(signal: AbortSignal): Promise<void> {
-    return this.#during(undefined, async (flight) => {
+    return this.#during(undefined, async (inFlight) => {
       const { items, resourceVersion } = await this.#options.api.list<T>(this.resource, this.#options.scope);
       if (signal.aborted) return;
-      const changes = this.#store.replace(items.filter(this.#admits).map(this.#trim), resourceVersion, flight);
+      const changes = this.#store.replace(items.filter(this.#admits).map(this.#trim), resourceVersion, inFlight);
       const first = !this.#synced;
       this.#synced = true;
       this.#announce(changes);

@@ -58,7 +58,7 @@ function writeQuery({ dryRun, fieldValidation, fieldManager = FIELD_MANAGER }: W
   return { fieldManager, fieldValidation, dryRun: dryRun ? 'All' : undefined };
 }
 
-const laneFor = ({ plural }: Resource, options?: RequestOptions): string => options?.lane ?? plural;
+const flowFor = ({ plural }: Resource, options?: RequestOptions): string => options?.flow ?? plural;
 
 /** Items of built-in lists, and metadata-only objects, do not say what they are. */
 function typed<T extends KubeObject>(resource: Resource, object: T): T {
@@ -85,7 +85,7 @@ export class Client implements KubeApi {
     options?: RequestOptions,
   ): Promise<T | undefined> {
     try {
-      return (await this.#read(objectPath(resource, address), JSON_TYPE, laneFor(resource, options))) as T;
+      return (await this.#read(objectPath(resource, address), JSON_TYPE, flowFor(resource, options))) as T;
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
@@ -128,12 +128,12 @@ export class Client implements KubeApi {
 
   async create<T extends KubeObject>(resource: Resource, object: T, options?: WriteOptions): Promise<T> {
     const path = withQuery(collectionPath(resource, object.metadata.namespace ?? ''), writeQuery(options));
-    return this.#write({ method: 'POST', path, body: stringifyJson(object), lane: laneFor(resource, options) });
+    return this.#write({ method: 'POST', path, body: stringifyJson(object), flow: flowFor(resource, options) });
   }
 
   async update<T extends KubeObject>(resource: Resource, object: T, options?: WriteOptions): Promise<T> {
     const path = withQuery(objectPath(resource, object.metadata, options?.subresource), writeQuery(options));
-    return this.#write({ method: 'PUT', path, body: stringifyJson(object), lane: laneFor(resource, options) });
+    return this.#write({ method: 'PUT', path, body: stringifyJson(object), flow: flowFor(resource, options) });
   }
 
   async patch<T extends KubeObject>(
@@ -143,7 +143,7 @@ export class Client implements KubeApi {
     options?: WriteOptions,
   ): Promise<T> {
     const path = withQuery(objectPath(resource, address, options?.subresource), writeQuery(options));
-    const request = { method: 'PATCH', path, lane: laneFor(resource, options) } as const;
+    const request = { method: 'PATCH', path, flow: flowFor(resource, options) } as const;
     return 'merge' in patch
       ? this.#write({ ...request, body: stringifyJson(patch.merge) }, 'application/merge-patch+json')
       : this.#write({ ...request, body: stringifyJson(patch.json) }, 'application/json-patch+json');
@@ -155,7 +155,7 @@ export class Client implements KubeApi {
     const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
     const body = stringifyJson(object).replace(UNSAFE_IN_YAML, escape);
     return this.#write(
-      { method: 'PATCH', path, body, lane: laneFor(resource, options) },
+      { method: 'PATCH', path, body, flow: flowFor(resource, options) },
       'application/apply-patch+yaml',
     );
   }
@@ -173,8 +173,8 @@ export class Client implements KubeApi {
       dryRun: dryRun ? ['All'] : undefined,
     };
     try {
-      const [path, lane] = [objectPath(resource, address), laneFor(resource, options)];
-      const reply = await this.#write<T>({ method: 'DELETE', path, body: JSON.stringify(body), lane });
+      const [path, flow] = [objectPath(resource, address), flowFor(resource, options)];
+      const reply = await this.#write<T>({ method: 'DELETE', path, body: JSON.stringify(body), flow });
       return stillExists(reply) ? reply : undefined;
     } catch (error) {
       // Another object has taken the name, so the one that was meant is gone.
@@ -206,8 +206,8 @@ export class Client implements KubeApi {
     return { items, resourceVersion: page.metadata.resourceVersion };
   }
 
-  #read(path: string, accept: string, lane?: string): Promise<unknown> {
-    return this.transport.json({ method: 'GET', path, headers: { ...this.headers, accept }, lane });
+  #read(path: string, accept: string, flow?: string): Promise<unknown> {
+    return this.transport.json({ method: 'GET', path, headers: { ...this.headers, accept }, flow });
   }
 
   async #write<T>(request: Omit<Request, 'headers'>, type = JSON_TYPE): Promise<T> {

@@ -85,7 +85,7 @@ export class Election {
     while (!this.#ended.signal.aborted && (patient || !this.#rival)) {
       this.#news = new AbortController();
       const wait = (this.#rival?.expires ?? -Infinity) - clock.now();
-      if (wait <= 0 && (await this.#claim())) {
+      if (wait <= 0 && (await this.#writeLease())) {
         this.#renewing = this.#keepRenewing();
         return !this.#ended.signal.aborted;
       }
@@ -96,7 +96,7 @@ export class Election {
 
   /** Writes the Lease as soon as no other renewal is under way. Resolves to whether it was stored. */
   renew(): Promise<boolean> {
-    return (this.#lastRenewal = this.#lastRenewal.then(() => this.leading && this.#claim()));
+    return (this.#lastRenewal = this.#lastRenewal.then(() => this.leading && this.#writeLease()));
   }
 
   /** Stops leading or waiting. The Lease is left to expire. */
@@ -109,7 +109,7 @@ export class Election {
   }
 
   /** Stops, and frees the Lease for a standby. Call it only when no write of this replica is under way. */
-  async release(): Promise<void> {
+  async resign(): Promise<void> {
     this.stop();
     await Promise.all([this.#renewing, this.#lastRenewal]);
     // After a conflict the cache holds the live Lease, so a second try is enough.
@@ -144,7 +144,7 @@ export class Election {
   }
 
   /** Takes or renews the Lease, guarded by the version last seen. */
-  async #claim(): Promise<boolean> {
+  async #writeLease(): Promise<boolean> {
     const { clock, namespace, name, identity } = this.#options;
     const sent = clock.now();
     const lease = this.#lease;

@@ -1,4 +1,4 @@
-import { Turns } from '../lib/concurrency/fair-queue.js';
+import { FairQueue } from '../lib/concurrency/fair-queue.js';
 import type { Clock } from '../lib/time.js';
 import { Ramp } from './ramp.js';
 
@@ -20,7 +20,7 @@ const LONGEST_HOLD = 10_000;
  * it then creeps up again.
  */
 export class Limiter {
-  readonly #waiting = new Turns<{ resolve: () => void; reject: (error: Error) => void }>();
+  readonly #waiting = new FairQueue<{ resolve: () => void; reject: (error: Error) => void }>();
   readonly #ceiling: number;
   readonly #qps: number;
   readonly #ramp?: Ramp;
@@ -43,9 +43,9 @@ export class Limiter {
   }
 
   /** `pushback` gives the milliseconds for which a result asks all requests to wait. Waiting lanes take turns. */
-  async run<T>(request: () => Promise<T>, pushback: (result: T) => number | undefined, lane?: string): Promise<T> {
+  async run<T>(request: () => Promise<T>, pushback: (result: T) => number | undefined, flow?: string): Promise<T> {
     await new Promise<void>((resolve, reject) => {
-      this.#waiting.add({ resolve, reject }, lane);
+      this.#waiting.add({ resolve, reject }, flow);
       this.#admit();
     });
     const era = this.#era;
@@ -62,7 +62,7 @@ export class Limiter {
   }
 
   /** Fails all that wait, rather than let each wait for its own time-out. */
-  turnAway(error: Error): void {
+  rejectWaiting(error: Error): void {
     for (const { reject } of this.#waiting.drain()) reject(error);
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;

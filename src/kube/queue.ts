@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import { Turns } from '../lib/concurrency/fair-queue.js';
+import { FairQueue } from '../lib/concurrency/fair-queue.js';
 import { messageOf } from '../lib/json.js';
 import type { Clock } from '../lib/time.js';
 import { hasStatus } from './api.js';
@@ -19,7 +19,7 @@ export interface WorkQueueOptions {
   /** A throw is a retry. */
   reconcile: (key: string) => Promise<Outcome>;
   /** Keys of different lanes take turns. Default: there is one lane. */
-  laneOf?: (key: string) => string;
+  flowOf?: (key: string) => string;
 }
 
 /** Passes that need no I/O never leave the microtask queue. After this long they give way to the Lease and the probes. */
@@ -31,7 +31,7 @@ export class WorkQueue {
   readonly #metrics?: QueueMetrics;
   /** Keys, with when each was added. */
   readonly #waiting = new Map<string, number>();
-  readonly #turns = new Turns<string>();
+  readonly #order = new FairQueue<string>();
   readonly #running = new Map<string, { again: boolean }>();
   readonly #timers = new Map<string, { due: number; cancel: () => void }>();
   readonly #failures = new Map<string, number>();
@@ -52,13 +52,13 @@ export class WorkQueue {
 
   add(key: string): void {
     if (this.#stopped || this.#waiting.has(key)) return;
-    const pass = this.#running.get(key);
-    if (pass) {
-      pass.again = true;
+    const running = this.#running.get(key);
+    if (running) {
+      running.again = true;
       return;
     }
     this.#waiting.set(key, this.#options.clock.now());
-    this.#turns.add(key, this.#options.laneOf?.(key));
+    this.#order.add(key, this.#options.flowOf?.(key));
     this.#deepen(1);
     if (this.#busy >= this.#options.concurrency) return;
     this.#busy += 1;
@@ -85,7 +85,7 @@ export class WorkQueue {
     this.#stopped = true;
     this.#deepen(-this.#waiting.size);
     this.#waiting.clear();
-    this.#turns.clear();
+    this.#order.clear();
     for (const { cancel } of this.#timers.values()) cancel();
     this.#timers.clear();
     await Promise.all(this.#workers);
@@ -96,12 +96,12 @@ export class WorkQueue {
     // The caller of add() finishes first, so that the keys of one batch of changes merge.
     await Promise.resolve();
     let burst = clock.now();
-    for (const key of this.#turns.drain()) {
+    for (const key of this.#order.drain()) {
       const added = this.#waiting.get(key) ?? clock.now();
       this.#waiting.delete(key);
       this.#deepen(-1);
       this.#metrics?.wait.observe({ queue: name }, (clock.now() - added) / 1000);
-      await this.#pass(key);
+      await this.#runOnce(key);
       if (this.#waiting.size > 0 && clock.now() - burst > LONGEST_BURST) {
         await new Promise<void>((resolve) => clock.after(0, resolve));
         burst = clock.now();
@@ -110,10 +110,10 @@ export class WorkQueue {
     this.#busy -= 1;
   }
 
-  async #pass(key: string): Promise<void> {
+  async #runOnce(key: string): Promise<void> {
     const { clock, name } = this.#options;
-    const pass = { again: false };
-    this.#running.set(key, pass);
+    const running = { again: false };
+    this.#running.set(key, running);
     const started = clock.now();
     const outcome = await this.#reconcile(key);
     this.#running.delete(key);
@@ -122,7 +122,7 @@ export class WorkQueue {
     if (outcome.kind === 'retry') this.#retry(key, outcome.error);
     else this.#failures.delete(key);
     if (outcome.kind === 'again') this.addAfter(key, outcome.after);
-    if (pass.again) this.add(key);
+    if (running.again) this.add(key);
   }
 
   async #reconcile(key: string): Promise<Outcome> {

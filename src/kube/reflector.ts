@@ -2,7 +2,7 @@ import type { Clock } from '../lib/time.js';
 import { ApiError, hasStatus } from './api.js';
 import { backoff, pause } from './clock.js';
 
-export interface Subject {
+export interface ReflectorStore {
   clock: Clock;
   list(signal: AbortSignal): Promise<void>;
   /** Resumes from the last version seen, and calls `heard` at each event. */
@@ -10,7 +10,7 @@ export interface Subject {
   report(error: Error | undefined): void;
 }
 
-export interface Following {
+export interface ReflectorOptions {
   /** Resolves at the first list, or when stopped. */
   listed: Promise<void>;
   /** Drops the present watch, which is suspected of being dead, and resumes on a new one. */
@@ -25,7 +25,7 @@ const LONGEST_WAIT = 10_000;
 const asError = (error: unknown): Error => (error instanceof Error ? error : new Error(String(error)));
 
 /** Lists, then watches, for ever. A broken watch is resumed; one that cannot be is replaced by a new list. */
-export function follow(subject: Subject): Following {
+export function runReflector(subject: ReflectorStore): ReflectorOptions {
   const stopped = new AbortController();
   let connection = new AbortController();
   let markListed: () => void;
@@ -64,7 +64,7 @@ export function follow(subject: Subject): Following {
     } catch (error) {
       if (signal.aborted) return true;
       if (hasStatus(error, 410)) return false;
-      refused = error instanceof ApiError && !error.passing;
+      refused = error instanceof ApiError && !error.transient;
       // One reset is routine. The list that follows a second one finds out whether the server is there.
       if (!refused) return failures === 0;
       subject.report(asError(error));

@@ -8,7 +8,7 @@ export interface Index<T> {
 export type Change<T> = [key: string, before: T | undefined, after: T | undefined];
 
 /** A request under way. It learns which keys changed meanwhile, because its answer may be older than they are. */
-export interface Flight {
+export interface InFlightRequest {
   overtaken(key: string): boolean;
   end(): void;
 }
@@ -35,7 +35,7 @@ export class Store<T extends KubeObject> {
   position = '';
   readonly objects = new Map<string, T>();
   readonly #tombstones = new Map<string, Tombstone>();
-  readonly #flights = new Map<string, Set<Set<string>>>();
+  readonly #requests = new Map<string, Set<Set<string>>>();
   readonly #indexes: { valuesOf: (object: T) => string[]; buckets: Map<string, Map<string, T>> }[] = [];
 
   constructor(private readonly announce: (changes: Change<T>[]) => void) {}
@@ -48,31 +48,31 @@ export class Store<T extends KubeObject> {
   }
 
   /** Call before a request for one key or, with none, for all. */
-  begin(key = EVERY_KEY): Flight {
+  begin(key = EVERY_KEY): InFlightRequest {
     const changed = new Set<string>();
-    const flights = this.#flights.get(key) ?? new Set();
-    this.#flights.set(key, flights.add(changed));
+    const requests = this.#requests.get(key) ?? new Set();
+    this.#requests.set(key, requests.add(changed));
     return {
       overtaken: (other) => changed.has(other) || changed.has(EVERY_KEY),
       end: () => {
-        flights.delete(changed);
-        if (flights.size === 0) this.#flights.delete(key);
+        requests.delete(changed);
+        if (requests.size === 0) this.#requests.delete(key);
       },
     };
   }
 
   /** A list is the truth, even after a restore has set versions back, except for keys that changed while it ran. */
-  replace(items: T[], version: string, flight: Flight): Change<T>[] {
+  replace(items: T[], version: string, inFlight: InFlightRequest): Change<T>[] {
     const listed = new Map(items.map((item) => [keyOf(item), item]));
     const changes: Change<T>[] = [];
     for (const key of new Set([...this.objects.keys(), ...this.#tombstones.keys(), ...listed.keys()])) {
       const item = listed.get(key);
-      if (flight.overtaken(key) && this.#knowsBetter(key, item, version)) continue;
+      if (inFlight.overtaken(key) && this.#knowsBetter(key, item, version)) continue;
       this.#tombstones.delete(key);
       changes.push(...this.#set(key, item));
     }
     this.position = version;
-    for (const flights of this.#flights.values()) for (const changed of flights) changed.add(EVERY_KEY);
+    for (const requests of this.#requests.values()) for (const changed of requests) changed.add(EVERY_KEY);
     return changes;
   }
 
@@ -91,9 +91,9 @@ export class Store<T extends KubeObject> {
   }
 
   /** Takes an object from outside the watch. Without a flight, nothing is known of when it was read. */
-  answered(object: T, flight?: Flight): void {
+  answered(object: T, inFlight?: InFlightRequest): void {
     const key = keyOf(object);
-    const fresh = flight !== undefined && !flight.overtaken(key);
+    const fresh = inFlight !== undefined && !inFlight.overtaken(key);
     const deletedSince = !this.objects.has(key) && !isLater(versionOf(object), this.position);
     if (fresh || (!deletedSince && this.#isNews(object))) this.#put(object);
     else if (sameVersion(this.objects.get(key), object)) this.announce(this.#set(key, object));
@@ -146,8 +146,8 @@ export class Store<T extends KubeObject> {
   }
 
   #touch(key: string): void {
-    for (const changed of this.#flights.get(key) ?? []) changed.add(key);
-    for (const changed of this.#flights.get(EVERY_KEY) ?? []) changed.add(key);
+    for (const changed of this.#requests.get(key) ?? []) changed.add(key);
+    for (const changed of this.#requests.get(EVERY_KEY) ?? []) changed.add(key);
   }
 
   #set(key: string, after: T | undefined): Change<T>[] {

@@ -12,7 +12,7 @@ import { noAnswer, refusal } from './failure.js';
 import { Limiter, type RequestLimits } from './limiter.js';
 import type { RequestObserver } from './metrics.js';
 import { parseJson } from './wire.js';
-import type { Fence } from './write-barrier.js';
+import type { WriteBarrier } from './write-barrier.js';
 
 export interface TransportOptions extends RequestLimits {
   /** Milliseconds that a request may go without a byte of answer. Default: 30 s. */
@@ -20,7 +20,7 @@ export interface TransportOptions extends RequestLimits {
   /** Milliseconds after which a silent watch is taken for dead. Default: 90 s, as bookmarks come each minute. */
   silence?: number;
   /** Each write passes it just before it leaves. */
-  fence?: Fence;
+  barrier?: WriteBarrier;
   observe?: RequestObserver;
 }
 
@@ -29,7 +29,7 @@ export interface Request {
   path: string;
   headers: Record<string, string | string[]>;
   body?: string;
-  lane?: string;
+  flow?: string;
   /** Present for a watch, whose body is not read here. */
   stream?: AbortSignal;
 }
@@ -128,7 +128,7 @@ export class Transport {
   /** Fails the requests under way. */
   async close(): Promise<void> {
     this.#closed.abort();
-    this.#limiter.turnAway(this.#closedError());
+    this.#limiter.rejectWaiting(this.#closedError());
     await Promise.all([...this.#pools].map((pool) => pool.destroy()));
   }
 
@@ -158,7 +158,7 @@ export class Transport {
 
   #attempt(request: Request): Promise<Answer> {
     if (this.#closed.signal.aborted) return Promise.reject(this.#closedError());
-    return this.#limiter.run(() => this.#send(request), pushback, request.lane);
+    return this.#limiter.run(() => this.#send(request), pushback, request.flow);
   }
 
   #closedError(): ApiError {
@@ -168,7 +168,7 @@ export class Transport {
   async #send(request: Request): Promise<Answer> {
     const credential = await this.#authenticating(this.#credentials.get());
     if (this.#closed.signal.aborted) throw this.#closedError();
-    const settled = request.method === 'GET' ? undefined : this.options.fence?.pass();
+    const settled = request.method === 'GET' ? undefined : this.options.barrier?.enter();
     const started = performance.now();
     let status = 0;
     try {
@@ -179,7 +179,7 @@ export class Transport {
     } catch (error) {
       const failure = noAnswer(this.#name, error);
       const { code } = error as NodeJS.ErrnoException;
-      if (code === 'UND_ERR_CONNECT_TIMEOUT') this.#limiter.turnAway(failure);
+      if (code === 'UND_ERR_CONNECT_TIMEOUT') this.#limiter.rejectWaiting(failure);
       throw failure;
     } finally {
       settled?.();

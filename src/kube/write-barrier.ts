@@ -1,14 +1,14 @@
 import { ApiError } from './api.js';
 
 /** Every write of a replica, to any cluster, passes here. So one that has stopped leading writes nothing. */
-export class Fence {
+export class WriteBarrier {
   readonly #underWay = new Set<Promise<void>>();
   #closed = false;
 
   constructor(private readonly leading: () => boolean) {}
 
   /** Throws unless a write may leave now. Call the result when its answer has come. */
-  pass(): () => void {
+  enter(): () => void {
     if (this.#closed || !this.leading()) throw new ApiError(0, 'NotLeader', 'this replica is not the leader');
     let settle: () => void;
     const write = new Promise<void>((resolve) => (settle = resolve));

@@ -1,4 +1,4 @@
-import type { Mark, Standing } from './application/assessment.js';
+import type { AppAssessment, AppFlag } from './application/assessment.js';
 
 /** Names in order, so that the first few are there for the asking. */
 class SortedNames {
@@ -24,10 +24,11 @@ class SortedNames {
 }
 
 const TIME_WIDTH = 16;
-const alarmOf = ({ name, wakeAt = 0 }: Standing): string => String(Math.ceil(wakeAt)).padStart(TIME_WIDTH, '0') + name;
+const alarmOf = ({ name, wakeAt = 0 }: AppAssessment): string =>
+  String(Math.ceil(wakeAt)).padStart(TIME_WIDTH, '0') + name;
 
 /** FNV-1a of an application's name and of when its health last changed. */
-function healthHash({ name, live }: Standing): number {
+function healthHash({ name, live }: AppAssessment): number {
   let hash = 0x811c9dc5;
   for (const character of `${name} ${live?.status?.health?.lastTransitionTime ?? ''}`) {
     hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
@@ -39,50 +40,50 @@ function healthHash({ name, live }: Standing): number {
  * The standings of one set's applications, indexed by step and mark. It is only an index: it can always be made again
  * from the cluster. It is what keeps the cost of an event from growing with the fleet.
  */
-export class Board {
-  readonly #standings = new Map<string, Standing>();
-  readonly #lists = new Map<Mark, Map<string, SortedNames>>();
+export class AppIndex {
+  readonly #assessments = new Map<string, AppAssessment>();
+  readonly #lists = new Map<AppFlag, Map<string, SortedNames>>();
   readonly #alarms = new SortedNames();
   readonly #waiters = new Map<string, Set<string>>();
   readonly #health = new Map<string, number>();
 
-  get(name: string): Standing | undefined {
-    return this.#standings.get(name);
+  get(name: string): AppAssessment | undefined {
+    return this.#assessments.get(name);
   }
 
   names(): string[] {
-    return [...this.#standings.keys()];
+    return [...this.#assessments.keys()];
   }
 
-  set(name: string, standing: Standing | undefined): void {
-    const before = this.#standings.get(name);
-    if (before) this.#index(before, standing, 'delete');
-    if (standing) this.#index(standing, before, 'add');
-    if (standing) this.#standings.set(name, standing);
-    else this.#standings.delete(name);
+  set(name: string, app: AppAssessment | undefined): void {
+    const before = this.#assessments.get(name);
+    if (before) this.#index(before, app, 'delete');
+    if (app) this.#index(app, before, 'add');
+    if (app) this.#assessments.set(name, app);
+    else this.#assessments.delete(name);
   }
 
-  count(step: string, mark: Mark): number {
-    return this.#lists.get(mark)?.get(step)?.names.length ?? 0;
+  count(step: string, flag: AppFlag): number {
+    return this.#lists.get(flag)?.get(step)?.names.length ?? 0;
   }
 
   /** By name. */
-  list(step: string, mark: Mark, limit = Infinity): Standing[] {
-    const names = this.#lists.get(mark)?.get(step)?.names;
-    return names?.length ? names.slice(0, limit).map((name) => this.#standings.get(name) as Standing) : [];
+  list(step: string, flag: AppFlag, limit = Infinity): AppAssessment[] {
+    const names = this.#lists.get(flag)?.get(step)?.names;
+    return names?.length ? names.slice(0, limit).map((name) => this.#assessments.get(name) as AppAssessment) : [];
   }
 
-  total(mark: Mark): number {
+  total(flag: AppFlag): number {
     let sum = 0;
-    for (const { names } of this.#lists.get(mark)?.values() ?? []) sum += names.length;
+    for (const { names } of this.#lists.get(flag)?.values() ?? []) sum += names.length;
     return sum;
   }
 
   /** Across steps, in the order of their names. */
-  all(mark: Mark, limit = Infinity): Standing[] {
-    if (this.total(mark) === 0) return [];
-    const steps = [...(this.#lists.get(mark)?.keys() ?? [])].sort();
-    return steps.flatMap((step) => this.list(step, mark, limit)).slice(0, limit);
+  all(flag: AppFlag, limit = Infinity): AppAssessment[] {
+    if (this.total(flag) === 0) return [];
+    const steps = [...(this.#lists.get(flag)?.keys() ?? [])].sort();
+    return steps.flatMap((step) => this.list(step, flag, limit)).slice(0, limit);
   }
 
   /** Changes whenever the health of a proven application has changed, even if it has changed back unseen. */
@@ -101,21 +102,21 @@ export class Board {
   }
 
   /** The applications whose standings time has overtaken. */
-  overtaken(now: number): string[] {
+  dueBy(now: number): string[] {
     const { names } = this.#alarms;
     const end = names.findIndex((alarm) => Number(alarm.slice(0, TIME_WIDTH)) > now);
     return names.slice(0, end < 0 ? undefined : end).map((alarm) => alarm.slice(TIME_WIDTH));
   }
 
   /** Adds or removes the entries of a standing that the other does not share. */
-  #index(standing: Standing, other: Standing | undefined, change: 'add' | 'delete'): void {
-    const { name, step, marks, awaits, wakeAt } = standing;
-    for (const mark of marks) {
-      if (other?.step !== step || !other.marks.includes(mark)) this.#listOf(step, mark)[change](name);
+  #index(app: AppAssessment, other: AppAssessment | undefined, change: 'add' | 'delete'): void {
+    const { name, step, flags, awaits, wakeAt } = app;
+    for (const flag of flags) {
+      if (other?.step !== step || !other.flags.includes(flag)) this.#listOf(step, flag)[change](name);
     }
-    if (wakeAt !== undefined && wakeAt !== other?.wakeAt) this.#alarms[change](alarmOf(standing));
+    if (wakeAt !== undefined && wakeAt !== other?.wakeAt) this.#alarms[change](alarmOf(app));
     if (awaits !== undefined && awaits !== other?.awaits) this.#indexWaiter(name, awaits, change);
-    if (marks.includes('proven')) this.#health.set(step, (this.#health.get(step) ?? 0) ^ healthHash(standing));
+    if (flags.includes('proven')) this.#health.set(step, (this.#health.get(step) ?? 0) ^ healthHash(app));
   }
 
   #indexWaiter(name: string, awaits: string, change: 'add' | 'delete'): void {
@@ -125,10 +126,10 @@ export class Board {
     else this.#waiters.delete(awaits);
   }
 
-  #listOf(step: string, mark: Mark): SortedNames {
-    const byStep = this.#lists.get(mark) ?? new Map<string, SortedNames>();
+  #listOf(step: string, flag: AppFlag): SortedNames {
+    const byStep = this.#lists.get(flag) ?? new Map<string, SortedNames>();
     const list = byStep.get(step) ?? new SortedNames();
-    this.#lists.set(mark, byStep.set(step, list));
+    this.#lists.set(flag, byStep.set(step, list));
     return list;
   }
 }

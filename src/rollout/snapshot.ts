@@ -12,14 +12,14 @@ import { recordOf, type History } from './history/history.js';
 import type { NamedStep } from './step/strategy.js';
 
 /** A step, and the Rollout that it works on or waits to start. */
-export interface Stage {
+export interface ActiveStep {
   step: NamedStep;
   next?: Rollout;
   started: boolean;
 }
 
 /** All that decides what becomes of an application, except the application itself and the time. */
-export interface Situation {
+export interface Pipeline {
   set: ApplicationSet;
   desired: Desired;
   engine: EngineTraits;
@@ -28,7 +28,7 @@ export interface Situation {
   /** The set, as the owner of each Application. */
   owner: OwnerReference;
   /** A second owner, for an Application that is to outlive the set. */
-  keeper: OwnerReference;
+  namespaceOwner: OwnerReference;
   project(name: string): ProjectSpec | undefined;
   /** Why nothing may be written to a destination, if its cluster's Secret says so. */
   whySkipped(destination: Destination): string | undefined;
@@ -40,14 +40,14 @@ export interface Situation {
   hooksOf(application: Application): HookReading;
   history: History;
   /** By step name, in order. Empty for a set without RollingSync. */
-  stages: ReadonlyMap<string, Stage>;
+  steps: ReadonlyMap<string, ActiveStep>;
   /** `history.releases()`. */
   releases: Rollout[];
   /** By Rollout number: the plans of `plansInUse`. */
   plans: ReadonlyMap<number, Plan>;
 }
 
-export function stagesOf(history: History, steps: NamedStep[]): Map<string, Stage> {
+export function activeStepsOf(history: History, steps: NamedStep[]): Map<string, ActiveStep> {
   return new Map(
     steps.map((step) => {
       const next = history.next(step.name);

@@ -7,7 +7,7 @@ import {
   KUBE_CONTROLLER_MANAGER,
   KUBECTL,
   KUSTOMIZE,
-  type Releases,
+  type Downloads,
 } from './downloads.js';
 
 export interface Program {
@@ -18,7 +18,7 @@ export interface Program {
   /** The program's name inside that package, if it differs. */
   condaName?: string;
   /** For a machine with no conda client. */
-  downloads?: Releases;
+  downloads?: Downloads;
   /** Where a person gets it. */
   home: string;
 }

@@ -7,13 +7,13 @@ export interface Download {
 }
 
 /** A maker's release of one program, keyed by `${process.platform}-${process.arch}`. */
-export type Releases = Record<string, Download>;
+export type Downloads = Record<string, Download>;
 
 /** `digests` is keyed by Go's names for platforms, as every one of these makers names its files. */
-function releases(
+function downloads(
   digests: Record<string, string>,
   locate: (os: string, arch: string) => Omit<Download, 'checksum'>,
-): Releases {
+): Downloads {
   return Object.fromEntries(
     Object.entries(digests).map(([platform, digest]) => {
       const [os = '', arch = ''] = platform.split('-');
@@ -25,7 +25,7 @@ function releases(
 
 const KUBERNETES = 'v1.34.12';
 
-export const ETCD = releases(
+export const ETCD = downloads(
   {
     'linux-amd64': '66bad39ed920f6fc15fd74adcb8bfd38ba9a6412f8c7852d09eb11670e88cac3',
     'linux-arm64': '7010161787077b07de29b15b76825ceacbbcedcb77fe2e6832f509be102cab6b',
@@ -36,7 +36,7 @@ export const ETCD = releases(
   }),
 );
 
-export const KUBE_APISERVER = releases(
+export const KUBE_APISERVER = downloads(
   {
     'linux-amd64': '89eea0ba75280c562f9dcb5562829d5e123fe31b4900f15c2c7d01601a976a75',
     'linux-arm64': '37ced859a8c4653a76db2780a501c8f64e71f50dc5a7ff676f2db4bba5278419',
@@ -44,7 +44,7 @@ export const KUBE_APISERVER = releases(
   (os, arch) => ({ url: `https://dl.k8s.io/release/${KUBERNETES}/bin/${os}/${arch}/kube-apiserver` }),
 );
 
-export const KUBE_CONTROLLER_MANAGER = releases(
+export const KUBE_CONTROLLER_MANAGER = downloads(
   {
     'linux-amd64': 'f4ba7f288f35948da1bf837e5e43fc5146aa52094bd1236fa8db58409b5cb6a1',
     'linux-arm64': '3c22c2de8d0c8e95acff9c8a6a1e2013e8316a19fdcdc3abb69eb708f824c81f',
@@ -52,7 +52,7 @@ export const KUBE_CONTROLLER_MANAGER = releases(
   (os, arch) => ({ url: `https://dl.k8s.io/release/${KUBERNETES}/bin/${os}/${arch}/kube-controller-manager` }),
 );
 
-export const KUBECTL = releases(
+export const KUBECTL = downloads(
   {
     'linux-amd64':
       '46596080fe335de00bf3eab6fb02ec737a75133bfdabd9191381fc3a077c6e4eb3eeff8c434f6f8cc0ec3690e22a19410a1c875a32f83f5091e96b860c5f6f40',
@@ -69,7 +69,7 @@ export const KUBECTL = releases(
   }),
 );
 
-export const HELM = releases(
+export const HELM = downloads(
   {
     'linux-amd64': '97dbeb971be4ac4b27e3839976d9564c0fb35c6f3b1da89dd1e292d236af4096',
     'linux-arm64': '1f8de130dfbd04de64978e7b852a7a547be1404956a366608276d2520b678670',
@@ -79,7 +79,7 @@ export const HELM = releases(
   (os, arch) => ({ url: `https://get.helm.sh/helm-v4.2.0-${os}-${arch}.tar.gz`, member: `${os}-${arch}/helm` }),
 );
 
-export const HELM3 = releases(
+export const HELM3 = downloads(
   {
     'linux-amd64': '759c656fbd9c11e6a47784ecbeac6ad1eb16a9e76d202e51163ab78504848862',
     'linux-arm64': '9e1064f5de43745bdedbff2722a1674d0397bc4b4d8d8196d52a2b730909fe62',
@@ -88,7 +88,7 @@ export const HELM3 = releases(
 );
 
 /** The implementation and version that Argo CD 3.4 embeds. */
-export const JSONNET = releases(
+export const JSONNET = downloads(
   {
     'linux-amd64': 'ad3181fde77726b02d17eb4e72687020bf2cb35b9336cdeaaca4783c7ff104f7',
     'linux-arm64': '4a263da605dbe2edb99529f495266211062fac476789f2119408bc223338f1d6',
@@ -99,7 +99,7 @@ export const JSONNET = releases(
   }),
 );
 
-export const KUSTOMIZE = releases(
+export const KUSTOMIZE = downloads(
   {
     'linux-amd64': '029a7f0f4e1932c52a0476cf02a0fd855c0bb85694b82c338fc648dcb53a819d',
     'linux-arm64': '0953ea3e476f66d6ddfcd911d750f5167b9365aa9491b2326398e289fef2c142',
@@ -113,4 +113,4 @@ export const KUSTOMIZE = releases(
 );
 
 /** What the image downloads, by its name there. */
-export const IMAGE_RELEASES = { helm: HELM, helm3: HELM3, jsonnet: JSONNET, kustomize: KUSTOMIZE };
+export const IMAGE_DOWNLOADS = { helm: HELM, helm3: HELM3, jsonnet: JSONNET, kustomize: KUSTOMIZE };

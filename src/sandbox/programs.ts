@@ -49,10 +49,10 @@ function cacheDirectory(env: NodeJS.ProcessEnv = process.env): string {
 async function ensure(name: string, program: Program, search: Search): Promise<string> {
   const { env, cache, notify } = search;
   const platform = `${process.platform}-${process.arch}`;
-  const release = program.downloads?.[platform];
+  const build = program.downloads?.[platform];
   const condaHome = program.conda && join(cache, program.conda.replace('=', '-'));
-  const releaseHome = release && join(cache, `${name}-${release.checksum.slice(7, 23)}`);
-  const folders = [...searchPath(env), ...[condaHome, releaseHome].flatMap((home) => (home ? join(home, 'bin') : []))];
+  const buildHome = build && join(cache, `${name}-${build.checksum.slice(7, 23)}`);
+  const folders = [...searchPath(env), ...[condaHome, buildHome].flatMap((home) => (home ? join(home, 'bin') : []))];
   const found = await firstWorking(folders, name, program.probe, env);
   if (found) return found;
 
@@ -79,14 +79,14 @@ async function ensure(name: string, program: Program, search: Search): Promise<s
       if (program.condaName) await symlink(program.condaName, join(folder, 'bin', name));
     });
   }
-  if (!path && release && releaseHome) {
-    path = await attempt(releaseHome, release.url, async (folder) => {
+  if (!path && build && buildHome) {
+    path = await attempt(buildHome, build.url, async (folder) => {
       const { download } = await import('./download.js');
-      await download(release, join(folder, 'bin', name));
+      await download(build, join(folder, 'bin', name));
     });
   }
   if (path) return path;
-  if (!release) failures.push(`no release with a known checksum is pinned for ${platform}`);
+  if (!build) failures.push(`no release with a known checksum is pinned for ${platform}`);
   const viaConda = conda && !client ? `, or install micromamba so that ${conda} can come from conda-forge` : '';
   throw new Error(
     `cannot find or install ${name}: ${failures.join('; ')}. Put it on PATH (see ${program.home})${viaConda}.`,

@@ -19,7 +19,7 @@ import { Plugins } from './plugins/plugins.js';
 import { Processes, type Program } from './processes.js';
 import { RegistryOrigins } from './registry/origins.js';
 import { Renderer } from './render/renderer.js';
-import { Workshop } from './render/tool-runner.js';
+import { ToolRunner } from './render/tool-runner.js';
 import { guarded, Scratch } from './scratch.js';
 import { openSnapshot } from './snapshot.js';
 import { SourceError, type Sources, type SourceSettings } from './sources.js';
@@ -77,7 +77,7 @@ export function createSources(options: SourcesOptions): Sources {
     return repoURL.startsWith('oci://') ? registries.artifact(repoURL, project) : git.origin(repoURL, project);
   };
   const plugins = new Plugins(options.pluginSocketDir, options.pluginCount);
-  const workshop = new Workshop({
+  const toolRunner = new ToolRunner({
     processes,
     scratch,
     limits,
@@ -89,7 +89,7 @@ export function createSources(options: SourcesOptions): Sources {
     chartOrigin: (source, project) => standInFor(source.repoURL) ?? registries.dependency(source, project),
     plugins,
   });
-  const renderer = new Renderer(workshop, disk, originOf);
+  const renderer = new Renderer(toolRunner, disk, originOf);
 
   return {
     snapshot: ({ maxAge = 0 } = {}) => openSnapshot(lookups.open(maxAge), originOf),

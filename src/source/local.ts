@@ -1,6 +1,6 @@
 import { readdir, readFile, readlink, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { Slots } from '../lib/concurrency/fair-semaphore.js';
+import { FairSemaphore } from '../lib/concurrency/fair-semaphore.js';
 import { fileOf, folderOf, type Folder, type Node } from './files.js';
 import { ObjectReader } from './git/objects.js';
 import { describeCommit, openTree, readCommit } from './git/store.js';
@@ -21,7 +21,7 @@ export interface LocalRepository {
 
 /** The revision of a directory that is read as it lies. */
 export const NO_COMMIT = '0'.repeat(40);
-const reads = new Slots(64);
+const reads = new FairSemaphore(64);
 
 export function localOrigin({ directory, ref }: LocalRepository, processes: Processes): Origin {
   const path = resolve(directory);

@@ -4,7 +4,7 @@ import type { Access } from './credentials.js';
 import { Lru } from './memo.js';
 
 /** Asks a repository a question at most once in a snapshot. */
-export type Look = <T>(access: Access, question: string, ask: () => Promise<T>) => Promise<T>;
+export type Lookup = <T>(access: Access, question: string, ask: () => Promise<T>) => Promise<T>;
 
 interface Answer {
   value: Promise<unknown>;
@@ -24,7 +24,7 @@ export class Lookups {
 
   constructor(private readonly clock: Clock) {}
 
-  open(maxAge: number): Look {
+  open(maxAge: number): Lookup {
     const opened = this.sequence++;
     const kept = new Map<string, Promise<unknown>>();
     const usable = ({ sequence, askedAt, failed }: Answer): boolean =>

@@ -2,7 +2,7 @@ import type { Source } from '../api/source.js';
 import { normalizeUrl } from './address.js';
 import { childPath, find, walk, type Folder, type Found } from './files.js';
 import { NO_COMMIT } from './local.js';
-import type { Look } from './lookups.js';
+import type { Lookup } from './lookups.js';
 import { Memo } from './memo.js';
 import type { Origin } from './origin.js';
 import { guarded } from './scratch.js';
@@ -12,14 +12,17 @@ type Listing = Awaited<ReturnType<Tree['list']>>;
 
 const listings = new Memo<Listing>(500_000, ({ files, directories }) => files.length + directories.length + 1);
 
-export function openSnapshot(look: Look, originOf: (source: Source, project: string | undefined) => Origin): Snapshot {
+export function openSnapshot(
+  lookup: Lookup,
+  originOf: (source: Source, project: string | undefined) => Origin,
+): Snapshot {
   const agreed = new Map<string, string>();
   const answers = new Map<string, Promise<Resolved>>();
 
   /** Other credentials or another spelling of the URL need a look-up of their own, but the first answer stands. */
   const lookUp = async (source: Source, project: string | undefined): Promise<Resolved> => {
     const origin = originOf(source, project);
-    const own = await origin.resolve(source, look);
+    const own = await origin.resolve(source, lookup);
     const key = JSON.stringify([
       normalizeUrl(source.repoURL),
       source.chart ?? '',
@@ -39,7 +42,7 @@ export function openSnapshot(look: Look, originOf: (source: Source, project: str
 
   return {
     resolve,
-    holds: (source, revision, project) => guarded(() => originOf(source, project).holds(source, revision, look)),
+    holds: (source, revision, project) => guarded(() => originOf(source, project).holds(source, revision, lookup)),
     tree: (repoURL, targetRevision, project) =>
       guarded(async () => {
         const source = { repoURL, targetRevision };

@@ -97,7 +97,7 @@ export class SourceError extends Error {
   constructor(
     message: string,
     /** An outage, which is waited out, rather than a fault in the source. */
-    readonly passing = false,
+    readonly transient = false,
   ) {
     super(message);
   }

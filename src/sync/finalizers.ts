@@ -1,6 +1,6 @@
 import { RESOURCES_FINALIZER } from '../api/annotations.js';
 import type { KubeObject } from '../api/object.js';
-import type { Target } from './objects.js';
+import type { SyncObject } from './objects.js';
 
 /** On an Application while its operation has hooks, so that deleting it cannot strand one. */
 export const OPERATION_FINALIZER = 'fleetstep.dev/operation';
@@ -33,7 +33,7 @@ export function toggled(finalizers: string[] | undefined, name: string, present:
 }
 
 /** An Application has Argo's finalizer for each type of deletion hook that its render holds. */
-export function forHooks(finalizers: string[] | undefined, hooks: readonly Target[]): string[] | undefined {
+export function forHooks(finalizers: string[] | undefined, hooks: readonly SyncObject[]): string[] | undefined {
   return (['PreDelete', 'PostDelete'] as const).reduce(
     (result, type) =>
       toggled(

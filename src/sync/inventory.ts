@@ -5,7 +5,7 @@ import { compareText } from '../lib/json.js';
 import { declaredIn, declaredInEither, type Declared } from './apply/declared.js';
 import { storedNotes, type StoredNotes } from './health/notes.js';
 import { idOf, refFrom, type Ref } from './identity.js';
-import { kindKey, type Target } from './objects.js';
+import { kindKey, type SyncObject } from './objects.js';
 
 /** An object that the application has applied, or is about to. */
 export interface Entry {
@@ -99,8 +99,8 @@ export function revised(inventory: Inventory, changes: readonly [string, Entry |
 }
 
 /** Adds what is about to be applied. */
-export function including(inventory: Inventory, targets: readonly Target[]): Inventory {
-  const added = targets.flatMap(({ id, ref, resource, manifest, hookTypes }): [string, Entry][] => {
+export function including(inventory: Inventory, syncObjects: readonly SyncObject[]): Inventory {
+  const added = syncObjects.flatMap(({ id, ref, resource, manifest, hookTypes }): [string, Entry][] => {
     if (!resource || hookTypes.length > 0) return [];
     const entry = inventory.get(id);
     if (!entry) return [[id, { ref, resource, declared: declaredIn(manifest) }]];

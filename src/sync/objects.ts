@@ -20,7 +20,7 @@ export function kindKey(ref: Pick<Ref, 'group' | 'version' | 'kind'>): string {
 }
 
 /** One rendered object, placed in its namespace and marked as the application's. */
-export interface Target {
+export interface SyncObject {
   id: string;
   ref: Ref;
   manifest: Manifest;
@@ -37,9 +37,9 @@ export interface Target {
   again?: Manifest;
 }
 
-export interface Targets {
-  objects: Target[];
-  hooks: Target[];
+export interface SyncObjects {
+  objects: SyncObject[];
+  hooks: SyncObject[];
   /** IDs of `objects`. */
   declared: ReadonlySet<string>;
   /** IDs that the render holds as hooks or as skipped. They leave the inventory without being pruned. */
@@ -82,7 +82,12 @@ export function kindsIn(manifests: readonly Manifest[]): Map<string, Ref> {
   return new Map(applied.map((ref) => [kindKey(ref), ref]));
 }
 
-function place(rendered: Manifest, kinds: KindAnswers, definitions: Map<string, Definition>, by: Tracking): Target {
+function mapResource(
+  rendered: Manifest,
+  kinds: KindAnswers,
+  definitions: Map<string, Definition>,
+  by: Tracking,
+): SyncObject {
   const written = refOf(rendered);
   const { group, version, kind } = written;
   const answer = kinds.get(kindKey(written));
@@ -103,7 +108,7 @@ function place(rendered: Manifest, kinds: KindAnswers, definitions: Map<string, 
   };
 }
 
-function problemWith({ ref, manifest, hookTypes, resource }: Target): string[] {
+function problemWith({ ref, manifest, hookTypes, resource }: SyncObject): string[] {
   if (ref.name === '') return [`a ${ref.kind} has no metadata.name`];
   if (!manifest.metadata.name && hookTypes.length === 0) {
     return [`${nameOf(ref)} has only generateName, which needs a hook annotation`];
@@ -125,10 +130,10 @@ function unsupportedIn(manifests: readonly Manifest[]): ApplicationCondition[] {
   return found.length > 0 ? [{ type: 'UnsupportedWarning', message: `Unknown ${someOf(found)}` }] : [];
 }
 
-const keyOf = ({ id, hookTypes }: Target): string => `${hookTypes.length > 0 ? 'hook' : 'object'} ${id}`;
+const keyOf = ({ id, hookTypes }: SyncObject): string => `${hookTypes.length > 0 ? 'hook' : 'object'} ${id}`;
 
 /** Gives targets their manifests of a second render. Returns the names that only that render has. */
-function pairUp(placed: ReadonlyMap<string | Target, Target>, again: Target[]): string[] {
+function pairUp(placed: ReadonlyMap<string | SyncObject, SyncObject>, again: SyncObject[]): string[] {
   return again.flatMap((second) => {
     const first = placed.get(keyOf(second));
     if (first) first.again = second.manifest;
@@ -137,7 +142,7 @@ function pairUp(placed: ReadonlyMap<string | Target, Target>, again: Target[]): 
 }
 
 /** A hook with an ordinary object's name runs only while that object is yet to be applied, or has been deleted. */
-function besides(hook: Target, object: Target | undefined): Target[] {
+function besides(hook: SyncObject, object: SyncObject | undefined): SyncObject[] {
   if (!object) return [hook];
   const hookTypes = hook.hookTypes.filter(
     (type) => type === 'PreSync' || type === 'PostDelete' || (type === 'Sync' && hook.wave < object.wave),
@@ -146,36 +151,36 @@ function besides(hook: Target, object: Target | undefined): Target[] {
 }
 
 /** Gives each manifest its scope, namespace and marks. A scope is never guessed. */
-export function placeAll(
+export function mapResources(
   manifests: readonly Manifest[],
   kinds: KindAnswers,
   tracking: Tracking,
   { confidential = false, again = [] }: { confidential?: boolean; again?: readonly Manifest[] } = {},
-): Targets {
+): SyncObjects {
   const definitions = definitionsIn(manifests);
-  const placed = new Map<string | Target, Target>();
+  const placed = new Map<string | SyncObject, SyncObject>();
   const spared = new Set<string>();
   const repeated: string[] = [];
   for (const manifest of manifests) {
-    const target = place(manifest, kinds, definitions, tracking);
-    if (confidential) target.confidential = true;
+    const object = mapResource(manifest, kinds, definitions, tracking);
+    if (confidential) object.confidential = true;
     const types = hookTypesOf(manifest);
-    if (types) spared.add(target.id);
-    if (types && !target.resource) spared.add(idOf({ ...target.ref, namespace: '' }));
+    if (types) spared.add(object.id);
+    if (types && !object.resource) spared.add(idOf({ ...object.ref, namespace: '' }));
     if (types?.length === 0) continue;
-    const key = manifest.metadata.name ? keyOf(target) : target;
-    if (placed.has(key)) repeated.push(nameOf(target.ref));
-    placed.set(key, target);
+    const key = manifest.metadata.name ? keyOf(object) : object;
+    if (placed.has(key)) repeated.push(nameOf(object.ref));
+    placed.set(key, object);
   }
 
   const randomNames = pairUp(
     placed,
-    again.map((manifest) => place(manifest, kinds, definitions, tracking)),
+    again.map((manifest) => mapResource(manifest, kinds, definitions, tracking)),
   );
   const all = [...placed.values()];
   const objects = all.filter(({ hookTypes }) => hookTypes.length === 0);
-  const hooks = all.flatMap((target) =>
-    target.hookTypes.length > 0 ? besides(target, placed.get(`object ${target.id}`)) : [],
+  const hooks = all.flatMap((object) =>
+    object.hookTypes.length > 0 ? besides(object, placed.get(`object ${object.id}`)) : [],
   );
   const problems = all.flatMap(problemWith);
   const runs = hooks.reduce((total, { hookTypes }) => total + hookTypes.length, 0);

@@ -13,7 +13,7 @@ export interface Project {
   spec: ProjectSpec;
 }
 
-type Target = Pick<Cluster, 'name' | 'server' | 'project'>;
+type DestinationCluster = Pick<Cluster, 'name' | 'server' | 'project'>;
 
 export interface ProjectObject {
   group: string;
@@ -39,14 +39,14 @@ function admits(pattern: string, value: string, matches = matchesGlob): boolean 
 export function applicationProblem(
   project: Project,
   application: ProjectApplication,
-  cluster: Target,
+  cluster: DestinationCluster,
   controllerNamespace: string,
 ): string | undefined {
   const { source, sources, destination } = application.spec;
   const used = sources?.length ? sources : source ? [source] : [];
   return (
     projectProblem(project) ??
-    trespass(project, application.metadata.namespace ?? controllerNamespace, cluster, controllerNamespace) ??
+    projectAccessError(project, application.metadata.namespace ?? controllerNamespace, cluster, controllerNamespace) ??
     used.map(({ repoURL }) => sourceProblem(project, repoURL ?? '')).find(Boolean) ??
     destinationProblem(project, cluster, destination.namespace ?? '')
   );
@@ -111,10 +111,10 @@ export function sourceNamespaceProblem(
 }
 
 /** Why an application outside the controller's namespace has no claim to this project, or to this cluster under it. */
-export function trespass(
+export function projectAccessError(
   project: Project,
   namespace: string,
-  cluster: Target,
+  cluster: DestinationCluster,
   controllerNamespace: string,
 ): string | undefined {
   const foreign = namespace !== controllerNamespace && cluster.project !== '' && cluster.project !== project.name;
@@ -157,7 +157,11 @@ export function sourceProblem({ name, spec }: Project, repoURL: string): string 
 
 const bare = (server: string): string => server.replace(/\/+$/, '');
 
-export function destinationProblem({ name, spec }: Project, cluster: Target, namespace: string): string | undefined {
+export function destinationProblem(
+  { name, spec }: Project,
+  cluster: DestinationCluster,
+  namespace: string,
+): string | undefined {
   const verdicts = (spec.destinations ?? []).map((rule) => {
     const tests = [
       [bare(rule.server ?? ''), bare(cluster.server)],
@@ -180,7 +184,11 @@ export function destinationProblem({ name, spec }: Project, cluster: Target, nam
 }
 
 /** Whether an application may apply or prune an object. */
-export function objectProblem(project: Project, cluster: Target, object: ProjectObject): string | undefined {
+export function objectProblem(
+  project: Project,
+  cluster: DestinationCluster,
+  object: ProjectObject,
+): string | undefined {
   const { spec } = project;
   const names = ({ group, kind, name }: { group: string; kind: string; name?: string }): boolean =>
     groupsOf(object).some((own) => matchesGlob(group, own)) &&
@@ -207,7 +215,7 @@ const ACCOUNT = /^(?:([a-z0-9][-a-z0-9]*):)?([a-z0-9][-a-z0-9.]*)$/;
 export function impersonationFor(
   { name, spec }: Project,
   application: ProjectApplication,
-  cluster: Target,
+  cluster: DestinationCluster,
   required = false,
 ): { user: string } | { problem: string } | undefined {
   if (!required && !spec.destinationServiceAccounts?.length) return undefined;

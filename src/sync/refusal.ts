@@ -18,7 +18,7 @@ const FOR_GOOD = /admission webhook .* denied|request is too large|larger than m
 const NO_RIGHTS = /cannot (create|patch|update) resource/;
 
 /** Whether the same request may succeed later with no change to the manifest. */
-export function isPassing({ status, message, causes = [] }: Refusal): boolean {
+export function isTransient({ status, message, causes = [] }: Refusal): boolean {
   if (FOR_GOOD.test(message)) return false;
   if (status === 403) return causes.some(({ reason }) => reason === 'NamespaceTerminating') || NOT_YET.test(message);
   return [0, 401, 408, 409, 429].includes(status) || status >= 500;
@@ -77,7 +77,7 @@ export function isHeldBy(refusal: Refusal, manifest: Manifest, holder: Manifest)
  * Whether a refused dry run condemns the manifest. A dry run happens before the sync has made anything, so an answer
  * that may depend on other objects (a namespace, an account, a quota, a port, a webhook's opinion) proves nothing.
  */
-export function condemns(refusal: Refusal): boolean {
+export function isPermanentRejection(refusal: Refusal): boolean {
   const { status, message } = refusal;
   if (message.includes('admission webhook') || isAboutAllocation(refusal)) return false;
   return status === 403 ? NO_RIGHTS.test(message) : status === 400 || status === 413 || status === 422;

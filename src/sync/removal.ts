@@ -7,7 +7,7 @@ import { cascadeOf } from './finalizers.js';
 import { hookTypesOf, waveOf } from './hooks.js';
 import { CLAIM_KIND, CRD_KIND, groupKindOf, holdsData, nameOf, NAMESPACE_KIND, refOf, type Ref } from './identity.js';
 import type { Entry } from './inventory.js';
-import type { Targets } from './objects.js';
+import type { SyncObjects } from './objects.js';
 import { option } from './options.js';
 import { ownerOf, type Tracking } from './tracking.js';
 
@@ -32,9 +32,9 @@ export function isOurs(entry: Entry, live: Manifest, tracking: Tracking): boolea
 }
 
 /** Whether deleting a Namespace or a CRD would take objects with it that the application still declares. */
-function stillUsed({ ref }: Entry, { objects }: Targets): boolean {
+function stillUsed({ ref }: Entry, { objects }: SyncObjects): boolean {
   const kind = groupKindOf(ref);
-  if (kind === NAMESPACE_KIND) return objects.some((target) => target.ref.namespace === ref.name);
+  if (kind === NAMESPACE_KIND) return objects.some((object) => object.ref.namespace === ref.name);
   return kind === CRD_KIND && objects.some(({ resource }) => `${resource?.plural}.${resource?.group}` === ref.name);
 }
 
@@ -53,10 +53,10 @@ function cascades(live: Manifest): boolean {
   return !preserves || valueAt(live, ['spec', 'template', 'metadata', 'finalizers', 0]) !== undefined;
 }
 
-export function pruneOf({ entry, live }: Leftover, options: readonly string[], targets: Targets): Removal {
+export function pruneOf({ entry, live }: Leftover, options: readonly string[], syncObjects: SyncObjects): Removal {
   const why = protectionOf(live, 'Prune', options);
   if (why !== undefined) return { kind: 'keep', why };
-  if (stillUsed(entry, targets)) return { kind: 'keep', why: 'objects of this application depend on it' };
+  if (stillUsed(entry, syncObjects)) return { kind: 'keep', why: 'objects of this application depend on it' };
   const value = option('Prune', options, live);
   const isRisky = holdsData(entry.ref) || cascades(live) || isOnlyPatched(live);
   const asks = value === 'confirm' || (value !== 'true' && isRisky);

@@ -2,7 +2,7 @@ import type { Operation } from '../api/application.js';
 import { compareText } from '../lib/json.js';
 import { generatedName, type HookType } from './hooks.js';
 import { CRD_KIND, groupKindOf, idOf, NAMESPACE_KIND, refFrom, type Ref } from './identity.js';
-import type { Target, Targets } from './objects.js';
+import type { SyncObject, SyncObjects } from './objects.js';
 
 /** In the order in which they run. A sync and a deletion each use some. */
 const STAGES = [
@@ -18,7 +18,7 @@ const STAGES = [
   'PostDelete',
   'Cleanup',
 ] as const;
-export type Stage = (typeof STAGES)[number];
+export type SyncStage = (typeof STAGES)[number];
 
 export interface Position {
   stage: string;
@@ -26,10 +26,10 @@ export interface Position {
 }
 
 /** One wave of one stage. The stages that remove objects have no targets: they look at what is left each time. */
-export interface Step extends Position {
-  stage: Stage;
+export interface Wave extends Position {
+  stage: SyncStage;
   /** In the order in which they are applied. */
-  targets: Target[];
+  objects: SyncObject[];
 }
 
 const KIND_ORDER = new Map(
@@ -53,8 +53,8 @@ function comparePositions(a: Position, b: Position): number {
 }
 
 interface Task extends Position {
-  stage: Stage;
-  target: Target;
+  stage: SyncStage;
+  object: SyncObject;
 }
 
 /** What the names of `generateName` hooks are made from. */
@@ -63,9 +63,9 @@ export interface Naming {
   startedAt: string;
 }
 
-function hookTasks(hooks: Target[], types: HookType[], { revision, startedAt }: Naming): Task[] {
+function hookTasks(hooks: SyncObject[], types: HookType[], { revision, startedAt }: Naming): Task[] {
   const taken = new Map<string, number>();
-  const named = (hook: Target, type: HookType): Target => {
+  const named = (hook: SyncObject, type: HookType): SyncObject => {
     if (hook.manifest.metadata.name) return hook;
     const base = generatedName(hook.ref.name, revision, type, startedAt);
     const earlier = taken.get(`${hook.id}/${type}`) ?? 0;
@@ -77,7 +77,7 @@ function hookTasks(hooks: Target[], types: HookType[], { revision, startedAt }: 
   return hooks.flatMap((hook) =>
     hook.hookTypes
       .filter((type) => types.includes(type))
-      .map((type) => ({ stage: type, wave: hook.wave, target: named(hook, type) })),
+      .map((type) => ({ stage: type, wave: hook.wave, object: named(hook, type) })),
   );
 }
 
@@ -85,28 +85,28 @@ function hookTasks(hooks: Target[], types: HookType[], { revision, startedAt }: 
 function pullForward(tasks: Task[]): void {
   const providers = new Map<string, Task>();
   for (const task of tasks) {
-    const kind = groupKindOf(task.target.ref);
+    const kind = groupKindOf(task.object.ref);
     const provides = kind === NAMESPACE_KIND || kind === CRD_KIND;
-    if (provides && task.target.hookTypes.length === 0) providers.set(`${kind}:${task.target.ref.name}`, task);
+    if (provides && task.object.hookTypes.length === 0) providers.set(`${kind}:${task.object.ref.name}`, task);
   }
   if (providers.size === 0) return;
-  for (const { stage, wave, target } of tasks) {
-    for (const key of [`${NAMESPACE_KIND}:${target.ref.namespace}`, `${CRD_KIND}:${target.definedBy}`]) {
+  for (const { stage, wave, object } of tasks) {
+    for (const key of [`${NAMESPACE_KIND}:${object.ref.namespace}`, `${CRD_KIND}:${object.definedBy}`]) {
       const provider = providers.get(key);
       if (provider && comparePositions({ stage, wave }, provider) < 0) Object.assign(provider, { stage, wave });
     }
   }
 }
 
-function stepsOf(tasks: Task[], removals: Stage[]): Step[] {
-  const steps = new Map<string, Step>(removals.map((stage) => [stage, { stage, wave: 0, targets: [] }]));
-  for (const { stage, wave, target } of tasks) {
-    const step = steps.get(`${stage}/${wave}`) ?? { stage, wave, targets: [] };
+function wavesOf(tasks: Task[], removals: SyncStage[]): Wave[] {
+  const steps = new Map<string, Wave>(removals.map((stage) => [stage, { stage, wave: 0, objects: [] }]));
+  for (const { stage, wave, object } of tasks) {
+    const step = steps.get(`${stage}/${wave}`) ?? { stage, wave, objects: [] };
     steps.set(`${stage}/${wave}`, step);
-    step.targets.push(target);
+    step.objects.push(object);
   }
-  for (const { targets } of steps.values()) {
-    targets.sort((a, b) => compareKinds(a.ref, b.ref) || compareText(a.ref.name, b.ref.name));
+  for (const { objects: syncObjects } of steps.values()) {
+    syncObjects.sort((a, b) => compareKinds(a.ref, b.ref) || compareText(a.ref.name, b.ref.name));
   }
   return [...steps.values()].sort(comparePositions);
 }
@@ -122,26 +122,26 @@ function runsHooks({ sync }: Operation): boolean {
   return !sync?.resources?.length && sync?.syncStrategy?.apply === undefined;
 }
 
-export function planSync({ objects, hooks }: Targets, operation: Operation, naming: Naming): Step[] {
+export function planSync({ objects, hooks }: SyncObjects, operation: Operation, naming: Naming): Wave[] {
   const selected = selectionOf(operation);
   const tasks: Task[] = [
-    ...objects.filter(({ ref }) => selected(ref)).map((target): Task => ({ stage: 'Sync', wave: target.wave, target })),
+    ...objects.filter(({ ref }) => selected(ref)).map((object): Task => ({ stage: 'Sync', wave: object.wave, object })),
     ...hookTasks(hooks, runsHooks(operation) ? ['PreSync', 'Sync', 'PostSync', 'SyncFail'] : [], naming),
   ];
   pullForward(tasks);
-  return stepsOf(tasks, ['PruneFirst', 'Prune']);
+  return wavesOf(tasks, ['PruneFirst', 'Prune']);
 }
 
-export function planDeletion(hooks: Target[], cascade: boolean, naming: Naming): Step[] {
-  return stepsOf(hookTasks(hooks, ['PreDelete', 'PostDelete'], naming), cascade ? ['Delete'] : []);
+export function planDeletion(hooks: SyncObject[], cascade: boolean, naming: Naming): Wave[] {
+  return wavesOf(hookTasks(hooks, ['PreDelete', 'PostDelete'], naming), cascade ? ['Delete'] : []);
 }
 
 /** The step at a position, or else the next. SyncFail steps are reached only by a failure. */
-export function stepFrom(plan: readonly Step[], position: Position): Step | undefined {
+export function waveFrom(plan: readonly Wave[], position: Position): Wave | undefined {
   const failing = position.stage === 'SyncFail';
   return plan.find((step) => (step.stage === 'SyncFail') === failing && comparePositions(step, position) >= 0);
 }
 
-export function stepAfter(plan: readonly Step[], { stage, wave }: Position): Step | undefined {
-  return stepFrom(plan, { stage, wave: wave + 1 });
+export function waveAfter(plan: readonly Wave[], { stage, wave }: Position): Wave | undefined {
+  return waveFrom(plan, { stage, wave: wave + 1 });
 }

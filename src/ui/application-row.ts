@@ -1,17 +1,17 @@
 import { HOLD, TICKET } from '../api/annotations.js';
 import type { Application } from '../api/application.js';
 import type { ApplicationSummary } from '../api/application-set-status.js';
-import { ailment } from '../api/application-state.js';
+import { unhealthyMessage } from '../api/application-state.js';
 import type { ApplicationStatus } from '../api/application-status.js';
 import { holdOn } from '../api/hold.js';
 import { revisionsOf } from '../api/source.js';
 import { ticketOf, type Ticket } from '../api/ticket.js';
 import { clip, sameJson } from '../lib/json.js';
-import { plainDisplay } from '../rollout/application/assess-all-at-once.js';
+import { stateFromStatus } from '../rollout/application/assess-all-at-once.js';
 import { heldBy } from '../rollout/application/assess-member.js';
 import { describeRelapse } from '../rollout/application/relapse.js';
 import type { ApplicationRow, Named } from './protocol.js';
-import type { Aim } from './target-cache.js';
+import type { NextTarget } from './target-cache.js';
 
 type Display = Pick<ApplicationRow, 'state' | 'reason' | 'message' | 'since'>;
 
@@ -56,7 +56,7 @@ function ticketDisplay(live: Application, { kind, outcome, issuedAt, relapse, un
       since: relapse.since,
     };
   if (unhealthySince)
-    return { state: 'Progressing', reason: 'AwaitingHealth', message: ailment(live), since: unhealthySince };
+    return { state: 'Progressing', reason: 'AwaitingHealth', message: unhealthyMessage(live), since: unhealthySince };
   if (outcome)
     return { state: outcome.state, reason: outcome.reason, message: outcome.message ?? '', since: outcome.at };
   const operation = live.status?.operationState;
@@ -65,7 +65,7 @@ function ticketDisplay(live: Application, { kind, outcome, issuedAt, relapse, un
     return { state: 'Pending', reason, message: 'its sync has not started', since: issuedAt };
   }
   return operation.phase === 'Succeeded'
-    ? { state: 'Progressing', reason: 'AwaitingHealth', message: ailment(live), since: issuedAt }
+    ? { state: 'Progressing', reason: 'AwaitingHealth', message: unhealthyMessage(live), since: issuedAt }
     : { state: 'Progressing', reason: 'Progressing', message: operation.message ?? '', since: issuedAt };
 }
 
@@ -74,20 +74,21 @@ export interface Known extends Named {
   live?: Application;
   /** What the controller says of it, if it is among those that its set's status lists. */
   listed?: ApplicationSummary;
-  aim?: Aim;
+  nextTarget?: NextTarget;
 }
 
 /** Where an application stands that its set's status has no room for. */
-function unlistedDisplay({ live, aim }: Known, now: number): Display {
+function unlistedDisplay({ live, nextTarget }: Known, now: number): Display {
   const hold = holdOn(live, now);
   if (hold) return { state: 'Skipped', ...heldBy(hold) };
-  if (aim?.skipped) return { state: 'Skipped', reason: 'Skipped', message: `skipped in rollout ${aim.rollout}` };
+  if (nextTarget?.skipped)
+    return { state: 'Skipped', reason: 'Skipped', message: `skipped in rollout ${nextTarget.rollout}` };
   const ticket = live && ticketOf(live);
   const resting = ticket === undefined || ticket.outcome?.state === 'Healthy';
-  if (aim && resting && aim.digest !== ticket?.digest) {
-    return { state: 'Waiting', message: `waiting for its turn in rollout ${aim.rollout}` };
+  if (nextTarget && resting && nextTarget.digest !== ticket?.digest) {
+    return { state: 'Waiting', message: `waiting for its turn in rollout ${nextTarget.rollout}` };
   }
-  return live && ticket ? ticketDisplay(live, ticket) : plainDisplay(live);
+  return live && ticket ? ticketDisplay(live, ticket) : stateFromStatus(live);
 }
 
 function displayOf(known: Known, now: number): Display {
@@ -96,22 +97,25 @@ function displayOf(known: Known, now: number): Display {
   return { state: listed.status, reason: listed.reason, message: listed.message, since: listed.lastTransitionTime };
 }
 
-function pinsOf({ live, listed, aim }: Known, { state }: Display): Pick<ApplicationRow, 'revisions' | 'awaited'> {
+function pinsOf(
+  { live, listed, nextTarget }: Known,
+  { state }: Display,
+): Pick<ApplicationRow, 'revisions' | 'awaited'> {
   const revisions = (live && ticketOf(live))?.revisions ?? revisionsOf(live?.status?.sync);
-  const wanted = listed?.targetRevisions ?? (aim && state === 'Waiting' ? aim.revisions : []);
+  const wanted = listed?.targetRevisions ?? (nextTarget && state === 'Waiting' ? nextTarget.revisions : []);
   return { revisions, awaited: wanted.length > 0 && !sameJson(wanted, revisions) ? wanted : undefined };
 }
 
 export function applicationRow(known: Known, now: number): ApplicationRow | undefined {
-  const { namespace, name, set, live, listed, aim } = known;
-  if (!live && !listed && !aim) return undefined;
+  const { namespace, name, set, live, listed, nextTarget } = known;
+  if (!live && !listed && !nextTarget) return undefined;
   const display = displayOf(known, now);
   const ticket = live && ticketOf(live);
   return {
     namespace,
     name,
     set,
-    step: (listed ?? aim ?? ticket)?.step ?? '',
+    step: (listed ?? nextTarget ?? ticket)?.step ?? '',
     ...display,
     message: clip(display.message, 300),
     ...pinsOf(known, display),

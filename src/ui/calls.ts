@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Desk } from '../commands/client.js';
+import { CommandClient } from '../commands/client.js';
 import { previewRollback, requestRollback } from '../commands/rollback.js';
 import { approve, pause, resume, retry } from '../commands/set-commands.js';
 import { systemClock } from '../kube/clock.js';
@@ -9,7 +9,7 @@ import { detailOf } from './detail.js';
 import { Refusal } from './guard.js';
 import type { DiffAnswer, RollbackAnswer, Session } from './protocol.js';
 
-export interface Reach {
+export interface UiContext {
   home: HomeConnection;
   /** Absent means every namespace. */
   namespace?: string;
@@ -37,47 +37,48 @@ const REQUESTS = {
 export type CallName = keyof typeof REQUESTS;
 export type Request<Name extends CallName> = z.infer<(typeof REQUESTS)[Name]>;
 export type Answer<Name extends CallName> = Awaited<ReturnType<(typeof HANDLERS)[Name]>>;
-type Handlers = { [Name in CallName]: (request: Request<Name>, reach: Reach) => Promise<unknown> };
+type Handlers = { [Name in CallName]: (request: Request<Name>, context: UiContext) => Promise<unknown> };
 
-function deskFor({ namespace }: { namespace: string }, reach: Reach): Desk {
-  if (namespace !== (reach.namespace ?? namespace)) {
-    throw new Refusal(403, `this dashboard was started for namespace ${reach.namespace}`);
+function clientFor({ namespace }: { namespace: string }, context: UiContext): CommandClient {
+  if (namespace !== (context.namespace ?? namespace)) {
+    throw new Refusal(403, `this dashboard was started for namespace ${context.namespace}`);
   }
-  return new Desk(reach.home.api, namespace, systemClock);
+  return new CommandClient(context.home.api, namespace, systemClock);
 }
 
 const HANDLERS = {
   async session(_request, { home, namespace }): Promise<Session> {
     // The name is a courtesy. A server that is down is reported by the watches.
-    const signature = await new Desk(home.api, '', systemClock).signature().catch(() => undefined);
+    const signature = await new CommandClient(home.api, '', systemClock).signature().catch(() => undefined);
     return { server: withoutLogins(home.endpoint.server), namespace, user: signature?.by };
   },
-  application: async (request, reach) => detailOf((await deskFor(request, reach).application(request.name)).object),
-  async diff(request, reach): Promise<DiffAnswer> {
+  application: async (request, context) =>
+    detailOf((await clientFor(request, context).application(request.name)).object),
+  async diff(request, context): Promise<DiffAnswer> {
     const warnings: string[] = [];
-    const { namespace } = deskFor(request, reach);
+    const { namespace } = clientFor(request, context);
     // It brings the renderers with it, which nothing else here needs.
     const { diffNow } = await import('../commands/diff.js');
-    const subject = { ...request, namespace, controllerNamespace: reach.controllerNamespace };
-    const diffs = await diffNow(reach.home, subject, (warning) => warnings.push(warning));
+    const subject = { ...request, namespace, controllerNamespace: context.controllerNamespace };
+    const diffs = await diffNow(context.home, subject, (warning) => warnings.push(warning));
     return { diffs, warnings };
   },
-  async previewRollback(request, reach): Promise<RollbackAnswer> {
-    const { from, to, ...effects } = await previewRollback(deskFor(request, reach), request.name, request.to);
+  async previewRollback(request, context): Promise<RollbackAnswer> {
+    const { from, to, ...effects } = await previewRollback(clientFor(request, context), request.name, request.to);
     return { from: from.spec.number, to: to.spec.number, ...effects };
   },
-  approve: (request, reach) => approve(deskFor(request, reach), request.name, request),
-  pause: (request, reach) => pause(deskFor(request, reach), request.name, request.reason),
-  resume: (request, reach) => resume(deskFor(request, reach), request.name),
-  retry: (request, reach) => retry(deskFor(request, reach), request.name),
-  async rollback(request, reach) {
-    const desk = deskFor(request, reach);
-    const preview = await previewRollback(desk, request.name, request.to);
+  approve: (request, context) => approve(clientFor(request, context), request.name, request),
+  pause: (request, context) => pause(clientFor(request, context), request.name, request.reason),
+  resume: (request, context) => resume(clientFor(request, context), request.name),
+  retry: (request, context) => retry(clientFor(request, context), request.name),
+  async rollback(request, context) {
+    const commands = clientFor(request, context);
+    const preview = await previewRollback(commands, request.name, request.to);
     const newest = preview.from.spec.number;
     if (newest !== request.from) {
       throw new Refusal(409, `rollout ${newest} has started since this preview, so nothing was changed; look again`);
     }
-    return requestRollback(desk, preview, request.reason);
+    return requestRollback(commands, preview, request.reason);
   },
 } satisfies Handlers;
 
@@ -85,9 +86,9 @@ export function isCall(name: string): name is CallName {
   return Object.hasOwn(REQUESTS, name);
 }
 
-export function answerCall<Name extends CallName>(name: Name, body: unknown, reach: Reach): Promise<unknown> {
+export function answerCall<Name extends CallName>(name: Name, body: unknown, context: UiContext): Promise<unknown> {
   const { data, error } = REQUESTS[name].safeParse(body);
   if (error) throw new Refusal(400, z.prettifyError(error));
   const handlers: Handlers = HANDLERS;
-  return handlers[name](data as Request<Name>, reach);
+  return handlers[name](data as Request<Name>, context);
 }

@@ -1,25 +1,25 @@
 import type { ApplicationSummary } from '../api/application-set-status.js';
 import { controllerOf, keyOf, type KubeObject } from '../api/object.js';
-import { Desk } from '../commands/client.js';
+import { CommandClient } from '../commands/client.js';
 import { sameJson } from '../lib/json.js';
 import { History } from '../rollout/history/history.js';
 import { applicationRow } from './application-row.js';
 import type { ApplicationRow, RolloutRow, SetRow, Update } from './protocol.js';
 import { rolloutRow, setRow } from './set-row.js';
 import { Table } from './table.js';
-import { Aims } from './target-cache.js';
-import { createWatches, setKeyOf, type Watches, type World } from './watches.js';
+import { TargetCache } from './target-cache.js';
+import { createWatches, setKeyOf, type Watches, type WatchOptions } from './watches.js';
 
 /** Changes are gathered for this long, so a busy fleet costs a page four updates a second at most. */
 const GATHER = 250;
 const LISTED_FAULTS = 3;
 
 /** What a set says of its applications. It knows of some that have no Application yet. */
-interface Roster {
+interface SetMembers {
   name: string;
   listed: Map<string, ApplicationSummary>;
   planned: string[];
-  aims: Aims;
+  targetCache: TargetCache;
 }
 
 const split = (key: string): [namespace: string, name: string] => {
@@ -33,14 +33,14 @@ export class Feed {
   readonly #sets = new Table((key) => this.#setRow(key));
   readonly #rollouts = new Table((key) => this.#rolloutRow(key));
   readonly #applications = new Table((key) => this.#applicationRow(key));
-  readonly #rosters = new Map<string, Roster>();
+  readonly #members = new Map<string, SetMembers>();
   /** The set that last named each application. */
   readonly #namedBy = new Map<string, string>();
   readonly #listeners = new Set<(update: Update) => void>();
   #problems: string[] = [];
   #cancel?: () => void;
 
-  constructor(private readonly world: World) {
+  constructor(private readonly world: WatchOptions) {
     this.#watches = createWatches(world);
     const { sets, rollouts, applications } = this.#watches;
     sets.onChange((key, before, after) => {
@@ -126,36 +126,38 @@ export class Feed {
 
   #setRow(key: string): SetRow | undefined {
     const set = this.#watches.sets.get(key);
-    const roster = this.#rosterOf(key);
-    const listed = [...roster.listed.keys()];
+    const members = this.#rosterOf(key);
+    const listed = [...members.listed.keys()];
     if (!set) {
-      this.#rosters.delete(key);
-      this.#mention(key, [...listed, ...roster.planned], []);
+      this.#members.delete(key);
+      this.#mention(key, [...listed, ...members.planned], []);
       return undefined;
     }
     const history = new History(this.#watches.rollouts.ofSet(key).filter((rollout) => this.#isCurrent(rollout)));
-    roster.listed = new Map(set.status?.applicationStatus?.map((summary) => [summary.application, summary]));
-    this.#mention(key, listed, [...roster.listed.keys()]);
-    if (roster.aims.follow(set, history)) {
-      const { planned } = roster;
-      roster.planned = roster.aims.names();
-      this.#mention(key, planned, roster.planned);
+    members.listed = new Map(set.status?.applicationStatus?.map((summary) => [summary.application, summary]));
+    this.#mention(key, listed, [...members.listed.keys()]);
+    if (members.targetCache.follow(set, history)) {
+      const { planned } = members;
+      members.planned = members.targetCache.names();
+      this.#mention(key, planned, members.planned);
     }
     const row = setRow(set, history);
-    return roster.aims.problem === undefined ? row : { ...row, warnings: [...row.warnings, roster.aims.problem] };
+    return members.targetCache.problem === undefined
+      ? row
+      : { ...row, warnings: [...row.warnings, members.targetCache.problem] };
   }
 
-  #rosterOf(key: string): Roster {
+  #rosterOf(key: string): SetMembers {
     const [namespace, name] = split(key);
     const { api, clock } = this.world;
-    const roster = this.#rosters.get(key) ?? {
+    const members = this.#members.get(key) ?? {
       name,
       listed: new Map(),
       planned: [],
-      aims: new Aims(new Desk(api, namespace, clock), () => this.#touch(this.#sets, key)),
+      targetCache: new TargetCache(new CommandClient(api, namespace, clock), () => this.#touch(this.#sets, key)),
     };
-    this.#rosters.set(key, roster);
-    return roster;
+    this.#members.set(key, members);
+    return members;
   }
 
   /** Notes that a set, which spoke of some applications, now speaks of others. */
@@ -168,10 +170,10 @@ export class Feed {
   #applicationRow(key: string): ApplicationRow | undefined {
     const [namespace, name] = split(key);
     const live = this.#watches.applications.get(key);
-    const roster = this.#rosters.get((live && setKeyOf(live)) ?? this.#namedBy.get(key) ?? '');
-    const [listed, aim] = [roster?.listed.get(name), roster?.aims.of(name)];
-    if (!listed && !aim) this.#namedBy.delete(key);
-    const set = roster && (listed ?? aim ?? (live && setKeyOf(live))) ? roster.name : '';
-    return applicationRow({ namespace, name, set, live, listed, aim }, this.world.clock.now());
+    const members = this.#members.get((live && setKeyOf(live)) ?? this.#namedBy.get(key) ?? '');
+    const [listed, nextTarget] = [members?.listed.get(name), members?.targetCache.of(name)];
+    if (!listed && !nextTarget) this.#namedBy.delete(key);
+    const set = members && (listed ?? nextTarget ?? (live && setKeyOf(live))) ? members.name : '';
+    return applicationRow({ namespace, name, set, live, listed, nextTarget }, this.world.clock.now());
   }
 }

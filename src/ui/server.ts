@@ -8,7 +8,7 @@ import { pino } from 'pino';
 import { ApiError } from '../kube/api.js';
 import { systemClock } from '../kube/clock.js';
 import { getKey, messageOf } from '../lib/json.js';
-import { answerCall, isCall, type Reach } from './calls.js';
+import { answerCall, isCall, type UiContext } from './calls.js';
 import { Feed } from './feed.js';
 import { checkCaller, checkHost, HEADERS, Refusal } from './guard.js';
 
@@ -29,7 +29,7 @@ export interface Dashboard {
   stop(this: void): void;
 }
 
-interface Site extends Reach {
+interface Site extends UiContext {
   feed: Feed;
   key: string;
 }
@@ -79,15 +79,15 @@ async function serve(request: IncomingMessage, response: ServerResponse, site: S
 /** A command's own refusal is a plain Error. The API server's 401 must not read as a wrong key. */
 function statusOf(error: unknown): number {
   if (error instanceof Refusal) return error.status;
-  if (error instanceof ApiError) return error.passing ? 502 : error.status;
+  if (error instanceof ApiError) return error.transient ? 502 : error.status;
   return 422;
 }
 
 /** Serves the dashboard on loopback, once the fleet has been listed. Port 0 takes any that is free. */
-export async function startDashboard({ port, ...reach }: Reach & { port: number }): Promise<Dashboard> {
+export async function startDashboard({ port, ...context }: UiContext & { port: number }): Promise<Dashboard> {
   const log = pino({ level: 'silent' });
-  const feed = new Feed({ api: reach.home.api, namespace: reach.namespace, clock: systemClock, log });
-  const site = { ...reach, feed, key: randomBytes(16).toString('base64url') };
+  const feed = new Feed({ api: context.home.api, namespace: context.namespace, clock: systemClock, log });
+  const site = { ...context, feed, key: randomBytes(16).toString('base64url') };
   const server = createServer((request, response) => {
     response.setHeaders(new Map(Object.entries(HEADERS)));
     serve(request, response, site).catch((error: unknown) =>

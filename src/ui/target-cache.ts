@@ -1,11 +1,11 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { Rollout } from '../api/rollout.js';
-import type { Desk } from '../commands/client.js';
+import type { CommandClient } from '../commands/client.js';
 import { messageOf } from '../lib/json.js';
 import { isSkipped, type History } from '../rollout/history/history.js';
 
 /** The target that is on its way to an application, or that it has reached. */
-export interface Aim {
+export interface NextTarget {
   rollout: number;
   step: string;
   digest: string;
@@ -15,23 +15,23 @@ export interface Aim {
 
 const RETRY_AFTER = 10_000;
 
-type Targets = Map<string, Pick<Aim, 'step' | 'digest' | 'revisions'>>;
+type NextTargets = Map<string, Pick<NextTarget, 'step' | 'digest' | 'revisions'>>;
 
 /**
  * A ticket cannot say that a newer target waits, and a set's status says so for 200 applications at most. For a larger
  * set this reads the plans that its steps stand on, and keeps their digests.
  */
-export class Aims {
+export class TargetCache {
   /** Why a plan could not be read. */
   problem?: string;
-  readonly #plans = new Map<string | undefined, Targets | undefined>();
+  readonly #plans = new Map<string | undefined, NextTargets | undefined>();
   #newest?: Rollout;
   #ahead = new Map<string, Rollout>();
   #basis = '';
   #retryAt = Infinity;
 
   constructor(
-    private readonly desk: Desk,
+    private readonly commands: CommandClient,
     private readonly onRead: () => void,
   ) {}
 
@@ -53,7 +53,7 @@ export class Aims {
     return [...(this.#targets(this.#newest)?.keys() ?? [])];
   }
 
-  of(name: string): Aim | undefined {
+  of(name: string): NextTarget | undefined {
     const step = this.#targets(this.#newest)?.get(name)?.step;
     if (step === undefined) return undefined;
     const rollout = [this.#ahead.get(step), this.#newest].find((one) => this.#targets(one)?.has(name));
@@ -61,12 +61,12 @@ export class Aims {
     return rollout && target && { ...target, step, rollout: rollout.spec.number, skipped: isSkipped(rollout, name) };
   }
 
-  #targets(rollout: Rollout | undefined): Targets | undefined {
+  #targets(rollout: Rollout | undefined): NextTargets | undefined {
     return rollout && this.#plans.get(rollout.metadata.uid);
   }
 
   #keep(set: ApplicationSet, needed: Rollout[]): void {
-    const retry = this.desk.clock.now() >= this.#retryAt;
+    const retry = this.commands.clock.now() >= this.#retryAt;
     if (retry) this.#retryAt = Infinity;
     for (const [uid, targets] of this.#plans) {
       if ((retry && !targets) || !needed.some(({ metadata }) => metadata.uid === uid)) this.#plans.delete(uid);
@@ -78,8 +78,8 @@ export class Aims {
     const { uid } = rollout.metadata;
     this.#plans.set(uid, undefined);
     try {
-      const { applications } = await this.desk.plan(set, rollout);
-      const targets: Targets = new Map();
+      const { applications } = await this.commands.plan(set, rollout);
+      const targets: NextTargets = new Map();
       for (const [name, { step = '', target }] of applications) {
         if (target) targets.set(name, { step, digest: target.digest, revisions: target.revisions });
       }
@@ -87,7 +87,7 @@ export class Aims {
       this.problem = undefined;
     } catch (error) {
       this.problem = `Some applications are shown by their last ticket alone, since the plan of rollout ${rollout.spec.number} cannot be read: ${messageOf(error)}`;
-      this.#retryAt = this.desk.clock.now() + RETRY_AFTER;
+      this.#retryAt = this.commands.clock.now() + RETRY_AFTER;
     }
     this.onRead();
   }

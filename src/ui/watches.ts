@@ -16,7 +16,7 @@ import { WatchCache, withoutManagedFields, type Index } from '../kube/cache.js';
 import type { Clock } from '../lib/time.js';
 import { trimApplication } from './application-row.js';
 
-export interface World {
+export interface WatchOptions {
   api: KubeApi;
   clock: Clock;
   log: Logger;
@@ -35,7 +35,7 @@ export class KindWatch<T extends KubeObject> {
   readonly #caches: WatchCache<T>[];
   readonly #bySet: Index<T>[];
 
-  constructor({ namespace, ...world }: World, resources: Resource[], trim?: (object: T) => T) {
+  constructor({ namespace, ...world }: WatchOptions, resources: Resource[], trim?: (object: T) => T) {
     this.#caches = resources.map((resource) => new WatchCache<T>({ ...world, resource, scope: { namespace }, trim }));
     this.#bySet = this.#caches.map((cache) => cache.index((object) => [setKeyOf(object) ?? '']));
   }
@@ -89,7 +89,7 @@ export interface Watches {
   applications: KindWatch<Application>;
 }
 
-export function createWatches(world: World): Watches {
+export function createWatches(world: WatchOptions): Watches {
   return {
     sets: new KindWatch(world, [APPLICATION_SETS, ARGO_APPLICATION_SETS], (set) =>
       fromServer(withoutManagedFields(set)),

@@ -1,14 +1,14 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { Lanes } from '../../src/controller/engine/render/limiter.js';
-import { Slots } from '../../src/lib/concurrency/fair-semaphore.js';
+import { RenderLimiter } from '../../src/controller/engine/render/limiter.js';
+import { FairSemaphore } from '../../src/lib/concurrency/fair-semaphore.js';
 
 const repository = (index: number) => `https://git.example.test/${index}.git`;
 
 test.for([1, 100, 5000])(
   "a small set's render comes early among 5,000 of a set with %i repositories",
   async (repositories) => {
-    const [lanes, tools, done] = [new Lanes(), new Slots(2), []];
+    const [lanes, tools, done] = [new RenderLimiter(), new FairSemaphore(2), []];
     const render = (set, url) => lanes.run(url, set, () => tools.use(() => settle().then(() => done.push(set))));
     const huge = Array.from({ length: 5000 }, (_, index) => render('huge', repository(index % repositories)));
     await settle();
@@ -18,7 +18,7 @@ test.for([1, 100, 5000])(
 );
 
 test("a repository that hangs holds up none of its set's others", async () => {
-  const lanes = new Lanes();
+  const lanes = new RenderLimiter();
   let hanging = 0;
   for (let index = 0; index < 100; index++) void lanes.run(repository(0), 'set', () => new Promise(() => hanging++));
   expect(await lanes.run(repository(1), 'set', async () => 'rendered')).toBe('rendered');

@@ -3,10 +3,10 @@ import { describe, expect, test } from 'vitest';
 import { KnownClusters } from '../../src/api/cluster.js';
 import { LEASES } from '../../src/api/resources.js';
 import { serverOf } from '../../src/controller/engine/cluster/access.js';
-import { deal } from '../../src/controller/process/sharding/assign.js';
+import { assignShards } from '../../src/controller/process/sharding/assign.js';
 import { LEASE_NAME } from '../../src/controller/process/sharding/leases.js';
-import { Member } from '../../src/controller/process/sharding/member.js';
-import { Holding } from '../../src/controller/process/sharding/owned-shards.js';
+import { ShardMember } from '../../src/controller/process/sharding/member.js';
+import { OwnedShards } from '../../src/controller/process/sharding/owned-shards.js';
 import { ALL_SHARDS, SHARD_COUNT, shardOf } from '../../src/controller/process/sharding/shards.js';
 import { awaitEveryShard } from '../../src/controller/process/sharding/sole-leader.js';
 import { ApiError } from '../../src/kube/api.js';
@@ -56,21 +56,21 @@ describe('the deal', () => {
     ],
   ])('spreads clusters of %j applications from one replica over three', ([counts, expected]) => {
     const weights = weighing(...counts);
-    const dealt = deal(['a', 'b', 'c'], weights, deal(['a'], weights, new Map()));
+    const dealt = assignShards(['a', 'b', 'c'], weights, assignShards(['a'], weights, new Map()));
     expect(loads(dealt, weights).sort((a, b) => a - b)).toEqual(expected);
     expect([...dealt.values()].flatMap((shards) => [...shards]).sort((a, b) => a - b)).toEqual([...ALL_SHARDS]);
   });
 
   test('moves shards only to a newcomer, only from one that left, and not for a small change', () => {
-    const three = deal(['a', 'b', 'c'], FLEET, new Map());
-    const four = deal(['a', 'b', 'c', 'd'], FLEET, three);
+    const three = assignShards(['a', 'b', 'c'], FLEET, new Map());
+    const four = assignShards(['a', 'b', 'c', 'd'], FLEET, three);
     for (const replica of 'abc')
       expect([...three.get(replica)]).toEqual(expect.arrayContaining([...four.get(replica)]));
     expect(Math.max(...loads(four, FLEET)) - Math.min(...loads(four, FLEET))).toBeLessThanOrEqual(250);
-    const again = deal(['b', 'c', 'd'], FLEET, four);
+    const again = assignShards(['b', 'c', 'd'], FLEET, four);
     for (const replica of 'bcd')
       expect([...again.get(replica)]).toEqual(expect.arrayContaining([...four.get(replica)]));
-    expect(deal(['a', 'b', 'c'], new Map([...FLEET, [7, 200], [600, 1]]), three)).toEqual(three);
+    expect(assignShards(['a', 'b', 'c'], new Map([...FLEET, [7, 200], [600, 1]]), three)).toEqual(three);
   });
 });
 
@@ -125,10 +125,12 @@ function openWorld(seed = 0) {
     });
     const options = { api, clock, log, namespace, identity: `r${replicas.length}${sharing ? '_sharing' : ''}` };
     const election = new Election({ ...options, name: LEASE_NAME });
-    const holding = new Holding(clock);
+    const holding = new OwnedShards(clock);
     holding.onChange(() => changes++);
     const catchUp = () => new Promise<void>((resolve) => after(latency(), resolve));
-    const member = sharing ? new Member({ ...options, holding, weigh: () => weights, catchUp }) : undefined;
+    const member = sharing
+      ? new ShardMember({ ...options, ownedShards: holding, weigh: () => weights, catchUp })
+      : undefined;
     const die = () => void (replica.alive = false);
     let [sole, fenced] = [false, false];
     void (async () => {
@@ -145,13 +147,13 @@ function openWorld(seed = 0) {
       kill: die,
       async stop() {
         fenced = true;
-        await Promise.all([election.release(), member?.release()]);
+        await Promise.all([election.resign(), member?.resign()]);
         die();
       },
       /** The shards to which a write of this replica would get through. */
       writable() {
         if (!replica.alive || fenced) return NONE;
-        if (member) return member.seated ? holding.shards : NONE;
+        if (member) return member.holdsLease ? holding.shards : NONE;
         return sole && election.leading ? ALL_SHARDS : NONE;
       },
     });

@@ -1,10 +1,10 @@
 import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
-import { Admission, BURST, MAX_BODY_BYTES } from '../../src/controller/webhook/rate-limit.js';
+import { BURST, MAX_BODY_BYTES, RateLimit } from '../../src/controller/webhook/rate-limit.js';
 
 function setUp() {
   const clock = { time: 0, timers: [], now: () => clock.time, after: (_, due) => (clock.timers.push(due), () => {}) };
-  const admission = new Admission(clock);
+  const admission = new RateLimit(clock);
   const open = () => Object.assign(new PassThrough(), { headers: {} });
   const admit = (request = open().end('{}'), use = async (body) => body.length) =>
     admission.withBody(request, use).catch((error) => error.status ?? 'dropped');

@@ -40,7 +40,7 @@ describe.concurrent('a good release is not held up by', () => {
       spec: { storageClassName, accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
     });
     await t.push([claim, LATER_WAVE]);
-    await Promise.all([t.startEngine({ timings: { patience: 1200 } }), t.create()]);
+    await Promise.all([t.startEngine({ timings: { degradedAfter: 1200 } }), t.create()]);
     await t.start();
     await t.message('PersistentVolumeClaim data is Progressing');
     const binding = { provisioner: 'example.test/disk', volumeBindingMode: 'WaitForFirstConsumer' };
@@ -59,7 +59,7 @@ describe.concurrent('a good release is not held up by', () => {
     await t.push([object('v1', 'PersistentVolumeClaim', 'data', { spec })]);
     const proxy = await t.startProxy();
     proxy.refuse(({ path }) => path.includes('storageclasses'), 403);
-    await Promise.all([t.startEngine({ kubeconfig: proxy.kubeconfig, timings: { patience: 1200 } }), t.create()]);
+    await Promise.all([t.startEngine({ kubeconfig: proxy.kubeconfig, timings: { degradedAfter: 1200 } }), t.create()]);
     expect((await t.sync()).health.status).toBe('Progressing');
     const uid = await t.kubectl(['get', 'pvc/data', '--output=jsonpath={.metadata.uid}']);
     const involvedObject = { kind: 'PersistentVolumeClaim', namespace: t.namespace, name: 'data', uid };
@@ -119,7 +119,7 @@ describe.concurrent('a good release is not held up by', () => {
   test('pods that were crashing before it, while it may have mended their configuration', async ({ t }) => {
     const web = deployment('web', 'web:crash');
     await t.push([web, configMap('settings')]);
-    await Promise.all([t.startEngine({ timings: { patience: 3000 } }), t.create()]);
+    await Promise.all([t.startEngine({ timings: { degradedAfter: 3000 } }), t.create()]);
     await t.sync();
     await t.until(withHealth('Degraded', 'keeps crashing'));
     await t.push([web, configMap('settings', { key: 'mended' }), LATER_WAVE]);

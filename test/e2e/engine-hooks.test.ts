@@ -3,7 +3,6 @@ import { RESOURCES_FINALIZER } from '../../src/api/annotations.js';
 import { APPLICATIONS, CONFIG_MAPS } from '../../src/api/resources.js';
 import { HOOK_FINALIZER } from '../../src/sync/hooks.js';
 import { MANAGED, TRACKING_ID } from '../../src/sync/tracking.js';
-import type { FaultProxy } from '../support/fault-proxy.js';
 import {
   configMap,
   deployment,
@@ -14,6 +13,7 @@ import {
   test,
   withCondition,
 } from '../support/engine.js';
+import type { FaultProxy } from '../support/fault-proxy.js';
 
 /** What was really applied or deleted, in order. */
 function changes({ writes }: FaultProxy): string[] {
@@ -145,7 +145,7 @@ describe.concurrent('hooks and waves', () => {
   test('a hook that cannot pull its image fails the operation with that reason, and cannot start later', async ({
     t,
   }) => {
-    await t.startEngine({ timings: { patience: 1000 } });
+    await t.startEngine({ timings: { degradedAfter: 1000 } });
     await t.push([job('migrate', 'job:unpullable', { hook: 'PreSync' }), configMap('one')]);
     await t.create();
     expect(await t.sync()).toMatchObject({

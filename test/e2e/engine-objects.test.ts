@@ -153,7 +153,7 @@ describe.concurrent('pruning', () => {
 
       const proxy = await t.startProxy();
       const rule = proxy.breakDiscovery(groupOf(t), how);
-      await t.startEngine({ kubeconfig: proxy.kubeconfig, timings: { patience: 1000 } });
+      await t.startEngine({ kubeconfig: proxy.kubeconfig, timings: { degradedAfter: 1000 } });
       const unknown = await t.until(withCondition('ComparisonError', `kind Widget \\(${groupOf(t)}/v1\\) is unknown`));
       expect(unknown.status!.sync!.status).toBe('Unknown');
       await t.push([widget('plain'), stray, configMap('one')]);
@@ -208,7 +208,7 @@ describe.concurrent('waiting for health', () => {
 
     await engine.stop();
     await report('False', 'FailedGetScale');
-    await t.startEngine({ timings: { patience: 500 } });
+    await t.startEngine({ timings: { degradedAfter: 500 } });
     expect(await t.sync()).toMatchObject({
       phase: 'Failed',
       message: expect.stringMatching(/^HorizontalPodAutoscaler web is Degraded/),
@@ -238,7 +238,7 @@ describe.concurrent('waiting for health', () => {
 
   test('a kind that nothing defines fails the sync, unless its dry run is skipped and it appears', async ({ t }) => {
     const { crd, widget } = widgetKind(groupOf(t));
-    const engine = await t.startEngine({ timings: { patience: 500 } });
+    const engine = await t.startEngine({ timings: { degradedAfter: 500 } });
     await t.push([configMap('one'), widget('db')]);
     await t.create();
     expect(await t.sync()).toMatchObject({

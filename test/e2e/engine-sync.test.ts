@@ -223,7 +223,7 @@ describe.concurrent('an operation', () => {
   });
 
   test('fails with the reason of a pod that cannot pull, and a fix then passes', async ({ t }) => {
-    const engine = await t.startEngine({ timings: { patience: 1000 } });
+    const engine = await t.startEngine({ timings: { degradedAfter: 1000 } });
     await t.push([deployment('web', 'web:v1-unpullable'), configMap('late', {}, { 'sync-wave': '1' })]);
     await t.create();
     const reason = 'Deployment web is Degraded: container main cannot pull image web:v1-unpullable (ImagePullBackOff)';

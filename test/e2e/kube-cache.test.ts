@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { CONFIG_MAPS, CRDS } from '../../src/api/resources.js';
-import { sheddingOwnFields, WatchCache } from '../../src/kube/cache.js';
+import { resetManagedFields, WatchCache } from '../../src/kube/cache.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { widgetKind } from '../support/engine.js';
 import { configMap, log, test as kubeTest } from '../support/kube.js';
@@ -234,7 +234,7 @@ test("an update sheds the managedFields of an object that only we manage, and ke
 }) => {
   const { api, namespace } = t;
   const options = { api, clock: systemClock, log, resource: CONFIG_MAPS, scope: { namespace } };
-  const cache = new WatchCache({ ...options, trim: sheddingOwnFields });
+  const cache = new WatchCache({ ...options, trim: resetManagedFields });
   const managersAfterUpdates = async (name, fieldManager) => {
     const created = await cache.create(configMap(namespace, name, { value: '1', other: '1' }), { fieldManager });
     const updated = await cache.update({ ...created, data: { value: '2', other: '1' } });

@@ -6,7 +6,7 @@ import { systemClock } from '../../src/kube/clock.js';
 import { connect, connectCluster } from '../../src/kube/connect.js';
 import { Discovery } from '../../src/kube/discovery.js';
 import { EventRecorder } from '../../src/kube/events.js';
-import { Fence } from '../../src/kube/write-barrier.js';
+import { WriteBarrier } from '../../src/kube/write-barrier.js';
 import { mapLimit } from '../../src/lib/concurrency/map-limit.js';
 import { clusterSecret } from '../../src/sandbox/access.js';
 import { configMap, log, test } from '../support/kube.js';
@@ -123,7 +123,7 @@ test('open watches hold up no request', async ({ t, faulty }) => {
 
 test('a write that was queued when the lead was lost never leaves', async ({ t, faulty }) => {
   let leading = true;
-  const api = faulty.connect({ concurrency: 1, fence: new Fence(() => leading) });
+  const api = faulty.connect({ concurrency: 1, fence: new WriteBarrier(() => leading) });
   const slow = faulty.hold('/version');
   const read = api.read('/version');
   const write = api.create(CONFIG_MAPS, configMap(t.namespace, 'a'));

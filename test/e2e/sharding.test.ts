@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { APPLICATION_SETS, APPLICATIONS, CONFIG_MAPS, LEASES } from '../../src/api/resources.js';
-import { claimantOf } from '../../src/controller/process/sharding/leases.js';
+import { shardHolderOf } from '../../src/controller/process/sharding/leases.js';
 import { shardOf } from '../../src/controller/process/sharding/shards.js';
 import { configMap, job, SYNCED_AND_HEALTHY, test } from '../support/engine.js';
 import { samplesOf } from '../support/metrics.js';
@@ -87,7 +87,7 @@ test.concurrent(
     expect(await figures(replicas, 'fleetstep_engine_applications')).toEqual([2, 2, 2]);
     expect(await figures(replicas, 'fleetstep_leader')).toEqual([1, 0, 0]);
     const seat = await t.api.get(LEASES, { namespace: t.namespace, name: 'fleetstep-engine-0' });
-    const doomed = clusters.filter(({ shard }) => claimantOf(seat).shards.has(shard));
+    const doomed = clusters.filter(({ shard }) => shardHolderOf(seat).shards.has(shard));
 
     // It dies with one hook made but not recorded, and another run and deleted while its operation is still open.
     const cuts = [
@@ -152,7 +152,7 @@ test.concurrent('an application has one owner while its destination is unknown, 
   const replicas = await Promise.all([1, 2].map(() => t.startController({ args: [...SHARING, '--poll-interval=1h'] })));
   const held = async () => {
     const { items } = await t.api.list(LEASES, { namespace: t.namespace });
-    return items.flatMap((lease) => claimantOf(lease)?.shards ?? []);
+    return items.flatMap((lease) => shardHolderOf(lease)?.shards ?? []);
   };
   await t.eventually(async () => Math.min(...(await figures(replicas, 'fleetstep_engine_shards'))) > 400);
   const hands = await held();

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
-import { generate } from '../../src/generate/generate.js';
 import { MAX_ROWS } from '../../src/generate/evaluation.js';
+import { generate } from '../../src/generate/generate.js';
 import { clusterSecret, inputsOf } from '../support/generator-inputs.js';
 
 const repoURL = 'https://git.example.test/shop.git';
@@ -236,12 +236,12 @@ describe('size', () => {
   const numbered = (key, length) => list(...Array.from({ length }, (_, n) => ({ [key]: `${key}${n}` })));
 
   test('10,000 rows are generated with pauses for other work, and one look at the repository', async () => {
-    const inputs = inputsOf({ repos: { [repoURL]: { 'a.yaml': 'v: 1' } }, breathe: vi.fn(async () => {}) });
+    const inputs = inputsOf({ repos: { [repoURL]: { 'a.yaml': 'v: 1' } }, yieldToEventLoop: vi.fn(async () => {}) });
     const tree = vi.spyOn(inputs, 'tree');
     const set = setOf([matrix(numbered('id', 10_000), files('a.yaml', { values: { id: '{{ .id }}' } }))]);
     expect((await generate(set, inputs)).applications).toHaveLength(10_000);
     expect(tree).toHaveBeenCalledTimes(1);
-    expect(inputs.breathe).toHaveBeenCalled();
+    expect(inputs.yieldToEventLoop).toHaveBeenCalled();
   });
 
   test('a matrix of 100 million rows is refused before it is multiplied out', async () => {

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { copyFile, mkdir, readdir, readFile, realpath, symlink, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
-import { IMAGE_RELEASES } from '../../src/sandbox/downloads.js';
+import { IMAGE_DOWNLOADS } from '../../src/sandbox/downloads.js';
 import { listen, LOOPBACK } from '../../src/sandbox/ports.js';
 import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
@@ -75,10 +75,10 @@ async function addJsonnet(root: string) {
 }
 
 /** Packs each program as its maker does, and serves it under its maker's host and path. */
-async function startMirror(folder: string, programs: Record<keyof typeof IMAGE_RELEASES, string>) {
+async function startMirror(folder: string, programs: Record<keyof typeof IMAGE_DOWNLOADS, string>) {
   const archives = new Map<string, Buffer>();
   const checksums: string[] = [];
-  for (const [name, releases] of Object.entries(IMAGE_RELEASES)) {
+  for (const [name, releases] of Object.entries(IMAGE_DOWNLOADS)) {
     const { url, member } = releases[`${process.platform}-${process.arch}`];
     const [content, file] = [join(folder, `${name}-release`), join(folder, `${name}.tar.gz`)];
     await mkdir(dirname(join(content, member)), { recursive: true });

@@ -155,11 +155,11 @@ test("a proxy's error page is not quoted, and its 404 does not mean that the obj
   const { url } = await serve((_request, response) => response.writeHead(status).end(`request ${Math.random()}`));
   const get = () => cluster(url, {}).get(CONFIG_MAPS, { namespace: 'a', name: 'b' });
   await expect(get()).rejects.toMatchObject({
-    passing: true,
+    transient: true,
     message: `a proxy in front of ${url} answered 404 Not Found`,
   });
   status = 502;
-  await expect(get()).rejects.toMatchObject({ passing: true, message: `${url} answered 502 Bad Gateway` });
+  await expect(get()).rejects.toMatchObject({ transient: true, message: `${url} answered 502 Bad Gateway` });
 });
 
 test('a compressed answer is read', async () => {

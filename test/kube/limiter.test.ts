@@ -11,11 +11,11 @@ import { stoppedClock } from '../support/stopped-clock.js';
 function open(limits) {
   const [clock, sent] = [stoppedClock(), []];
   const limiter = new Limiter(limits, clock);
-  const send = (name, { hold = undefined, lane = undefined } = {}) =>
+  const send = (name, { hold = undefined, flow = undefined } = {}) =>
     limiter.run(
       async () => void sent.push(name),
       () => hold,
-      lane,
+      flow,
     );
   return { limiter, sent, send, advance: (by) => settle(clock.advance(by)) };
 }
@@ -100,8 +100,8 @@ test("a rate allows a burst of one second's requests, however long the rest befo
 
 test("a set's backlog holds up another's request by one turn", async () => {
   const { sent, send } = open({ concurrency: 1 });
-  const huge = Array.from({ length: 5000 }, () => send('huge', { lane: 'huge' }));
-  await Promise.all([...huge, send('small', { lane: 'small' })]);
+  const huge = Array.from({ length: 5000 }, () => send('huge', { flow: 'huge' }));
+  await Promise.all([...huge, send('small', { flow: 'small' })]);
   expect(sent.indexOf('small')).toBe(2);
 });
 

@@ -9,7 +9,7 @@ import { stoppedClock } from '../support/stopped-clock.js';
 const DONE = { kind: 'done' };
 
 /** A queue whose passes end when the test says so. */
-function open(concurrency = 2, laneOf?) {
+function open(concurrency = 2, flowOf?) {
   const [clock, registry, started, running] = [stoppedClock(), new Registry(), [], new Map()];
   const reconcile = (key) => {
     started.push(key);
@@ -22,7 +22,7 @@ function open(concurrency = 2, laneOf?) {
     registry,
     concurrency,
     reconcile,
-    laneOf,
+    flowOf,
   });
   const finish = (key, outcome = DONE) => settle(running.get(key)(outcome));
   const advance = (by) => settle(clock.advance(by));

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { openPlan } from '../../src/api/plan.js';
-import { releasedFor } from '../../src/rollout/application/targets.js';
+import { releasedTargetOf } from '../../src/rollout/application/targets.js';
 import { changeFrom, withDepartures } from '../../src/rollout/history/departures.js';
 import { History } from '../../src/rollout/history/history.js';
 
@@ -26,15 +26,15 @@ const rollout = (number: number, steps: string, phase = 'Completed') => {
 
 /** The plan after the Application `prod-b` has left. */
 function leave({ before = 'dev prod', after = before, was, generated = [], phase, mayBeEmpty = false }) {
-  const precedent = {
+  const input = {
     history: new History([rollout(1, before, phase)]),
     previous: openPlan({ applications: was ? [was] : [] }),
     steps: stepsOf(after),
     desired: { applications: new Map(generated.map((one, index) => [index, one])), mayBeEmpty },
     owned: new Map([['prod-b', entry('prod-b')]]),
   };
-  const plan = withDepartures(precedent, { complete: true, applications: [] });
-  return { ...plan.leavers![0], change: changeFrom(precedent, plan) };
+  const plan = withDepartures(input, { complete: true, applications: [] });
+  return { ...plan.leavers![0], change: changeFrom(input, plan) };
 }
 
 test.for([
@@ -71,7 +71,7 @@ test.for([
 ])('what an application missed is released to it, or not, if %s', ([, then, now, released]) => {
   const rollouts = [rollout(1, then[0]), rollout(2, now[0], 'Progressing')];
   const [earlier, later] = [then, now].map(([, a, b]) => openPlan({ applications: [entry('a', a), entry('b', b)] }));
-  const situation = {
+  const pipeline = {
     history: new History(rollouts),
     releases: [rollouts[0]],
     plans: new Map([
@@ -79,6 +79,6 @@ test.for([
       [2, later],
     ]),
   };
-  const isReleased = (ticket?) => releasedFor(situation, later.applications.get('b'), ticket) !== undefined;
+  const isReleased = (ticket?) => releasedTargetOf(pipeline, later.applications.get('b'), ticket) !== undefined;
   expect([isReleased(), isReleased({ digest: 'd', outcome: { state: 'Healthy' } })]).toEqual([released, true]);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { OPERATION_ID, REFRESH } from '../../src/api/annotations.js';
-import { judge } from '../../src/rollout/application/evaluate-ticket.js';
+import { evaluateTicket } from '../../src/rollout/application/evaluate-ticket.js';
 import { DEGRADED_GRACE } from '../../src/rollout/application/relapse.js';
 import { ARGO_CD, BUILTIN } from '../../src/rollout/engine.js';
 
@@ -34,9 +34,9 @@ const green = {
   sync: { status: 'Synced', revision: PIN, comparedTo: { source, destination: spec.destination } },
 };
 
-function hear(status, { annotations, operation, ...hearing } = {}) {
+function hear(status, { annotations, operation, ...input } = {}) {
   const application = { metadata: { name: 'web', annotations }, spec, operation, status: { ...green, ...status } };
-  return judge({
+  return evaluateTicket({
     application,
     ticket,
     engine: BUILTIN,
@@ -45,7 +45,7 @@ function hear(status, { annotations, operation, ...hearing } = {}) {
     deadline: 600_000,
     retries: 0,
     now: 1000,
-    ...hearing,
+    ...input,
   });
 }
 const outcomeOf = (...args) => hear(...args).ticket.outcome?.state;
@@ -159,13 +159,13 @@ describe('an engine that misses writes', () => {
   const unrefreshed = [{ operationState: result(ours) }, { annotations: { [REFRESH]: 'normal' }, ticket: confirming }];
 
   /** The seconds at which the ticket is written while nothing else happens, up to its outcome. */
-  function writes([status, hearing], engine) {
+  function writes([status, input], engine) {
     const seconds = [];
-    for (let now = 5000, { ticket } = hearing; !ticket.outcome;) {
-      const judged = hear(status, { ...hearing, engine, ticket, now });
-      if (judged.ticket === ticket) now = judged.wakeAt;
+    for (let now = 5000, { ticket } = input; !ticket.outcome;) {
+      const evaluated = hear(status, { ...input, engine, ticket, now });
+      if (evaluated.ticket === ticket) now = evaluated.wakeAt;
       else seconds.push(now / 1000);
-      ticket = judged.ticket;
+      ticket = evaluated.ticket;
     }
     return seconds;
   }

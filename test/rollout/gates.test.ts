@@ -45,11 +45,11 @@ test.each([
   [{ keep: 0, lose: 9, max: '100%' }, false],
   [{ keep: 9, lose: 1, max: 0 }, true],
 ])('the deletion guard, given %o, holds: %s', ({ keep, lose, max, mayBeEmpty }, held) => {
-  const situation = {
+  const pipeline = {
     set: { spec: { syncPolicy: { deletionGuard: { max } } } },
     desired: { applications: { size: keep }, mayBeEmpty },
   };
-  expect(guardObjection(situation, lose) !== undefined).toBe(held);
+  expect(guardObjection(pipeline, lose) !== undefined).toBe(held);
 });
 
 test.each([

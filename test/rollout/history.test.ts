@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { History } from '../../src/rollout/history/history.js';
 import { rollbackTarget } from '../../src/rollout/history/rollback.js';
-import { expired } from '../../src/rollout/status/rollout-phase.js';
+import { expiredRollouts } from '../../src/rollout/status/rollout-phase.js';
 
 const steps = ['dev', 'prod'];
 
@@ -67,5 +67,5 @@ test('a rollback by number takes only a plan that passed every step', () => {
 
 test('every Rollout that a step may take or last passed is kept, and ten more', () => {
   const history = historyOf(done, ...Array(12).fill(['Passed', 'Superseded']), ...Array(15).fill(offered));
-  expect(expired(history).map(({ spec }) => spec.number)).toEqual([2, 3]);
+  expect(expiredRollouts(history).map(({ spec }) => spec.number)).toEqual([2, 3]);
 });

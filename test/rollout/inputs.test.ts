@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { Evidence } from '../../src/rollout/history/input-evidence.js';
+import { InputEvidence } from '../../src/rollout/history/input-evidence.js';
 
 /** A target from words: `path@version` for what it reads, `*@version` for a whole repository, `name=value` for a parameter. */
 function target(words: string, values?: string) {
-  const split = (mark: string) => words.split(' ').flatMap((word) => (word.includes(mark) ? [word.split(mark)] : []));
+  const split = (flag: string) => words.split(' ').flatMap((word) => (word.includes(flag) ? [word.split(flag)] : []));
   const parameters = split('=').map(([name, value]) => ({ name, value }));
   const reads = split('@').map(([path, version]) => [path === '*' ? 'git' : `git//${path}`, version]);
   const spec = { project: 'default', destination: { name: words }, source: { helm: { parameters, values } } };
@@ -18,7 +18,7 @@ function objection(earlier: Record<string, string[]>, before: string | undefined
     })),
   );
   const change = { target: target(after), known: before ? [target(before)] : [] };
-  return new Evidence(readers).objectionTo(change, () => true)?.input;
+  return new InputEvidence(readers).objectionTo(change, () => true)?.input;
 }
 
 const TAG = 'the value spec.source.helm.parameters[tag].value';
@@ -88,7 +88,7 @@ test.for([
 });
 
 test('a line of inline values is an input of its own, and is named but never shown', () => {
-  const evidence = new Evidence([{ verdict: 'unproven', target: target('chart@1', 'env: dev\ntoken: new') }]);
+  const evidence = new InputEvidence([{ verdict: 'unproven', target: target('chart@1', 'env: dev\ntoken: new') }]);
   const change = {
     target: target('chart@1', 'env: prod\ntoken: new'),
     known: [target('chart@1', 'env: prod\ntoken: old')],
@@ -98,7 +98,7 @@ test('a line of inline values is an input of its own, and is named but never sho
 
 test('a plan that records no files counts every value as changed', () => {
   const bare = (path: string) => ({ spec: { project: 'default', destination: {}, source: { path } } });
-  const evidence = new Evidence([
+  const evidence = new InputEvidence([
     { verdict: 'unproven', target: bare('cart') },
     { verdict: 'passed', target: bare('search') },
   ]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgePassed } from '../../src/rollout/application/relapse.js';
+import { evaluatePassed } from '../../src/rollout/application/relapse.js';
 import { BUILTIN } from '../../src/rollout/engine.js';
 
 const HEALTH = {
@@ -24,7 +24,7 @@ function play(events: string) {
     if (word === 'retry') retries += 1;
     else if (word === 'blip' || (word && HEALTH[word] !== HEALTH[state])) changes += 1;
     if (word in HEALTH) state = word;
-    const checkup = {
+    const input = {
       application: {
         status: {
           health: { status: HEALTH[state], lastTransitionTime: String(changes) },
@@ -38,10 +38,10 @@ function play(events: string) {
       retry: retries > 0 ? `2.${retries}` : undefined,
       now: Number(second) * 1000,
     };
-    ticket = judgePassed({ ...checkup, ticket }).ticket;
-    const judgement = judgePassed({ ...checkup, ticket });
-    expect(judgement.ticket, 'one write settles it').toBe(ticket);
-    verdict = judgement.reason ?? judgement.state;
+    ticket = evaluatePassed({ ...input, ticket }).ticket;
+    const evaluation = evaluatePassed({ ...input, ticket });
+    expect(evaluation.ticket, 'one write settles it').toBe(ticket);
+    verdict = evaluation.reason ?? evaluation.state;
   }
   return verdict;
 }

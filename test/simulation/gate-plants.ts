@@ -17,17 +17,17 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
     fault: 'a step that passes without an application releases its target all the same',
     needs: tells('typo'),
     patches: {
-      ...replacing('assignments', 'isSameStep', '() => true'),
-      ...replacing('gates/emptiness', 'desertionOf', '() => undefined'),
+      ...replacing('application/targets', 'isSameStep', '() => true'),
+      ...replacing('gates/empty-step', 'desertionOf', '() => undefined'),
     },
   },
   unapproved: {
     fault: 'a leaver needs no approval',
     needs: (scenario) => tells('leaver')(scenario) && scenario.steps[1].approval,
     patches: replacing(
-      'assess-leaver',
-      'leavingOf',
-      `(...given) => { const found = real(...given); return found && { ...found, marks: found.marks.filter((mark) => mark !== 'departing') }; }`,
+      'application/assess-leaver',
+      'assessDeparture',
+      `(...given) => { const found = real(...given); return found && { ...found, flags: found.flags.filter((flag) => flag !== 'departing') }; }`,
     ),
   },
   window: {
@@ -54,8 +54,8 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
     fault: "a delete does not wait for its project's windows",
     needs: tells('leaver', 'freeze'),
     patches: replacing(
-      'assess-leaver',
-      'unwanted',
+      'application/assess-leaver',
+      'assessUnwanted',
       '(situation, ...rest) => real({ ...situation, project: () => undefined }, ...rest)',
     ),
   },
@@ -80,7 +80,7 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
   dropout: {
     fault: 'a failure is forgotten when its application leaves the step',
     needs: tells('budget', 'remove'),
-    patches: replacing('departures', 'dropoutsOf', '() => []'),
+    patches: replacing('history/departures', 'dropoutsOf', '() => []'),
   },
   frozen: {
     fault: 'a frozen application has no say on what it would read',
@@ -94,17 +94,17 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
   joiners: {
     fault: 'the newcomers on a cluster all start at once',
     needs: tells('joiners'),
-    patches: replacing('newcomers', 'predecessorOf', '() => undefined'),
+    patches: replacing('application/newcomers', 'predecessorOf', '() => undefined'),
   },
   flapping: {
     fault: 'a moment of health ends a relapse',
     needs: tells('flapping'),
-    patches: replacing('relapse', 'recovering', '() => undefined'),
+    patches: replacing('application/relapse', 'recovering', '() => undefined'),
   },
   unready: {
     fault: 'an application without pods counts only at its deadline',
     needs: tells('flapping'),
-    patches: replacing('relapse', 'reportedAvailability', `() => ({ kind: 'available' })`),
+    patches: replacing('application/relapse', 'reportedAvailability', `() => ({ kind: 'available' })`),
   },
   checks: {
     fault: 'a check that has failed stops nothing',
@@ -118,7 +118,7 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
   held: {
     fault: 'a held application goes with its set',
     needs: ({ epilogue }) => epilogue === 'heldTeardown',
-    patches: replacing('keeper', 'withKeeper', '(application) => application'),
+    patches: replacing('application/namespace-owner', 'withNamespaceOwner', '(application) => application'),
   },
 };
 

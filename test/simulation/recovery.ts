@@ -53,10 +53,10 @@ function refill(world: World, step: string) {
 
 /** Does what an operator would on reading status: only the things that wait for a person. */
 async function attend(world: World) {
-  const { desk, home, set } = world;
+  const { commands, home, set } = world;
   const { steps = [], heldDeletions } = set!.status ?? {};
-  if (set!.metadata.annotations?.[PAUSED]) await command(world, resume(desk, SET));
-  if (heldDeletions) await command(world, confirmDeletion(desk, SET));
+  if (set!.metadata.annotations?.[PAUSED]) await command(world, resume(commands, SET));
+  if (heldDeletions) await command(world, confirmDeletion(commands, SET));
   if (Object.values(world.era.fleet).some((env) => env.endsWith('~')))
     return relabel(world, (env) => env.replace('~', ''));
   const deserted = steps.find(({ reason }) => reason === 'StepDeserted');
@@ -78,12 +78,13 @@ async function attend(world: World) {
     const failing = status?.steps?.filter(
       ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
     );
-    if (failing?.some(({ rollout }) => rollout === status!.rollout)) await command(world, retry(desk, metadata.name));
+    if (failing?.some(({ rollout }) => rollout === status!.rollout))
+      await command(world, retry(commands, metadata.name));
   }
 
   for (const application of home.all<Application>(APPLICATIONS)) {
     const { metadata, status } = application;
-    if (metadata.annotations?.[HOLD]) await command(world, unhold(desk, metadata.name));
+    if (metadata.annotations?.[HOLD]) await command(world, unhold(commands, metadata.name));
     const ticket = ticketOn(application);
     const drifted = ticket?.outcome?.state === 'Healthy' && status?.sync?.status === 'OutOfSync';
     // An automated sync that people have terminated is not repeated, and says so.
@@ -93,7 +94,7 @@ async function attend(world: World) {
     const unsynced = byHand && ticket.outcome?.state !== 'Healthy';
     // A manual ticket has no deadline, so it is for people to end a sync of theirs that hangs.
     const hangs = application.operation && ticket?.kind === 'manual' && !ticket.outcome && isHung(world, application);
-    if (hangs) await command(world, terminate(desk, metadata.name));
+    if (hangs) await command(world, terminate(commands, metadata.name));
     else if (unsynced || (drifted && !heals)) await sync(world, metadata.name);
   }
 }
@@ -161,7 +162,7 @@ const EPILOGUES = {
 
   async heldTeardown({ world }: Ledger) {
     const [held] = Object.keys(world.era.fleet);
-    if (held) await command(world, hold(world.desk, held, {}));
+    if (held) await command(world, hold(world.commands, held, {}));
     await tearDown(world);
     if (held && !(world.application(held) && world.destination.get(DEPLOYMENTS, inApps(held))))
       world.violate('Gates', `${held} is held, and was deleted with its set`);

@@ -30,7 +30,7 @@ test('credentials reach another host that serves a chart only with passCredentia
 
 test.each([503, 200])('a chart repository that answers %i with a web page is an outage', async (status) => {
   const { url: repoURL } = await serve((_, response) => response.writeHead(status).end('<h1>Back soon</h1>'));
-  expect((await failureOf(openSources().render({ repoURL, chart: 'web', targetRevision: '*' }))).passing).toBe(true);
+  expect((await failureOf(openSources().render({ repoURL, chart: 'web', targetRevision: '*' }))).transient).toBe(true);
 });
 
 test("an index's stale digest is passed over, but the archive must be of the pinned version", async () => {

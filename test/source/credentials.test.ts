@@ -67,7 +67,7 @@ test('a password opens a private repository, and stays out of arguments and mess
 
   const wrong = await failureOf(names({ repoURL: repoURL.replace('//', '//deploy:mistaken@') }));
   expect(wrong).toEqual({
-    passing: false,
+    transient: false,
     message: `${server.url}/repo.git: access denied; check the repository's Secret`,
   });
 });
@@ -166,7 +166,7 @@ test.each([{}, { forceHttpBasicAuth: 'true' }])(
 test('https needs the private CA from argocd-tls-certs-cm, or insecure', async () => {
   const { server, repoURL } = await serve(FILES, { tls: true });
   expect(await failureOf(openSources().names({ repoURL }))).toEqual({
-    passing: false,
+    transient: false,
     message: expect.stringContaining('argocd-tls-certs-cm'),
   });
   expect(

@@ -226,7 +226,7 @@ test('a cache directory that cannot be written gives the right result or an outa
   const { names } = openFiles(chart('web'), { cacheDir: join(partly.cacheDir, 'content', 'below') });
   for (const unusable of [source, { repoURL, path: 'plain' }]) {
     expect(await failureOf(names(unusable))).toEqual({
-      passing: true,
+      transient: true,
       message: 'cannot use the cache directory: ENOTDIR',
     });
   }

@@ -41,7 +41,7 @@ test.each([
 ])('a bad manifest fails the render and is named: %s %#', async (name, text, named) => {
   const { render } = openFiles({ 'app/good.yaml': configMap('good'), [`app/${name}`]: text });
   expect(await failureOf(render({ repoURL, path: 'app' }))).toEqual({
-    passing: false,
+    transient: false,
     message: expect.stringContaining(named),
   });
 });

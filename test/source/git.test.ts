@@ -147,7 +147,7 @@ test('past its limit the cache drops the repository that was used longest ago, a
 test('a repository over the limit is refused and not fetched twice, and one that only grew is fetched afresh', async () => {
   const { server, repo, repoURL, first } = await serve(bulky('a', 150));
   const { names, cacheDir } = openSources({ limits: { gitCache: 100 * 1024 } });
-  const refusal = { passing: false, message: expect.stringContaining("over the Git cache's limit of 102400 bytes") };
+  const refusal = { transient: false, message: expect.stringContaining("over the Git cache's limit of 102400 bytes") };
   expect(await failureOf(names({ repoURL, targetRevision: first }))).toEqual(refusal);
   const asked = server.requests.length;
   expect(await failureOf(names({ repoURL, targetRevision: first }))).toEqual(refusal);
@@ -156,7 +156,7 @@ test('a repository over the limit is refused and not fetched twice, and one that
   await repo.forcePush(bulky('b', 60));
   expect(await names({ repoURL, path: 'app' })).toEqual(['b']);
   await repo.forcePush(bulky('c', 60));
-  expect(await failureOf(names({ repoURL, path: 'app' }))).toMatchObject({ passing: true });
+  expect(await failureOf(names({ repoURL, path: 'app' }))).toMatchObject({ transient: true });
   expect(await names({ repoURL, path: 'app' })).toEqual(['c']);
 });
 
@@ -192,7 +192,7 @@ test.each([true, 'reset', 'hang'])(
     const { names } = openSources({ limits: outage === 'hang' ? { lookupTime: 200 } : {} });
     server.outage = outage;
     const failure = await failureOf(names({ repoURL, path: 'app' }));
-    expect(failure).toEqual({ passing: true, message: expect.stringContaining(repoURL) });
+    expect(failure).toEqual({ transient: true, message: expect.stringContaining(repoURL) });
     if (outage !== 'reset') expect(await failureOf(names({ repoURL, path: 'app' }))).toEqual(failure);
     server.outage = false;
     if (outage !== 'hang') expect(await names({ repoURL, path: 'app' })).toEqual(['a']);
@@ -206,9 +206,9 @@ test('G1: a web page in place of Git, and a refused connection, are outages', as
   const repoURL = `http://127.0.0.1:${await listen(page)}/repo.git`;
   onTestFinished(() => void page.close());
   const { names } = openSources();
-  expect((await failureOf(names({ repoURL }))).passing).toBe(true);
+  expect((await failureOf(names({ repoURL }))).transient).toBe(true);
   page.close().closeAllConnections();
-  expect(await failureOf(names({ repoURL }))).toEqual({ passing: true, message: expect.not.stringMatching(/\d ms/) });
+  expect(await failureOf(names({ repoURL }))).toEqual({ transient: true, message: expect.not.stringMatching(/\d ms/) });
 });
 
 test('a missing repository, ref, commit or path is named, and is no outage', async () => {
@@ -222,7 +222,7 @@ test('a missing repository, ref, commit or path is named, and is no outage', asy
     [{ repoURL, path: 'gone' }, 'has no directory gone'],
     [{ repoURL, path: '../app' }, 'outside the repository'],
   ]) {
-    expect(await failureOf(inputs(source))).toEqual({ passing: false, message: expect.stringContaining(named) });
+    expect(await failureOf(inputs(source))).toEqual({ transient: false, message: expect.stringContaining(named) });
   }
 });
 

@@ -161,7 +161,7 @@ test.each([
 ])('refuses %j with %j', async (helm, files, cause) => {
   const { render, cacheDir } = openFiles({ ...chart('web'), ...files });
   const failure = await failureOf(render(source(helm)));
-  expect(failure).toEqual({ passing: false, message: expect.stringContaining(cause) });
+  expect(failure).toEqual({ transient: false, message: expect.stringContaining(cause) });
   expect(failure.message).not.toContain(cacheDir);
 });
 

@@ -91,7 +91,7 @@ test.each([
 ])('refuses %j', async (options, cause) => {
   const { render, cacheDir } = openFiles(FILES);
   const failure = await failureOf(render(source(options)));
-  expect(failure).toEqual({ passing: false, message: expect.stringContaining(cause) });
+  expect(failure).toEqual({ transient: false, message: expect.stringContaining(cause) });
   expect(failure.message).not.toContain(cacheDir);
 });
 

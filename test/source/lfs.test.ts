@@ -44,7 +44,7 @@ test('a pointer is never taken for a file without manifests', async () => {
   await expect(open({}).names({ repoURL, path: 'app' })).rejects.toThrow('a.yaml is in Git LFS: set enableLfs');
   await expect(open({}).names({ repoURL, path: 'web' })).rejects.toThrow('values.yaml');
   expect(await failureOf(open({ enableLfs: 'true' }).names({ repoURL, path: 'lost' }))).toEqual({
-    passing: false,
+    transient: false,
     message: `lost/b.yaml is in Git LFS, but ${repoURL} does not have its content`,
   });
 });

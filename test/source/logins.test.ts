@@ -88,7 +88,7 @@ describe('a GitHub App', () => {
   test('says where it is not installed', async () => {
     const { names } = await openGitHub(others, {});
     expect(await failureOf(names())).toEqual({
-      passing: false,
+      transient: false,
       message: expect.stringContaining('not installed on acme'),
     });
   });
@@ -126,11 +126,11 @@ describe('gcpServiceAccountKey', () => {
   test.each([
     [400, false],
     [503, true],
-  ])('an answer of %i names the account and quotes nothing', async (status, passing) => {
+  ])('an answer of %i names the account and quotes nothing', async (status, transient) => {
     const { service, fields } = await openGoogle(status);
     const { repoURL } = await serve(FILES);
     expect(await failureOf(withSecret(repoURL, fields).names({ repoURL }))).toEqual({
-      passing,
+      transient,
       message: `the service account ${email} got no token from ${service.url}/token: HTTP ${status} invalid_grant`,
     });
   });

@@ -137,7 +137,7 @@ describe.each(['git', 'a chart repository'])('%s', (caller) => {
     const { port } = await startEstate();
     vi.stubEnv('GIT_SSL_CAINFO', join(temporaryDirectory(), 'absent.pem'));
     expect(await failureOf(call(`127.0.0.1:${port}`))).toEqual({
-      passing: false,
+      transient: false,
       message: expect.stringContaining('no certificate can be read from GIT_SSL_CAINFO'),
     });
   });

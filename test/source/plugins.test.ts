@@ -71,7 +71,7 @@ describe('with sidecars', () => {
     const { render } = open({ 'db.sops.yaml': await stranger.encrypt(secret('x')) });
     expect(await failureOf(render({ repoURL }))).toEqual({
       message: expect.stringMatching(/plugin sops failed \(exit status 128\): Failed to get the data key/),
-      passing: false,
+      transient: false,
     });
   });
 
@@ -100,7 +100,7 @@ describe('with sidecars', () => {
     [{ name: 'sops' }, 'the discovery rule of plugin sops does not match .'],
   ])('the plugin block %j is refused, not read as plain files', async ([plugin, message]) => {
     const failure = await failureOf(open({ 'a.yaml': configMap('a') }).render({ repoURL, plugin }));
-    expect(failure).toEqual({ message: expect.stringContaining(message), passing: false });
+    expect(failure).toEqual({ message: expect.stringContaining(message), transient: false });
   });
 
   test('init runs first, in the source’s folder of the whole repository', async () => {
@@ -201,7 +201,7 @@ describe('with sidecars', () => {
     ['is sent too much, unpacked', `# ${'a'.repeat(3000)}`, { checkoutSize: 2000 }, 'are over the limit of 2000 bytes'],
   ])('a plugin that %s is stopped at the limit', async ([, script, limits, message]) => {
     const failure = await failureOf(open({ 'run.sh': script }, { limits }).render(SCRIPT));
-    expect(failure).toEqual({ message: expect.stringContaining(message), passing: false });
+    expect(failure).toEqual({ message: expect.stringContaining(message), transient: false });
   });
 
   test.for([
@@ -212,7 +212,7 @@ describe('with sidecars', () => {
     ['prints no manifest', "echo 'password: hunter2'", 'the output of plugin script-v1 has no kind'],
   ])('a plugin that %s gives an error without its values', async ([, script, message]) => {
     const failure = await failureOf(open({ 'run.sh': script }).render(SCRIPT));
-    expect(failure).toEqual({ message: expect.stringContaining(message), passing: false });
+    expect(failure).toEqual({ message: expect.stringContaining(message), transient: false });
     expect(failure.message).not.toContain('hunter2');
   });
 
@@ -234,12 +234,12 @@ test('a source waits for a sidecar that has yet to start or has stopped, and is 
   const { names } = openFiles({ 'a.yaml': configMap('raw') }, { pluginSocketDir: sidecars.socketDir, pluginCount: 1 });
   expect(await failureOf(names({ repoURL }))).toEqual({
     message: expect.stringContaining('only 0 of the 1 plugin sidecars have started'),
-    passing: true,
+    transient: true,
   });
 
   const first = await sidecars.start(config('first'));
   expect(await names({ repoURL })).toEqual(['first']);
-  const outage = { message: expect.stringContaining('plugin any does not answer'), passing: true };
+  const outage = { message: expect.stringContaining('plugin any does not answer'), transient: true };
   await first.kill();
   expect(await failureOf(names({ repoURL }))).toEqual(outage);
   rmSync(join(sidecars.socketDir, 'any.sock'));

@@ -70,7 +70,7 @@ test('a chart repository: ranges pin to versions, and a fetched version needs no
     await snapshot.holds(source('*'), '1.3.0', 'default'),
   ]).toEqual([true, false]);
   for (const missing of ['3.x', '3.0.0'])
-    expect(await failureOf(at(missing))).toEqual({ passing: false, message: expect.stringContaining(missing) });
+    expect(await failureOf(at(missing))).toEqual({ transient: false, message: expect.stringContaining(missing) });
   await expect(render(source('1.2.0'), { project: 'other' })).rejects.toThrow('access denied');
 
   const revoked = [repositorySecret('charts', { ...secrets[0].stringData, password: 'revoked' })];
@@ -188,12 +188,12 @@ test('Git over ssh needs the key and a known host', async () => {
   expect(await names({ ...key, insecure: 'true' }, '')).toEqual(['a']);
   for (const knownHosts of ['', `[127.0.0.1]:${port} ${publicKey}`]) {
     expect(await failureOf(names(key, knownHosts))).toEqual({
-      passing: false,
+      transient: false,
       message: expect.stringContaining('argocd-ssh-known-hosts-cm'),
     });
   }
   expect(await failureOf(names({}, scanned))).toEqual({
-    passing: false,
+    transient: false,
     message: expect.stringContaining('access denied'),
   });
 });

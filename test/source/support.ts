@@ -9,8 +9,8 @@ import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/kube/clock.js';
 import { startGitServer } from '../../src/sandbox/git-server.js';
 import { ensurePrograms } from '../../src/sandbox/programs.js';
-import { SourceError } from '../../src/source/sources.js';
 import { createSources, type SourcesOptions } from '../../src/source/create.js';
+import { SourceError } from '../../src/source/sources.js';
 
 export const REPO = 'https://git.example.test/repo.git';
 export const { paths: PROGRAMS } = await ensurePrograms(['helm', 'kustomize']);
@@ -113,7 +113,7 @@ export async function failureOf(promise) {
     (reason) => reason,
   );
   expect(error).toBeInstanceOf(SourceError);
-  return { message: error.message, passing: error.passing };
+  return { message: error.message, transient: error.transient };
 }
 
 export async function archive(files) {

@@ -8,7 +8,7 @@ import { resourcesOf, type Finding } from '../../src/sync/comparison.js';
 import { generatedName, hookTypesOf } from '../../src/sync/hooks.js';
 import { refOf } from '../../src/sync/identity.js';
 import { decodeInventory, encodeInventory, including } from '../../src/sync/inventory.js';
-import { kindsIn, placeAll, type KindAnswer } from '../../src/sync/objects.js';
+import { kindsIn, mapResources, type KindAnswer } from '../../src/sync/objects.js';
 import {
   afterAttempt,
   begin,
@@ -17,7 +17,7 @@ import {
   requestedSources,
   retryAt,
 } from '../../src/sync/operation-state.js';
-import { condemns, isPassing } from '../../src/sync/refusal.js';
+import { isPermanentRejection, isTransient } from '../../src/sync/refusal.js';
 import { marked, ownerOf, trackingFor } from '../../src/sync/tracking.js';
 import { planSync } from '../../src/sync/waves.js';
 
@@ -41,7 +41,11 @@ function place(manifests: Manifest[]) {
           kind: 'served',
           resource: { group: '', version: 'v1', kind, plural: `${kind}s`, namespaced: kind !== 'Namespace' },
         };
-  return placeAll(manifests, new Map([...kindsIn(manifests)].map(([key, { kind }]) => [key, answer(kind)])), tracking);
+  return mapResources(
+    manifests,
+    new Map([...kindsIn(manifests)].map(([key, { kind }]) => [key, answer(kind)])),
+    tracking,
+  );
 }
 
 const source = { repoURL: 'https://git.example.test/shop', path: '.' };
@@ -60,7 +64,7 @@ describe('a render', () => {
       manifest('Pod', 'check', { [HOOK]: 'PreSync', [WAVE]: '-2' }),
     ]);
     const [first] = planSync(targets, {}, { revision: 'abc', startedAt: timestamp(NOW) });
-    expect([first!.stage, first!.wave, first!.targets.map(({ ref }) => ref.name)]).toEqual([
+    expect([first!.stage, first!.wave, first!.objects.map(({ ref }) => ref.name)]).toEqual([
       'PreSync',
       -2,
       ['prod', 'check'],
@@ -222,7 +226,10 @@ describe("the API server's refusal", () => {
     [400, 'admission webhook "a" denied the request: no', false, false],
     [404, 'namespaces "a" not found', false, false],
     [403, 'User "a" cannot patch resource "pods"', false, true],
-  ] as const)('%i "%s" passes: %s; fails a dry run: %s', ([status, message, passing, condemning]) => {
-    expect([isPassing({ status, message }), condemns({ status, message })]).toEqual([passing, condemning]);
+  ] as const)('%i "%s" passes: %s; fails a dry run: %s', ([status, message, transient, condemning]) => {
+    expect([isTransient({ status, message }), isPermanentRejection({ status, message })]).toEqual([
+      transient,
+      condemning,
+    ]);
   });
 });

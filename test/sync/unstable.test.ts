@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { placeAll, type KindAnswers } from '../../src/sync/objects.js';
+import { mapResources, type KindAnswers } from '../../src/sync/objects.js';
 import { trackingFor } from '../../src/sync/tracking.js';
 import { withLiveValues } from '../../src/sync/unstable/steady.js';
 
@@ -13,7 +13,7 @@ const map = (value: unknown, name = 'one') => ({
 });
 
 function applied(first, again, live) {
-  const targets = placeAll(first, KINDS, trackingFor('app', 'web'), { again });
+  const targets = mapResources(first, KINDS, trackingFor('app', 'web'), { again });
   const { objects } = withLiveValues(targets, ({ ref }) => live.find(({ metadata }) => metadata.name === ref.name), {
     restarts: true,
   });

@@ -28,13 +28,13 @@ function agree(mine: Answer, theirs: Answer): boolean {
 describe("generated templates give what Helm's tpl gives", () => {
   test.each(Object.entries(generated))('%s', { timeout: 300_000 }, async (_, arbitrary) => {
     const templates = [...new Set(fc.sample(arbitrary, { seed: SEED, numRuns: CASES }))];
-    const passing = templates.filter((template) => 'text' in ours(template));
+    const transient = templates.filter((template) => 'text' in ours(template));
     const failing = templates.filter((template) => 'error' in ours(template)).slice(0, FAILING_CASES);
-    expect(passing.length).toBeGreaterThan(templates.length / 4);
+    expect(transient.length).toBeGreaterThan(templates.length / 4);
 
-    const answers = await helmTpl(passing, ROW);
+    const answers = await helmTpl(transient, ROW);
     for (const template of failing) answers.push(...(await helmTpl([template], ROW)));
-    const differences = [...passing, ...failing]
+    const differences = [...transient, ...failing]
       .map((template, index) => ({ template, ours: ours(template), helm: answers[index] }))
       .filter((result) => !agree(result.ours, result.helm));
     expect(differences).toEqual([]);

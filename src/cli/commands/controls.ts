@@ -1,11 +1,11 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { z } from 'zod';
 import { hold, skip, unhold } from '../../commands/application-commands.js';
-import type { Desk } from '../../commands/client.js';
+import type { CommandClient } from '../../commands/client.js';
 import { abort, approve, confirmDeletion, expedite, pause, resume, retry } from '../../commands/set-commands.js';
 import { parseDuration } from '../../lib/time.js';
 import { durationArgument, rolloutArgument } from '../arguments.js';
-import { withDesk } from '../command-client.js';
+import { withClient } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
 import { printable } from '../text.js';
 
@@ -34,20 +34,20 @@ export function register(program: Command): void {
   const control = (
     usage: string,
     description: string,
-    act: (desk: Desk, name: string, options: Options) => Promise<string>,
+    act: (commands: CommandClient, name: string, options: Options) => Promise<string>,
   ): Command =>
     addConnectionOptions(program.command(usage))
       .description(description)
       .action((name: string, options: Options) =>
-        withDesk(options, async (desk) => console.log(printable(await act(desk, name, options)))),
+        withClient(options, async (commands) => console.log(printable(await act(commands, name, options)))),
       );
   const reason = (): Option => new Option('--reason <text>', 'why, for the record');
   const step = (): Option => new Option('--step <name>', 'the step (default: the only one that waits)');
   const rollout = (fallback: string): Option =>
     new Option('--rollout <number>', `the rollout (default: ${fallback})`).argParser(rolloutArgument);
 
-  control('pause <set>', 'Start no more applications. Running operations finish', (desk, name, options) =>
-    pause(desk, name, options.reason),
+  control('pause <set>', 'Start no more applications. Running operations finish', (commands, name, options) =>
+    pause(commands, name, options.reason),
   ).addOption(reason());
   control('resume <set>', 'Lift a pause', resume);
   control('approve <set>', 'Let a step start one rollout', approve)
@@ -67,10 +67,10 @@ export function register(program: Command): void {
   control('skip <application>', 'Leave an application out of the present rollout', skip)
     .option('--set <name>', 'its set, if the application has not been created yet')
     .addOption(reason());
-  control('hold <application>', 'Leave an application out of rollouts and self-heal', (desk, name, options) =>
-    hold(desk, name, {
+  control('hold <application>', 'Leave an application out of rollouts and self-heal', (commands, name, options) =>
+    hold(commands, name, {
       reason: options.reason,
-      until: options.for === undefined ? options.until : desk.clock.now() + options.for,
+      until: options.for === undefined ? options.until : commands.clock.now() + options.for,
     }),
   )
     .addOption(

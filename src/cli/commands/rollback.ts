@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { shortRevisions } from '../../api/revisions.js';
 import { previewRollback, requestRollback, type RollbackPreview } from '../../commands/rollback.js';
 import { rolloutArgument } from '../arguments.js';
-import { withDesk } from '../command-client.js';
+import { withClient } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
 import { describePins } from '../status-view.js';
 import { columns, printable } from '../text.js';
@@ -31,13 +31,13 @@ async function confirmed(): Promise<boolean> {
 }
 
 function rollback(name: string, options: Options): Promise<void> {
-  return withDesk(options, async (desk) => {
-    const preview = await previewRollback(desk, name, options.to);
+  return withClient(options, async (commands) => {
+    const preview = await previewRollback(commands, name, options.to);
     console.log(renderPreview(preview));
     if (options.dryRun) return;
     if (process.stdin.isTTY && process.stdout.isTTY && !options.yes && !(await confirmed()))
       throw new Error('nothing was changed');
-    console.log(await requestRollback(desk, preview, options.reason));
+    console.log(await requestRollback(commands, preview, options.reason));
   });
 }
 

@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
 import type { ApplicationSet } from '../../api/application-set.js';
-import type { Desk } from '../../commands/client.js';
+import type { CommandClient } from '../../commands/client.js';
 import { rollingSet } from '../../commands/set-commands.js';
 import type { History } from '../../rollout/history/history.js';
-import { withDesk } from '../command-client.js';
+import { withClient } from '../command-client.js';
 import { addConnectionOptions, connectionFlags, type ConnectionOptions } from '../connection.js';
 import { followSet, followSets } from '../follow.js';
 import { renderHistory } from '../history-view.js';
@@ -17,53 +17,54 @@ type Options = ConnectionOptions & { output?: Output; watch?: boolean; allNamesp
 /** A watch prints one document after another. */
 const asDocument = (text: string, output?: Output): string => (output === 'yaml' ? `---\n${text}` : text);
 
-async function showSets(desk: Desk, { output, watch, allNamespaces = false }: Options): Promise<void> {
-  const namespace = allNamespaces ? undefined : desk.namespace;
+async function showSets(commands: CommandClient, { output, watch, allNamespaces = false }: Options): Promise<void> {
+  const namespace = allNamespaces ? undefined : commands.namespace;
   const render = (sets: ApplicationSet[]): string =>
     serialised(listOf(sets), output) ??
-    setTable(sets, { wide: output === 'wide', namespaces: allNamespaces, now: desk.clock.now() });
+    setTable(sets, { wide: output === 'wide', namespaces: allNamespaces, now: commands.clock.now() });
   if (watch) {
     const show = screen();
-    return followSets(desk, namespace, (sets) => show(asDocument(render(sets), output)));
+    return followSets(commands, namespace, (sets) => show(asDocument(render(sets), output)));
   }
-  const { sets } = await listSets(desk.api, namespace);
+  const { sets } = await listSets(commands.api, namespace);
   if (sets.length > 0 || output === 'json' || output === 'yaml') console.log(render(sets));
   else console.error(namespace ? `No sets in namespace ${namespace}. -A looks in all.` : 'No sets in any namespace.');
 }
 
 async function showSet(
-  desk: Desk,
+  commands: CommandClient,
   name: string,
   options: Options,
   render: (set: ApplicationSet, history: History) => string,
 ): Promise<void> {
   if (!options.watch) {
-    const { object: set } = await desk.set(name);
-    return console.log(render(set, await desk.history(set)));
+    const { object: set } = await commands.set(name);
+    return console.log(render(set, await commands.history(set)));
   }
   const show = screen();
-  await followSet(desk, name, (set, history) => show(asDocument(render(set, history), options.output)));
+  await followSet(commands, name, (set, history) => show(asDocument(render(set, history), options.output)));
 }
 
 function status(name: string | undefined, options: Options): Promise<void> {
   const { output, allNamespaces } = options;
   if (name !== undefined && allNamespaces) throw new Error('-A lists sets; to show one, give its namespace with -n');
   const flags = connectionFlags(options);
-  return withDesk(options, (desk) => {
+  return withClient(options, (commands) => {
     const render = (set: ApplicationSet, history: History): string =>
-      serialised(set, output) ?? renderStatus(set, history, { wide: output === 'wide', now: desk.clock.now(), flags });
-    return name === undefined ? showSets(desk, options) : showSet(desk, name, options, render);
+      serialised(set, output) ??
+      renderStatus(set, history, { wide: output === 'wide', now: commands.clock.now(), flags });
+    return name === undefined ? showSets(commands, options) : showSet(commands, name, options, render);
   });
 }
 
 function history(name: string, options: Options): Promise<void> {
-  return withDesk(options, async (desk) => {
-    await rollingSet(desk, name);
+  return withClient(options, async (commands) => {
+    await rollingSet(commands, name);
     await showSet(
-      desk,
+      commands,
       name,
       options,
-      (_, found) => serialised(listOf(found.rollouts), options.output) ?? renderHistory(found, desk.clock.now()),
+      (_, found) => serialised(listOf(found.rollouts), options.output) ?? renderHistory(found, commands.clock.now()),
     );
   });
 }

@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { OperationState } from '../../api/application-status.js';
 import { shortRevisions } from '../../api/revisions.js';
 import { revisionsOf } from '../../api/source.js';
-import type { Desk } from '../../commands/client.js';
+import type { CommandClient } from '../../commands/client.js';
 import {
   confirmDeletions,
   followOperation,
@@ -12,7 +12,7 @@ import {
 } from '../../commands/operation-commands.js';
 import { formatDuration } from '../../lib/time.js';
 import { durationArgument, repeatedArgument } from '../arguments.js';
-import { withDesk } from '../command-client.js';
+import { withClient } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
 import { columns, printable } from '../text.js';
 
@@ -42,17 +42,21 @@ function printResult({ syncResult }: OperationState): void {
   if (rows.length > 0) console.log(columns(['KIND', 'NAMESPACE', 'NAME', 'RESULT', 'MESSAGE'], rows));
 }
 
-async function sync(desk: Desk, name: string, options: Options): Promise<void> {
+async function sync(commands: CommandClient, name: string, options: Options): Promise<void> {
   if (options.confirm && !options.wait) throw new Error('--confirm needs to see the operation start; drop --no-wait');
-  const isIt = await requestSync(desk, name, { ...options, revisions: options.revision, resources: options.resource });
+  const isIt = await requestSync(commands, name, {
+    ...options,
+    revisions: options.revision,
+    resources: options.resource,
+  });
   if (!options.wait) return console.log(`sync of application ${name} requested`);
-  const deadline = desk.clock.now() + options.timeout;
+  const deadline = commands.clock.now() + options.timeout;
   let [shown, unconfirmed] = ['', options.confirm];
-  const state = await followOperation(desk, name, isIt, async (running) => {
-    if (running && unconfirmed) await confirmDeletions(desk, name, running);
+  const state = await followOperation(commands, name, isIt, async (running) => {
+    if (running && unconfirmed) await confirmDeletions(commands, name, running);
     unconfirmed &&= !running;
     if (running?.message && running.message !== shown) console.log(printable((shown = running.message)));
-    if (desk.clock.now() < deadline) return;
+    if (commands.clock.now() < deadline) return;
     const where = running ? 'goes on' : 'has not been picked up; is the controller running?';
     throw new Error(`gave up after ${formatDuration(options.timeout)}; the operation ${where}`);
   });
@@ -83,10 +87,10 @@ export function register(program: Command): void {
     .addOption(
       new Option('--timeout <duration>', 'how long to wait').argParser(durationArgument).default(600_000, '10m'),
     )
-    .action((name: string, options: Options) => withDesk(options, (desk) => sync(desk, name, options)));
+    .action((name: string, options: Options) => withClient(options, (commands) => sync(commands, name, options)));
   addConnectionOptions(program.command('terminate <application>'))
     .description("Stop an application's operation. Running hooks are deleted; nothing is undone")
     .action((name: string, options: ConnectionOptions) =>
-      withDesk(options, async (desk) => console.log(await terminate(desk, name))),
+      withClient(options, async (commands) => console.log(await terminate(commands, name))),
     );
 }

@@ -3,7 +3,7 @@ import { rollingSet } from '../../commands/set-commands.js';
 import { awaitedVerdict } from '../../commands/wait.js';
 import { formatDuration } from '../../lib/time.js';
 import { durationArgument } from '../arguments.js';
-import { withDesk } from '../command-client.js';
+import { withClient } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
 import { followSet } from '../follow.js';
 import { printable } from '../text.js';
@@ -17,11 +17,11 @@ type Options = ConnectionOptions & { revision?: string; timeout?: number; strict
 function wait(name: string, options: Options): Promise<void> {
   const { revision, timeout = DEFAULT_TIMEOUT, strict } = options;
   const signal = AbortSignal.timeout(Math.min(timeout, 2 ** 31 - 1));
-  return withDesk(options, async (desk) => {
-    if (revision !== undefined) await rollingSet(desk, name);
+  return withClient(options, async (commands) => {
+    if (revision !== undefined) await rollingSet(commands, name);
     let progress = '';
     const verdict = await followSet(
-      desk,
+      commands,
       name,
       (set, history) => {
         const now = awaitedVerdict(set, history, revision);

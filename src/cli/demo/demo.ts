@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Desk } from '../../commands/client.js';
+import { CommandClient } from '../../commands/client.js';
 import { systemClock } from '../../kube/clock.js';
 import { connect } from '../../kube/connect.js';
 import { scratchFolder, withCleanup } from '../../sandbox/cleanup.js';
@@ -65,7 +65,7 @@ export async function demo({ keep }: { keep?: boolean }): Promise<void> {
   try {
     const { plane, dashboard, bin, repository } = sandbox;
     if (dashboard) console.log(`\nWatch it in the dashboard: ${dashboard.address}`);
-    await tellStory(new Desk(plane.api, 'default', systemClock), repository);
+    await tellStory(new CommandClient(plane.api, 'default', systemClock), repository);
     if (!dashboard) return;
     console.log(`
 The sandbox stays up until you press Ctrl-C. Its dashboard is at

@@ -1,7 +1,7 @@
 import { SET_REFRESH } from '../../api/annotations.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { APPLICATION_SETS } from '../../api/resources.js';
-import type { Desk } from '../../commands/client.js';
+import type { CommandClient } from '../../commands/client.js';
 import { approve } from '../../commands/set-commands.js';
 import { verdictOf } from '../../commands/wait.js';
 import type { Files, GitRepository } from '../../sandbox/git-repository.js';
@@ -31,11 +31,11 @@ class LiveTable {
 }
 
 /** Shows the set until it gives a reason, as of a Rollout. */
-async function watchUntil(desk: Desk, rollout: number, reason: string): Promise<void> {
+async function watchUntil(commands: CommandClient, rollout: number, reason: string): Promise<void> {
   const table = new LiveTable();
   const reached = (set: ApplicationSet): boolean => set.status?.rollout === rollout && verdictOf(set).reason === reason;
   const done = await followSet(
-    desk,
+    commands,
     SET_NAME,
     (set, history) => {
       table.show(`${stepTable(set.status?.steps ?? [], history)}\n${printable(verdictOf(set).message)}`);
@@ -47,34 +47,34 @@ async function watchUntil(desk: Desk, rollout: number, reason: string): Promise<
   if (!done) throw new Error(`the demo gave up waiting for ${reason} in rollout ${rollout}`);
 }
 
-async function rollThrough(desk: Desk, rollout: number): Promise<void> {
-  await watchUntil(desk, rollout, 'AwaitingApproval');
-  console.log(`\n$ fleetstep approve ${SET_NAME}\n${await approve(desk, SET_NAME, {})}\n`);
-  await watchUntil(desk, rollout, 'RolloutComplete');
+async function rollThrough(commands: CommandClient, rollout: number): Promise<void> {
+  await watchUntil(commands, rollout, 'AwaitingApproval');
+  console.log(`\n$ fleetstep approve ${SET_NAME}\n${await approve(commands, SET_NAME, {})}\n`);
+  await watchUntil(commands, rollout, 'RolloutComplete');
 }
 
-export async function tellStory(desk: Desk, repository: GitRepository): Promise<void> {
+export async function tellStory(commands: CommandClient, repository: GitRepository): Promise<void> {
   const push = async (files: Files, message: string): Promise<void> => {
     const commit = await repository.commit(files, message);
     // This is what a webhook would do.
-    await desk.annotate(await desk.set(SET_NAME), SET_REFRESH, commit);
+    await commands.annotate(await commands.set(SET_NAME), SET_REFRESH, commit);
   };
 
   console.log('\n1. One ApplicationSet describes seven sites. They are created step by step.\n');
   await repository.commit(shopFiles('1.0'), 'Open the shop');
-  await desk.api.create(APPLICATION_SETS, shopSet(desk.namespace, repository.url));
-  await rollThrough(desk, 1);
+  await commands.api.create(APPLICATION_SETS, shopSet(commands.namespace, repository.url));
+  await rollThrough(commands, 1);
 
   console.log('\n2. A commit rolls through dev and staging, and waits for approval in front of prod.\n');
   await push(shopFiles('1.1'), 'Add gift wrapping');
-  await rollThrough(desk, 2);
+  await rollThrough(commands, 2);
 
   console.log('\n3. A bad commit fails its smoke test in dev. It stops there, and dev is rolled back.\n');
   await push(shopFiles('1.2', 'fail'), 'Rewrite the checkout');
-  await watchUntil(desk, 4, 'RolledBack');
+  await watchUntil(commands, 4, 'RolledBack');
 
-  const { object: set } = await desk.set(SET_NAME);
+  const { object: set } = await commands.set(SET_NAME);
   console.log(
-    `\n$ fleetstep status ${SET_NAME}\n${renderStatus(set, await desk.history(set), { now: desk.clock.now() })}`,
+    `\n$ fleetstep status ${SET_NAME}\n${renderStatus(set, await commands.history(set), { now: commands.clock.now() })}`,
   );
 }

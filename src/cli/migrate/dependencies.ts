@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { CONFIG_MAPS, SECRETS } from '../../api/resources.js';
-import type { Desk } from '../../commands/client.js';
+import type { CommandClient } from '../../commands/client.js';
 import { readAbilities, type Abilities } from '../../controller/process/abilities.js';
 import { createGeneratorInputs, type InputsOf } from '../../controller/set/generator-inputs/inputs.js';
 import { Settings } from '../../controller/settings.js';
@@ -11,9 +11,9 @@ import { configFrom, type Config } from '../../sync/config.js';
 import { userRulesFrom, type UserRules } from '../../sync/health/user-rules.js';
 import type { Destinations } from '../destinations.js';
 import { readHealthScripts } from '../health-scripts.js';
-import { HOMES, type Home } from './modes.js';
+import { MODES, type Mode } from './modes.js';
 
-export interface Equipment {
+export interface MigrationDeps {
   /** The controller's. */
   namespace: string;
   settings: Settings;
@@ -33,15 +33,15 @@ export interface ControllerSetup {
 }
 
 /** Lends the controller's means of reading settings and sources, with the caller's credentials and a cache of its own. */
-export async function withEquipment<T>(
-  { desk, destinations }: { desk: Desk; destinations: Destinations },
-  home: Home,
+export async function withMigrationDeps<T>(
+  { commands, destinations }: { commands: CommandClient; destinations: Destinations },
+  mode: Mode,
   setup: ControllerSetup,
-  action: (equipment: Equipment) => Promise<T>,
+  action: (deps: MigrationDeps) => Promise<T>,
 ): Promise<T> {
-  const { api, clock } = desk;
-  const { controllerNamespace: namespace = desk.namespace, enableNewGitFileGlobbing: newFileGlobbing } = setup;
-  const projectResource = HOMES[home].projects;
+  const { api, clock } = commands;
+  const { controllerNamespace: namespace = commands.namespace, enableNewGitFileGlobbing: newFileGlobbing } = setup;
+  const projectResource = MODES[mode].projects;
   // A watch waits out a refusal for ever, so ask once in a way that fails.
   await Promise.all(
     [SECRETS, CONFIG_MAPS, projectResource].map((resource) => api.list(resource, { namespace, metadataOnly: true })),

@@ -10,7 +10,7 @@ import { reviseApplication } from '../../generate/revise.js';
 import { valueAt } from '../../lib/field-paths.js';
 import { clip, getKey, isObject, sameJson } from '../../lib/json.js';
 import { someOf } from '../../lib/lists.js';
-import { pinned, withAutomated } from '../../rollout/application/writes.js';
+import { pinSpec, withAutomated } from '../../rollout/application/writes.js';
 import { mayUpdate } from '../../rollout/policy.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
 import { nameOf } from '../../sync/identity.js';
@@ -45,7 +45,7 @@ export const refsOf = ({ spec }: Pick<Application, 'spec'>): string[] =>
 /** What Fleetstep would write to an Application. Pins, and the automated sync that a rollout switches, do not count. */
 export function differencesOf(set: ApplicationSet, live: Application, generated: GeneratedApplication): string[] {
   if (!mayUpdate(set.spec)) return [];
-  const unpinned = ticketOf(live) ? pinned(live.spec, refsOf(generated)) : live.spec;
+  const unpinned = ticketOf(live) ? pinSpec(live.spec, refsOf(generated)) : live.spec;
   const spec = stepsOf(set.spec) ? withAutomated(unpinned, generated.spec.syncPolicy?.automated) : unpinned;
   const present = tidyApplication({ metadata: live.metadata, spec }, generated.metadata.namespace);
   const { operation, ...wanted } = reviseApplication(present, generated, set);

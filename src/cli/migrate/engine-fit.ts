@@ -12,7 +12,7 @@ import { inventoryFromArgo } from '../../sync/inventory.js';
 import { unknownOptions } from '../../sync/options.js';
 import { projectProblem, type Project } from '../../sync/project.js';
 import type { OpenCluster } from '../destinations.js';
-import type { Equipment } from './dependencies.js';
+import type { MigrationDeps } from './dependencies.js';
 import { describePredictions } from './differences.js';
 import { healthWarnings } from './health-fit.js';
 
@@ -50,12 +50,12 @@ const notesOn = ({ warnings }: Rendered, config: Config): string[] => [
 
 /** Only if Argo CD finds the objects in sync is a difference the doing of our render. */
 async function renderFit(
-  equipment: Equipment,
+  deps: MigrationDeps,
   destination: OpenCluster,
   wanted: DesiredApplication,
   live: Application | undefined,
 ): Promise<Fit> {
-  const { sources, config } = equipment;
+  const { sources, config } = deps;
   if (!wanted.target) return unfit();
   if (live?.status?.sync?.status !== 'Synced') {
     const rendered = await sources.render(wanted, wanted.target.revisions, () => destination.discovery.capabilities());
@@ -65,15 +65,15 @@ async function renderFit(
   // What already awaits a prune is no news.
   const resources = live.status.resources?.filter(({ requiresPruning }) => !requiresPruning);
   const { rendered, predictions } = await predictSync(
-    { ...equipment, ...destination, inventory: inventoryFromArgo({ resources }), warn: (text) => warnings.push(text) },
+    { ...deps, ...destination, inventory: inventoryFromArgo({ resources }), warn: (text) => warnings.push(text) },
     live,
     revisionsOf(live.status.sync),
   );
   return { unsupported: describePredictions(predictions), warnings: [...warnings, ...notesOn(rendered, config)] };
 }
 
-async function deploymentFit(equipment: Equipment, wanted: DesiredApplication, live?: Application): Promise<Fit> {
-  const { destinations, abilities } = equipment;
+async function deploymentFit(deps: MigrationDeps, wanted: DesiredApplication, live?: Application): Promise<Fit> {
+  const { destinations, abilities } = deps;
   const plugins = pluginsOf({ spec: wanted.spec, status: live?.status });
   const lacks = plugins.flatMap((name) => pluginLack(name, abilities)?.message ?? []);
   let destination: OpenCluster | undefined;
@@ -87,21 +87,21 @@ async function deploymentFit(equipment: Equipment, wanted: DesiredApplication, l
   }
   if (lacks.length > 0) return unfit(...lacks);
   if (!destination) return { unsupported: [], warnings: [UNCOMPARED] };
-  const { unsupported, warnings } = await renderFit(equipment, destination, wanted, live).catch((error: unknown) =>
+  const { unsupported, warnings } = await renderFit(deps, destination, wanted, live).catch((error: unknown) =>
     unfit(`it does not render: ${messageOf(error)}`),
   );
-  const onHealth = live && healthWarnings(equipment.healthRules, destination, live);
+  const onHealth = live && healthWarnings(deps.healthRules, destination, live);
   const judged = await onHealth?.catch((error: unknown) => [`its health cannot be checked: ${messageOf(error)}`]);
   return { unsupported, warnings: [...warnings, ...(judged ?? [])] };
 }
 
 /** What the built-in engine could not do for an application. The surest test is to render it. */
-export async function builtinFit(equipment: Equipment, wanted: DesiredApplication, live?: Application): Promise<Fit> {
-  const { namespace, settings, config } = equipment;
+export async function builtinFit(deps: MigrationDeps, wanted: DesiredApplication, live?: Application): Promise<Fit> {
+  const { namespace, settings, config } = deps;
   const { spec } = wanted;
   const project = { name: spec.project, spec: settings.project(spec.project) ?? {} };
   const options = unknownOptions(spec.syncPolicy?.syncOptions ?? []);
-  const { unsupported, warnings } = await deploymentFit(equipment, wanted, live);
+  const { unsupported, warnings } = await deploymentFit(deps, wanted, live);
   return {
     unsupported: [
       projectProblem(project) ?? [],
@@ -113,7 +113,7 @@ export async function builtinFit(equipment: Equipment, wanted: DesiredApplicatio
 }
 
 /** Leaving the built-in engine writes to each object, so its cluster must be in reach. */
-export async function handBackFit({ destinations }: Equipment, live: Application | undefined): Promise<Fit> {
+export async function handBackFit({ destinations }: MigrationDeps, live: Application | undefined): Promise<Fit> {
   try {
     if (live?.status?.inventory) await destinations.open(destinations.find(live.spec.destination));
     return unfit();

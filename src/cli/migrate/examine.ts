@@ -1,7 +1,7 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { ticketOf } from '../../api/ticket.js';
-import type { Desk } from '../../commands/client.js';
+import type { CommandClient } from '../../commands/client.js';
 import { asLive } from '../../controller/set/generate.js';
 import { pinAll } from '../../controller/set/pinning.js';
 import { specProblems } from '../../controller/set/validity.js';
@@ -11,12 +11,12 @@ import { compareText, messageOf } from '../../lib/json.js';
 import type { DesiredApplication } from '../../rollout/desired.js';
 import { mayDelete, mayUpdate } from '../../rollout/policy.js';
 import { stepsOf, strategyWarnings } from '../../rollout/step/strategy.js';
-import type { Equipment } from './dependencies.js';
+import type { MigrationDeps } from './dependencies.js';
 import { differencesOf, refsOf } from './differences.js';
 import { builtinFit, handBackFit, type Fit } from './engine-fit.js';
-import type { Passenger } from './journal.js';
+import type { MigratedApp } from './journal.js';
 import { manifestFor } from './manifest.js';
-import { changesEngine, HOMES, ownedBy, type Census, type Route } from './modes.js';
+import { changesEngine, MODES, ownedBy, type NamespaceListing, type Route } from './modes.js';
 import { parentOf } from './parents.js';
 import { proofFor } from './proof.js';
 import { stopsThatArgoLacks } from './stops.js';
@@ -31,27 +31,27 @@ export interface ApplicationFinding {
 }
 
 /** What a move would do to one set. */
-export interface Examination extends Route {
+export interface MigrationPlan extends Route {
   set: ApplicationSet;
   applications: ApplicationFinding[];
   /** No flag moves the set past these. */
   obstacles: string[];
   unsupported: string[];
   warnings: string[];
-  passengers: Passenger[];
+  passengers: MigratedApp[];
 }
 
 interface Subject extends Route {
-  desk: Desk;
-  equipment: Equipment;
+  commands: CommandClient;
+  deps: MigrationDeps;
   set: ApplicationSet;
   lives: Map<string, Application>;
 }
 
 /** An application is pinned only where something depends on its revisions. */
 async function desiredBy(subject: Subject): Promise<{ applications: DesiredApplication[]; problems: string[] }> {
-  const { equipment, set, lives } = subject;
-  const { inputsFor, sources } = equipment;
+  const { deps, set, lives } = subject;
+  const { inputsFor, sources } = deps;
   const snapshot = sources.snapshot();
   const generation = await generate(set, inputsFor(set, snapshot, { fresh: true }));
   const generated = generation.applications.map((one) =>
@@ -64,17 +64,17 @@ async function desiredBy(subject: Subject): Promise<{ applications: DesiredAppli
   return { applications, problems: [...generation.problems, ...problems].map(({ message }) => message) };
 }
 
-async function fitOf({ equipment, from, to }: Subject, wanted: DesiredApplication, live?: Application): Promise<Fit> {
-  if (to === 'builtin') return builtinFit(equipment, wanted, live);
-  return from === 'builtin' ? handBackFit(equipment, live) : { unsupported: [], warnings: [] };
+async function fitOf({ deps, from, to }: Subject, wanted: DesiredApplication, live?: Application): Promise<Fit> {
+  if (to === 'builtin') return builtinFit(deps, wanted, live);
+  return from === 'builtin' ? handBackFit(deps, live) : { unsupported: [], warnings: [] };
 }
 
 async function examineOne(
   subject: Subject,
   wanted: DesiredApplication,
   warnings: Set<string>,
-): Promise<[ApplicationFinding, Partial<Passenger>]> {
-  const { desk, equipment, set } = subject;
+): Promise<[ApplicationFinding, Partial<MigratedApp>]> {
+  const { commands, deps, set } = subject;
   const { name } = wanted.metadata;
   const live = subject.lives.get(name);
   const fit = await fitOf(subject, wanted, live);
@@ -89,7 +89,7 @@ async function examineOne(
   }
   const refs = ticketOf(live) && refsOf(wanted);
   if (!stepsOf(set.spec) && !changesEngine(subject)) return [{ name, differences, unsupported }, { refs }];
-  const proof = await proofFor(equipment.sources, { set, wanted, live }, desk.clock.now());
+  const proof = await proofFor(deps.sources, { set, wanted, live }, commands.clock.now());
   if ('unrest' in proof) return [{ name, differences, unsupported, ...proof }, { refs }];
   const proven = stepsOf(set.spec) && !differences.some((line) => line.startsWith('spec'));
   return [
@@ -99,51 +99,53 @@ async function examineOne(
 }
 
 /** The branch names of the newest plan, for a way back that works while Git or a generator is down. */
-async function plannedRefs({ desk, set, to }: Subject): Promise<(name: string) => string[] | undefined> {
-  const { newest } = to === 'argoproj' ? await desk.history(set) : { newest: undefined };
-  const plan = newest && (await desk.plan(set, newest));
+async function plannedRefs({ commands, set, to }: Subject): Promise<(name: string) => string[] | undefined> {
+  const { newest } = to === 'argoproj' ? await commands.history(set) : { newest: undefined };
+  const plan = newest && (await commands.plan(set, newest));
   return (name) => {
     const target = plan?.applications.get(name)?.target;
     return target && refsOf(target);
   };
 }
 
-function obstaclesTo(subject: Subject, census: Census): string[] {
-  const { desk, set, from, to, lives } = subject;
+function obstaclesTo(subject: Subject, listing: NamespaceListing): string[] {
+  const { commands, set, from, to, lives } = subject;
   const { name, deletionTimestamp } = set.metadata;
-  const namesake = census.residents.some((other) => other.set !== set && other.set.metadata.name === name);
+  const namesake = listing.residents.some((other) => other.set !== set && other.set.metadata.name === name);
   const taken = changesEngine({ from, to })
-    ? census.applications[to].filter(({ metadata }) => lives.has(metadata.name))
+    ? listing.applications[to].filter(({ metadata }) => lives.has(metadata.name))
     : [];
   const leaving = [...lives.values()].filter(({ metadata }) => metadata.deletionTimestamp);
   return [
     ...(deletionTimestamp ? ['the set is being deleted'] : []),
     ...(namesake ? ['both API groups have a set of this name; delete one with --cascade=orphan'] : []),
-    ...taken.map(({ metadata }) => `${HOMES[to].applications.group} already has an Application ${metadata.name}`),
+    ...taken.map(({ metadata }) => `${MODES[to].applications.group} already has an Application ${metadata.name}`),
     ...leaving.map(({ metadata }) => `application ${metadata.name} is being deleted`),
-    ...(to === 'argoproj' ? stopsThatArgoLacks(set, [...lives.values()], desk.clock.now()) : []),
+    ...(to === 'argoproj' ? stopsThatArgoLacks(set, [...lives.values()], commands.clock.now()) : []),
   ];
 }
 
 /** Generates a set as Fleetstep would, and compares that with its live Applications. It only reads. */
-export async function examine(given: Omit<Subject, 'lives'>, census: Census): Promise<Examination> {
-  const { set, from, to, equipment } = given;
-  const lives = new Map(ownedBy(set.metadata.uid, census.applications[from]).map((live) => [live.metadata.name, live]));
+export async function examine(given: Omit<Subject, 'lives'>, listing: NamespaceListing): Promise<MigrationPlan> {
+  const { set, from, to, deps } = given;
+  const lives = new Map(
+    ownedBy(set.metadata.uid, listing.applications[from]).map((live) => [live.metadata.name, live]),
+  );
   const subject = { ...given, lives };
   const invalid = specProblems(set);
-  const obstacles = [...obstaclesTo(subject, census), ...(invalid && to !== 'argoproj' ? [invalid.message] : [])];
+  const obstacles = [...obstaclesTo(subject, listing), ...(invalid && to !== 'argoproj' ? [invalid.message] : [])];
   const desired = invalid ? { applications: [], problems: [invalid.message] } : await desiredBy(subject);
 
   const warnings = new Set(invalid || to === 'argoproj' ? [] : strategyWarnings(set.spec));
   const examined = await mapLimit(desired.applications, 8, (wanted) => examineOne(subject, wanted, warnings));
-  const found = new Map(examined.map(([finding, passenger]) => [finding.name, passenger]));
+  const found = new Map(examined.map(([finding, migrated]) => [finding.name, migrated]));
   const fate =
     desired.problems.length > 0
       ? 'it could not be generated'
       : `it is not generated, and would be ${mayDelete(set.spec) ? 'deleted' : 'left as it is'}`;
   const strays = [...lives.keys()].filter((name) => !found.has(name));
 
-  const parent = parentOf(set, census);
+  const parent = parentOf(set, listing);
   const { dropped } = manifestFor(set, to);
   if (parent && !parent.atOnce) warnings.add(parent.message);
   if (dropped.length > 0) warnings.add(`Argo CD has no ${dropped.join(', ')}: these are dropped`);
@@ -156,7 +158,7 @@ export async function examine(given: Omit<Subject, 'lives'>, census: Census): Pr
     ].sort((a, b) => compareText(a.name, b.name)),
     unsupported: [
       ...desired.problems.filter((problem) => !obstacles.includes(problem)),
-      ...(to === 'builtin' ? equipment.config.problems : []),
+      ...(to === 'builtin' ? deps.config.problems : []),
       ...(parent?.atOnce ? [parent.message] : []),
     ],
     warnings: [...warnings],

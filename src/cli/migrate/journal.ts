@@ -3,7 +3,7 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import type { ConfigMap } from '../../api/object.js';
 import { CONFIG_MAPS } from '../../api/resources.js';
 import type { Ticket } from '../../api/ticket.js';
-import type { Desk } from '../../commands/client.js';
+import type { CommandClient } from '../../commands/client.js';
 import { digestOf } from '../../lib/json.js';
 import type { Route } from './modes.js';
 
@@ -11,7 +11,7 @@ const FORMAT = '1';
 const JOURNAL_LABEL = 'fleetstep.dev/migration';
 
 /** An Application that moves with its set. */
-export interface Passenger {
+export interface MigratedApp {
   name: string;
   finalizers?: string[];
   /** Proof that it runs its target. */
@@ -28,13 +28,13 @@ export interface Journal extends Route {
   uid: string;
   /** The new set. */
   manifest: ApplicationSet;
-  passengers: Passenger[];
+  passengers: MigratedApp[];
 }
 
 const nameFor = ({ manifest }: Journal): string =>
   `fleetstep-migration-${digestOf(manifest.metadata.name).slice(0, 12)}`;
 
-export async function saveJournal({ api, namespace }: Desk, journal: Journal): Promise<void> {
+export async function saveJournal({ api, namespace }: CommandClient, journal: Journal): Promise<void> {
   await api.apply<ConfigMap>(CONFIG_MAPS, {
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -58,11 +58,11 @@ function open({ metadata, data = {} }: ConfigMap): Journal {
   }
 }
 
-export async function unfinishedJournals({ api, namespace }: Desk): Promise<Journal[]> {
+export async function unfinishedJournals({ api, namespace }: CommandClient): Promise<Journal[]> {
   return (await api.list<ConfigMap>(CONFIG_MAPS, { namespace, labelSelector: JOURNAL_LABEL })).items.map(open);
 }
 
-export async function closeJournal({ api, namespace }: Desk, journal: Journal): Promise<void> {
+export async function closeJournal({ api, namespace }: CommandClient, journal: Journal): Promise<void> {
   const stored = await api.get(CONFIG_MAPS, { namespace, name: nameFor(journal) });
   if (stored) await api.delete(CONFIG_MAPS, stored.metadata, { uid: stored.metadata.uid ?? '', propagation: 'Orphan' });
 }

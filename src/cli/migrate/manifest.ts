@@ -3,7 +3,7 @@ import type { ApplicationSet, ApplicationSetSpec } from '../../api/application-s
 import { apiVersionOf } from '../../api/object.js';
 import { LAST_APPLIED } from '../../sync/apply/adopt.js';
 import { TRACKING_ID } from '../../sync/tracking.js';
-import { HOMES, type Home } from './modes.js';
+import { MODES, type Mode } from './modes.js';
 
 /** Labels by which a parent Application, or another tool, knows an object for its own. */
 export const PARENT_LABELS = [
@@ -41,7 +41,7 @@ function inArgoTerms(spec: ApplicationSetSpec): { spec: ApplicationSetSpec; drop
 }
 
 /** The set to create in its new home. No parent has applied that one, so it bears no parent's marks. */
-export function manifestFor(set: ApplicationSet, to: Home): { manifest: ApplicationSet; dropped: string[] } {
+export function manifestFor(set: ApplicationSet, to: Mode): { manifest: ApplicationSet; dropped: string[] } {
   const { name, namespace, labels, annotations } = set.metadata;
   const { spec, dropped } = to === 'argoproj' ? inArgoTerms(set.spec) : { spec: set.spec, dropped: [] };
   const metadata = {
@@ -50,5 +50,5 @@ export function manifestFor(set: ApplicationSet, to: Home): { manifest: Applicat
     labels: without(labels, PARENT_LABELS),
     annotations: { ...without(annotations, LEFT_BEHIND), ...(to !== 'argoproj' && { [ENGINE]: to }) },
   };
-  return { manifest: { apiVersion: apiVersionOf(HOMES[to].sets), kind: set.kind, metadata, spec }, dropped };
+  return { manifest: { apiVersion: apiVersionOf(MODES[to].sets), kind: set.kind, metadata, spec }, dropped };
 }

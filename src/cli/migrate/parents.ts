@@ -2,7 +2,7 @@ import { isAutomated, type Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { TRACKING_ID } from '../../sync/tracking.js';
 import { PARENT_LABELS } from './manifest.js';
-import type { Census } from './modes.js';
+import type { NamespaceListing } from './modes.js';
 
 export interface Parent {
   message: string;
@@ -11,7 +11,10 @@ export interface Parent {
 }
 
 /** Whatever has applied a set, and would apply it again. */
-export function parentOf({ apiVersion, kind, metadata }: ApplicationSet, { applications }: Census): Parent | undefined {
+export function parentOf(
+  { apiVersion, kind, metadata }: ApplicationSet,
+  { applications }: NamespaceListing,
+): Parent | undefined {
   const { annotations = {}, labels = {} } = metadata;
   const marks = [annotations[TRACKING_ID]?.split(':')[0], ...PARENT_LABELS.map((key) => labels[key])];
   const declares = ({ status }: Application): boolean =>

@@ -1,6 +1,6 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { ailment, isSettled } from '../../api/application-state.js';
+import { isSettled, unhealthyMessage } from '../../api/application-state.js';
 import { revisionsOf } from '../../api/source.js';
 import { TICKET_FORMAT, ticketOf, type Ticket } from '../../api/ticket.js';
 import { digestAt } from '../../controller/set/pinning.js';
@@ -14,11 +14,11 @@ export type Proof = { ticket?: Ticket } | { unrest: string };
 
 const BEHIND = { unrest: 'its sources have moved on since its last sync' };
 
-function unrestOf(live: Application): string | undefined {
+function syncReason(live: Application): string | undefined {
   const { phase, message } = live.status?.operationState ?? {};
   if (live.operation) return 'a sync is under way';
   if (phase === 'Failed' || phase === 'Error') return `its last sync failed: ${message}`;
-  return isSettled(live) && statusDescribes(live, revisionsOf(live.status?.sync)) ? undefined : ailment(live);
+  return isSettled(live) && statusDescribes(live, revisionsOf(live.status?.sync)) ? undefined : unhealthyMessage(live);
 }
 
 /** It goes by digest, so a later commit that left the application alone is no reason to sync it. */
@@ -27,7 +27,7 @@ export async function proofFor(
   { set, wanted, live }: { set: ApplicationSet; wanted: DesiredApplication; live: Application },
   now: number,
 ): Promise<Proof> {
-  const unrest = unrestOf(live);
+  const unrest = syncReason(live);
   if (unrest !== undefined) return { unrest };
   const { target } = wanted;
   if (!target) return { unrest: 'its sources cannot be read' };

@@ -1,6 +1,6 @@
 import { counted, printable } from '../text.js';
-import type { ApplicationFinding, Examination } from './examine.js';
-import { HOMES } from './modes.js';
+import type { ApplicationFinding, MigrationPlan } from './examine.js';
+import { MODES } from './modes.js';
 
 /** One slip in a template can make every application differ. `-o json` has them all. */
 const LISTED = 20;
@@ -12,12 +12,12 @@ const linesOf = ({ differences, unrest, unsupported }: ApplicationFinding): stri
 ];
 
 /** Whether the move would change nothing but who is in charge. */
-export function isClean({ applications, obstacles, unsupported }: Examination): boolean {
+export function isClean({ applications, obstacles, unsupported }: MigrationPlan): boolean {
   return obstacles.length + unsupported.length === 0 && applications.every((one) => linesOf(one).length === 0);
 }
 
-export function renderExamination(examination: Examination): string {
-  const { set, from, to, applications, obstacles, unsupported, warnings } = examination;
+export function renderPlan(plan: MigrationPlan): string {
+  const { set, from, to, applications, obstacles, unsupported, warnings } = plan;
   const differing = applications.filter(({ differences }) => differences.length > 0).length;
   const counts = [
     counted(applications.length, 'application'),
@@ -34,11 +34,11 @@ export function renderExamination(examination: Examination): string {
     ...unsupported.map((text) => `unsupported: ${text}`),
     ...warnings.map((text) => `warning: ${text}`),
   ];
-  const headline = `${set.metadata.name}: ${counts.join(', ')} (${HOMES[from].title} -> ${HOMES[to].title})`;
+  const headline = `${set.metadata.name}: ${counts.join(', ')} (${MODES[from].title} -> ${MODES[to].title})`;
   return [headline, ...details.map((line) => `  ${printable(line)}`)].join('\n');
 }
 
-export function asJson(examination: Examination): object {
-  const { set, passengers, ...findings } = examination;
-  return { set: set.metadata.name, clean: isClean(examination), ...findings };
+export function asJson(plan: MigrationPlan): object {
+  const { set, passengers: migratedApps, ...findings } = plan;
+  return { set: set.metadata.name, clean: isClean(plan), ...findings };
 }

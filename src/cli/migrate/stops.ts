@@ -3,7 +3,7 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { holdOn } from '../../api/hold.js';
 import type { Journal } from './journal.js';
-import type { Mover } from './writer.js';
+import type { MigrationWriter } from './writer.js';
 
 /** A pause and a hold mean nothing to Argo CD, so a move to it would end them. Only a person may do that. */
 export function stopsThatArgoLacks({ metadata }: ApplicationSet, applications: Application[], now: number): string[] {
@@ -16,7 +16,11 @@ export function stopsThatArgoLacks({ metadata }: ApplicationSet, applications: A
 }
 
 /** For a stop that was placed after the set was examined. */
-export function refuseToEndStops({ desk }: Mover, { to, manifest }: Journal, applications: Application[]): void {
-  const [stop] = to === 'argoproj' ? stopsThatArgoLacks(manifest, applications, desk.clock.now()) : [];
+export function refuseToEndStops(
+  { commands }: MigrationWriter,
+  { to, manifest }: Journal,
+  applications: Application[],
+): void {
+  const [stop] = to === 'argoproj' ? stopsThatArgoLacks(manifest, applications, commands.clock.now()) : [];
   if (stop !== undefined) throw new Error(stop);
 }

@@ -12,7 +12,7 @@ import { hasStatus, type KubeApi } from '../../kube/api.js';
 import { removePaths } from '../../lib/field-paths.js';
 import type { Baseline, Existing } from './baseline.js';
 import type { Fleet } from './fleet.js';
-import { World, type Surroundings } from './inputs.js';
+import { PreviewInputs, type NamespaceConfig } from './inputs.js';
 import type { InputOptions } from './options.js';
 
 /** The objects of both API groups, since a cluster may have either. Fleetstep's come last, and so win. */
@@ -26,7 +26,7 @@ async function listBoth<T extends KubeObject>(api: KubeApi, both: Resource[], na
   return (await Promise.all(lists)).flatMap(({ items }) => items);
 }
 
-export async function liveSurroundings(api: KubeApi, namespace: string): Promise<Surroundings> {
+export async function liveNamespaceConfig(api: KubeApi, namespace: string): Promise<NamespaceConfig> {
   const [secrets, configMaps, projects] = await Promise.all([
     api.list<Secret>(kinds.SECRETS, { namespace, labelSelector: SECRET_TYPE }),
     api.list<ConfigMap>(kinds.CONFIG_MAPS, { namespace }),
@@ -67,15 +67,15 @@ function existingOf(live: Application, generated: GeneratedApplication | undefin
 
 /** The Applications that the sets own in the cluster, or would adopt. Sets are matched by name, in either API group. */
 export async function liveBaseline(
-  { api, surroundings }: { api: KubeApi; surroundings: Surroundings },
+  { api, namespaceConfig }: { api: KubeApi; namespaceConfig: NamespaceConfig },
   fleets: Fleet[],
   options: InputOptions,
 ): Promise<Baseline> {
-  const world = new World(surroundings, { ...options, repo: [], fetches: true });
+  const inputs = new PreviewInputs(namespaceConfig, { ...options, repo: [], fetches: true });
   const sets = new Map(fleets.map(({ set }) => [keyOf(set), set]));
   const wanted = new Map(fleets.flatMap(({ applications }) => applications.map((one) => [keyOf(one), one] as const)));
   const applications = new Map<string, Existing>();
-  for (const namespace of new Set(fleets.map(({ set }) => set.metadata.namespace ?? surroundings.namespace))) {
+  for (const namespace of new Set(fleets.map(({ set }) => set.metadata.namespace ?? namespaceConfig.namespace))) {
     const lives = await listBoth<Application>(api, [kinds.ARGO_APPLICATIONS, kinds.APPLICATIONS], namespace);
     // Only the live set knows which revision a pin stands for.
     const written = new Map<string, GeneratedApplication>();
@@ -86,7 +86,7 @@ export async function liveBaseline(
       namespace,
     )) {
       if (!sets.has(keyOf(set)) || !pinning.has(set.metadata.uid)) continue;
-      for (const one of (await generate(set, await world.inputsFor(set))).applications) written.set(keyOf(one), one);
+      for (const one of (await generate(set, await inputs.inputsFor(set))).applications) written.set(keyOf(one), one);
     }
     for (const live of lives) {
       const [key, owner] = [keyOf(live), controllerOf(live)];
@@ -96,5 +96,5 @@ export async function liveBaseline(
       applications.set(key, { ...existingOf(live, written.get(key) ?? wanted.get(key)), set, conflict });
     }
   }
-  return { applications, world, revise: reviseApplication };
+  return { applications, inputs, revise: reviseApplication };
 }

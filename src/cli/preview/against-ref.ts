@@ -8,8 +8,8 @@ import type { Baseline, Existing } from './baseline.js';
 import { STDIN } from './documents.js';
 import { Findings } from './findings.js';
 import { fleetsOf, type Fleet } from './fleet.js';
-import { World } from './inputs.js';
-import { surroundingsFrom } from './namespace-config.js';
+import { PreviewInputs } from './inputs.js';
+import { namespaceConfigFrom } from './namespace-config.js';
 import type { PreviewOptions } from './options.js';
 import { AS_ARGO, inNamespace, readSets } from './sets.js';
 
@@ -89,17 +89,17 @@ export async function refBaseline(request: RefRequest, fleets: Fleet[], findings
 
   // A change may be what mends a broken set, so faults of the past are no error.
   const faults = new Findings();
-  const world = new World(await surroundingsFrom(clusters, faults), { ...options, repo });
+  const inputs = new PreviewInputs(await namespaceConfigFrom(clusters, faults), { ...options, repo });
   const current = new Map(fleets.map(({ set }) => [keyOf(set), set]));
   const applications = new Map<string, Existing>();
   const sets = inNamespace(await readSets(pastFiles, faults, AS_ARGO), options.namespace);
   if (sets.length + fleets.length + findings.errors.length === 0)
     findings.error(`no ApplicationSet in ${files.join(', ')}`);
-  for (const fleet of await fleetsOf(sets, world, faults)) {
+  for (const fleet of await fleetsOf(sets, inputs, faults)) {
     const set = current.get(keyOf(fleet.set)) ?? fleet.set;
     for (const application of fleet.applications) applications.set(keyOf(application), { application, set });
   }
   const [fault] = faults.errors;
   if (fault) findings.warning(`${ref} has errors, so what it failed to generate counts as new: ${fault.message}`);
-  return { applications, world };
+  return { applications, inputs };
 }

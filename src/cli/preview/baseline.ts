@@ -1,6 +1,6 @@
 import type { GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import type { World } from './inputs.js';
+import type { PreviewInputs } from './inputs.js';
 
 /** An Application as it is before the change. */
 export interface Existing {
@@ -17,7 +17,7 @@ export interface Existing {
 export interface Baseline {
   /** By `namespace/name`. */
   applications: Map<string, Existing>;
-  world: World;
+  inputs: PreviewInputs;
   /** What an existing Application becomes when its set writes it. */
   revise?(existing: GeneratedApplication, generated: GeneratedApplication, set: ApplicationSet): GeneratedApplication;
 }

@@ -12,7 +12,7 @@ import type { Baseline, Existing } from './baseline.js';
 import { Diffs, identityOf, type DiffGroup } from './diffs.js';
 import type { Findings } from './findings.js';
 import type { Fleet } from './fleet.js';
-import type { World } from './inputs.js';
+import type { PreviewInputs } from './inputs.js';
 
 export interface Change {
   action: 'create' | 'update' | 'delete';
@@ -41,15 +41,15 @@ const RENDERS_AT_ONCE = 8;
 class Unreachable extends Error {}
 
 async function manifestsOf(
-  world: World,
+  inputs: PreviewInputs,
   side: Pick<Existing, 'application' | 'revisions'> | undefined,
 ): Promise<readonly Manifest[]> {
   if (!side) return [];
   const { application } = side;
   const own = sourcesOf(application.spec);
-  const beyond = own.find(({ repoURL }) => !world.reaches(repoURL));
+  const beyond = own.find(({ repoURL }) => !inputs.reaches(repoURL));
   if (beyond) throw new Unreachable(withoutLogins(beyond.repoURL));
-  const { sources, snapshot } = await world.open();
+  const { sources, snapshot } = await inputs.open();
   const resolve = async (): Promise<string[]> =>
     (await Promise.all(own.map((source) => snapshot.resolve(source, application.spec.project)))).map(
       (it) => it.revision,
@@ -86,7 +86,11 @@ function changeOf({ set, subject, before, after }: Pair): Change {
 }
 
 /** The objects of an application before and after, or none if they cannot be compared. */
-async function renderBoth(pair: Pair, worlds: [World, World], findings: Findings): Promise<(readonly Manifest[])[]> {
+async function renderBoth(
+  pair: Pair,
+  worlds: [PreviewInputs, PreviewInputs],
+  findings: Findings,
+): Promise<(readonly Manifest[])[]> {
   const { name } = pair.subject.metadata;
   const [before, after] = await Promise.allSettled([
     manifestsOf(worlds[0], pair.before),
@@ -116,13 +120,13 @@ const asManifest = ({ metadata, spec }: GeneratedApplication): Manifest => ({
 /** What the change would create, update and delete. An application whose manifests change is updated too. */
 export async function compare(
   fleets: Fleet[],
-  world: World,
+  inputs: PreviewInputs,
   baseline: Baseline,
   findings: Findings,
 ): Promise<Comparison> {
   const pairs = pairsOf(fleets, baseline, findings);
   const rendered = await mapLimit(pairs, RENDERS_AT_ONCE, (pair) =>
-    renderBoth(pair, [baseline.world, world], findings),
+    renderBoth(pair, [baseline.inputs, inputs], findings),
   );
   const diffs = new Diffs();
   const changed = pairs.filter(({ subject, before, after }, index) => {

@@ -6,7 +6,7 @@ import type { Generation } from '../../generate/generation.js';
 import { generatorsOf } from '../../generate/structure.js';
 import { stepFor, stepsOf, strategyProblems, type NamedStep } from '../../rollout/step/strategy.js';
 import type { Findings } from './findings.js';
-import type { World } from './inputs.js';
+import type { PreviewInputs } from './inputs.js';
 import type { SetFile } from './sets.js';
 
 /** A set with what it generates. */
@@ -55,15 +55,15 @@ function bySteps(set: ApplicationSet, applications: GeneratedApplication[]): Pic
   return { steps: steps.map((step) => ({ step, applications: membersOf(step) })), unmatched: membersOf() };
 }
 
-async function fleetOf(file: SetFile, world: World, findings: Findings): Promise<Fleet> {
+async function fleetOf(file: SetFile, inputs: PreviewInputs, findings: Findings): Promise<Fleet> {
   const { set, placeOf } = file;
-  const generation = await generate(set, await world.inputsFor(set));
+  const generation = await generate(set, await inputs.inputsFor(set));
   const { applications, problems } = generation;
   const fleet = { ...file, applications, complete: problems.length === 0, ...bySteps(set, applications) };
   reportStrategy(file, findings);
   reportGeneration(file, generation, findings);
   reportIdleEntries(file, findings);
-  if (!world.surroundings.secrets && generatorsOf(set).some(({ clusters }) => clusters)) {
+  if (!inputs.namespaceConfig.secrets && generatorsOf(set).some(({ clusters }) => clusters)) {
     findings.warning(
       'only in-cluster is known; give the cluster Secrets with --clusters',
       placeOf(['spec', 'generators']),
@@ -76,11 +76,11 @@ async function fleetOf(file: SetFile, world: World, findings: Findings): Promise
   return fleet;
 }
 
-export async function fleetsOf(files: SetFile[], world: World, findings: Findings): Promise<Fleet[]> {
+export async function fleetsOf(files: SetFile[], inputs: PreviewInputs, findings: Findings): Promise<Fleet[]> {
   const fleets: Fleet[] = [];
   const owners = new Map<string, Fleet>();
   for (const file of files) {
-    const fleet = await fleetOf(file, world, findings);
+    const fleet = await fleetOf(file, inputs, findings);
     fleets.push(fleet);
     for (const application of fleet.applications) {
       const owner = owners.get(keyOf(application));

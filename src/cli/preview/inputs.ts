@@ -11,7 +11,7 @@ import type { Snapshot, Sources, SourceSettings } from '../../source/sources.js'
 import type { InputOptions } from './options.js';
 
 /** What the controller would read in its namespace, from files or from a cluster. */
-export interface Surroundings {
+export interface NamespaceConfig {
   namespace: string;
   /** Undefined when nothing says which clusters exist. */
   secrets?: Secret[];
@@ -34,15 +34,15 @@ class AnyCluster extends KnownClusters {
 }
 
 /** One side of a preview: the repositories, clusters and hosts that its sets see. What is costly loads when needed. */
-export class World {
+export class PreviewInputs {
   readonly clusters: KnownClusters;
   #opened?: Promise<OpenSources>;
 
   constructor(
-    readonly surroundings: Surroundings,
+    readonly namespaceConfig: NamespaceConfig,
     private readonly options: InputOptions & { fetches?: boolean },
   ) {
-    this.clusters = surroundings.secrets ? new KnownClusters(surroundings.secrets) : new AnyCluster([]);
+    this.clusters = namespaceConfig.secrets ? new KnownClusters(namespaceConfig.secrets) : new AnyCluster([]);
   }
 
   reaches(repoURL: string): boolean {
@@ -62,7 +62,7 @@ export class World {
     return {
       ...hosts,
       clusters: () => this.clusters,
-      projectExists: (name) => this.surroundings.projects?.has(name) ?? true,
+      projectExists: (name) => this.namespaceConfig.projects?.has(name) ?? true,
       tree: async (repoURL, revision, project) => {
         if (this.reaches(repoURL)) return (await this.open()).snapshot.tree(repoURL, revision, project);
         throw new Error(
@@ -83,7 +83,7 @@ export class World {
   }
 
   get #settings(): SourceSettings {
-    const { secrets = [], configMaps } = this.surroundings;
+    const { secrets = [], configMaps } = this.namespaceConfig;
     return { secrets: () => secrets, configMap: (name) => configMaps.find(({ metadata }) => metadata.name === name) };
   }
 
@@ -101,7 +101,7 @@ export class World {
 
   async #hosts(set: ApplicationSet): Promise<GeneratorInputs> {
     const { createGeneratorInputs } = await import('../../controller/set/generator-inputs/inputs.js');
-    const { api, namespace } = this.surroundings;
+    const { api, namespace } = this.namespaceConfig;
     const settings = { ...this.#settings, error: undefined, clusters: () => this.clusters, project: () => undefined };
     const context = { api, namespace, settings, clock: systemClock, outbound: { env: process.env } };
     return createGeneratorInputs(context)(set, (await this.open()).snapshot, { fresh: true });

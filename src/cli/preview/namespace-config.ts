@@ -10,7 +10,7 @@ import {
 } from '../../api/object.js';
 import { readDocuments, type Document } from './documents.js';
 import type { Findings } from './findings.js';
-import type { Surroundings } from './inputs.js';
+import type { NamespaceConfig } from './inputs.js';
 import { checked, metadata } from './shape.js';
 
 const secretSchema = z.looseObject({ metadata, data: freeForm.optional(), stringData: freeForm.optional() });
@@ -40,7 +40,7 @@ async function readSettings(paths: string[], findings: Findings): Promise<Secret
 }
 
 /** The files of `--clusters` stand in for the controller's namespace, whatever namespace their objects name. */
-export async function surroundingsFrom(paths: string[] | undefined, findings: Findings): Promise<Surroundings> {
+export async function namespaceConfigFrom(paths: string[] | undefined, findings: Findings): Promise<NamespaceConfig> {
   const objects = await readSettings(paths ?? [], findings);
   const ofKind = <T extends KubeObject>({ kind }: Pick<Resource, 'kind'>): T[] =>
     objects.filter((object) => object.kind === kind) as T[];

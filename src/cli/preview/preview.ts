@@ -9,9 +9,9 @@ import { counted } from '../text.js';
 import type { Baseline } from './baseline.js';
 import { Findings } from './findings.js';
 import { fleetsOf, stepPath, type Fleet } from './fleet.js';
-import { World } from './inputs.js';
+import { PreviewInputs } from './inputs.js';
 import { markdownOf } from './markdown.js';
-import { surroundingsFrom } from './namespace-config.js';
+import { namespaceConfigFrom } from './namespace-config.js';
 import { LIVE, type Condition, type PreviewOptions } from './options.js';
 import { dataOf, type Report } from './report.js';
 import { AS_ARGO, inNamespace, readSets, requireSets, type SetFile } from './sets.js';
@@ -27,32 +27,32 @@ const WRITERS: Record<PreviewOptions['output'], (report: Report) => string> = {
 };
 
 async function resultIn(
-  world: World,
+  inputs: PreviewInputs,
   sets: SetFile[],
   findings: Findings,
   baselineOf?: (fleets: Fleet[]) => Promise<Baseline>,
 ): Promise<Result> {
   let baseline: Baseline | undefined;
   try {
-    const fleets = await fleetsOf(sets, world, findings);
+    const fleets = await fleetsOf(sets, inputs, findings);
     baseline = await baselineOf?.(fleets);
     if (!baseline) return { fleets };
     const { compare } = await import('./changes.js');
-    return { fleets, comparison: await compare(fleets, world, baseline, findings) };
+    return { fleets, comparison: await compare(fleets, inputs, baseline, findings) };
   } finally {
-    await Promise.all([world.close(), baseline?.world.close()]);
+    await Promise.all([inputs.close(), baseline?.inputs.close()]);
   }
 }
 
 async function againstLive(sets: SetFile[], options: PreviewOptions, findings: Findings): Promise<Result> {
-  const { liveBaseline, liveSurroundings } = await import('./against-live.js');
+  const { liveBaseline, liveNamespaceConfig: liveSurroundings } = await import('./against-live.js');
   const connection = { ...options, namespace: options.namespace ?? sets[0]?.set.metadata.namespace };
   return withConnection(connection, async ({ api, namespace }) => {
-    const surroundings = await liveSurroundings(api, namespace);
-    const { secrets = surroundings.secrets } = await surroundingsFrom(options.clusters, findings);
-    const world = new World({ ...surroundings, secrets }, { ...options, fetches: true });
-    return resultIn(world, inNamespace(sets, namespace), findings, (fleets) =>
-      liveBaseline({ api, surroundings }, fleets, options),
+    const namespaceConfig = await liveSurroundings(api, namespace);
+    const { secrets = namespaceConfig.secrets } = await namespaceConfigFrom(options.clusters, findings);
+    const inputs = new PreviewInputs({ ...namespaceConfig, secrets }, { ...options, fetches: true });
+    return resultIn(inputs, inNamespace(sets, namespace), findings, (fleets) =>
+      liveBaseline({ api, namespaceConfig }, fleets, options),
     );
   });
 }
@@ -63,12 +63,12 @@ async function resultOf(files: string[], options: PreviewOptions, findings: Find
   const read = ref === undefined || ref === LIVE ? requireSets : readSets;
   const sets = inNamespace(await read(files, findings, AS_ARGO), namespace);
   if (ref === LIVE) return againstLive(sets, options, findings);
-  const world = new World(await surroundingsFrom(options.clusters, findings), options);
-  if (ref === undefined) return resultIn(world, sets, findings);
+  const inputs = new PreviewInputs(await namespaceConfigFrom(options.clusters, findings), options);
+  if (ref === undefined) return resultIn(inputs, sets, findings);
   const { refBaseline } = await import('./against-ref.js');
   const scratch = await mkdtemp(join(tmpdir(), 'fleetstep-preview-'));
   try {
-    return await resultIn(world, sets, findings, (fleets) =>
+    return await resultIn(inputs, sets, findings, (fleets) =>
       refBaseline({ ref, files, options, scratch }, fleets, findings),
     );
   } finally {

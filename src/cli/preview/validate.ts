@@ -5,22 +5,22 @@ import { entriesUnder } from '../../generate/structure.js';
 import { counted } from '../text.js';
 import { Findings } from './findings.js';
 import { reportGeneration, reportIdleEntries, reportStrategy } from './fleet.js';
-import { World } from './inputs.js';
-import { surroundingsFrom } from './namespace-config.js';
+import { PreviewInputs } from './inputs.js';
+import { namespaceConfigFrom } from './namespace-config.js';
 import type { InputOptions } from './options.js';
 import { requireSets, type SetFile } from './sets.js';
 
 /** Whether the command line gives all that an entry of `spec.generators` reads. */
-function canRun(entry: Generator, world: World): boolean {
+function canRun(entry: Generator, inputs: PreviewInputs): boolean {
   return entriesUnder(entry, []).every(({ generator }) => {
     const { git, clusters, scmProvider, pullRequest, plugin, clusterDecisionResource } = generator;
     if (scmProvider ?? pullRequest ?? plugin ?? clusterDecisionResource) return false;
-    return (!git || world.reaches(git.repoURL)) && (!clusters || world.surroundings.secrets !== undefined);
+    return (!git || inputs.reaches(git.repoURL)) && (!clusters || inputs.namespaceConfig.secrets !== undefined);
   });
 }
 
 /** Returns how many of the set's generators could not be run. */
-async function validateSet(file: SetFile, world: World, findings: Findings): Promise<number> {
+async function validateSet(file: SetFile, inputs: PreviewInputs, findings: Findings): Promise<number> {
   const { set, placeOf } = file;
   reportStrategy(file, findings);
   reportIdleEntries(file, findings);
@@ -28,10 +28,10 @@ async function validateSet(file: SetFile, world: World, findings: Findings): Pro
   for (const { message, path, line } of faults) findings.error(message, placeOf(path, line));
   if (faults.length > 0) return 0;
   // An empty entry keeps the others at their positions.
-  const generators = set.spec.generators.map((entry) => (canRun(entry, world) ? entry : {}));
+  const generators = set.spec.generators.map((entry) => (canRun(entry, inputs) ? entry : {}));
   reportGeneration(
     file,
-    await generate({ ...set, spec: { ...set.spec, generators } }, await world.inputsFor(set)),
+    await generate({ ...set, spec: { ...set.spec, generators } }, await inputs.inputsFor(set)),
     findings,
   );
   return generators.filter((entry, index) => entry !== set.spec.generators[index]).length;
@@ -40,12 +40,12 @@ async function validateSet(file: SetFile, world: World, findings: Findings): Pro
 export async function validate(files: string[], options: InputOptions): Promise<void> {
   const findings = new Findings();
   const sets = await requireSets(files, findings);
-  const world = new World(await surroundingsFrom(options.clusters, findings), options);
+  const inputs = new PreviewInputs(await namespaceConfigFrom(options.clusters, findings), options);
   let skipped = 0;
   try {
-    for (const file of sets) skipped += await validateSet(file, world, findings);
+    for (const file of sets) skipped += await validateSet(file, inputs, findings);
   } finally {
-    await world.close();
+    await inputs.close();
   }
   const caveat = skipped > 0 ? ` (${counted(skipped, 'generator')} checked but not run, for want of inputs)` : '';
   if (findings.errors.length === 0) console.log(`${counted(sets.length, 'ApplicationSet')} valid${caveat}`);

@@ -5,13 +5,13 @@ import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip, messageOf } from '../../lib/json.js';
 import { hasObjectsAtStake, refusedAsEmpty } from '../../rollout/application/empty-render.js';
 import { hookTypesOf } from '../../sync/hooks.js';
-import type { Pass, SetContext } from '../set/state.js';
+import type { SetContext, SetReconcile } from '../set/state.js';
 
 /** How long a pass waits for renders. A start whose render takes longer keeps its claim, and is made later. */
-const PATIENCE = 5000;
+const RENDER_WAIT = 5000;
 const PARALLEL_RENDERS = 4;
 
-export interface Launch {
+export interface PendingStart {
   live: Application | undefined;
   /** The write that would start it. */
   started: Application;
@@ -33,7 +33,7 @@ async function turnsEmpty(context: SetContext, live: Application, started: Appli
 }
 
 /** What we cannot render is the engine's to judge: it fails the operation, or it has a tool that we lack. */
-async function verdictOn({ context, set }: Pass, live: Application, started: Application): Promise<boolean> {
+async function checkRender({ context, set }: SetReconcile, live: Application, started: Application): Promise<boolean> {
   try {
     return await turnsEmpty(context, live, started);
   } catch (error) {
@@ -47,20 +47,20 @@ async function verdictOn({ context, set }: Pass, live: Application, started: App
  * The writes to make for these launches. For an engine that would prune everything, an application whose render has
  * turned empty gets a failed ticket in place of its pin and its operation.
  */
-export async function guardedStarts(pass: Pass, launches: Launch[]): Promise<Application[]> {
-  const { context, set } = pass;
-  if (!context.traits.prunesToEmpty) return launches.map(({ started }) => started);
+export async function guardedStarts(reconcile: SetReconcile, starts: PendingStart[]): Promise<Application[]> {
+  const { context, set } = reconcile;
+  if (!context.traits.prunesToEmpty) return starts.map(({ started }) => started);
   const writes: Application[] = [];
   let late = false;
-  const checked = mapLimit(launches, PARALLEL_RENDERS, async ({ live, started }) => {
+  const checked = mapLimit(starts, PARALLEL_RENDERS, async ({ live, started }) => {
     if (late) return;
-    const empty = live && hasObjectsAtStake(live, started) && (await verdictOn(pass, live, started));
+    const empty = live && hasObjectsAtStake(live, started) && (await checkRender(reconcile, live, started));
     const retries = (rollout: number): number =>
       context.rolloutsNamedFor(set).find(({ spec }) => spec.number === rollout)?.spec.retries ?? 0;
     writes.push(empty ? refusedAsEmpty(live, started, retries) : started);
   });
-  late = !(await settlesWithin(context.clock, PATIENCE, checked));
+  late = !(await settlesWithin(context.clock, RENDER_WAIT, checked));
   // Renders are remembered, so the next pass finds the slow ones done.
-  if (late) void checked.then(() => context.requestPass(set));
+  if (late) void checked.then(() => context.enqueue(set));
   return [...writes];
 }

@@ -10,7 +10,7 @@ import { clip, digestOf, messageOf } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { HOOK_INTERVAL } from '../../rollout/application/evaluate-ticket.js';
 import { readingOf, succeededHooks } from '../../sync/health/finished-hooks.js';
-import type { Fleet, Pass } from '../set/state.js';
+import type { SetReconcile, SetState } from '../set/state.js';
 import { readOnCluster } from './cluster-reads.js';
 
 interface Answer {
@@ -44,46 +44,46 @@ async function readHooks(api: KubeApi, live: Application): Promise<HookReading> 
 
 /** Reads the hooks of syncs that have succeeded, in the background. */
 export class HookProbe {
-  readonly #fleets = new WeakMap<Fleet, Probing>();
+  readonly #sets = new WeakMap<SetState, Probing>();
 
-  #probingOf(fleet: Fleet): Probing {
-    const probing = this.#fleets.get(fleet) ?? {
+  #probingOf(state: SetState): Probing {
+    const probing = this.#sets.get(state) ?? {
       answers: new Map<string, Answer>(),
       wanted: new Map<string, Application>(),
     };
-    this.#fleets.set(fleet, probing);
+    this.#sets.set(state, probing);
     return probing;
   }
 
-  #answerAbout(fleet: Fleet, live: Application): Answer | undefined {
-    const answer = this.#probingOf(fleet).answers.get(live.metadata.name);
+  #answerAbout(state: SetState, live: Application): Answer | undefined {
+    const answer = this.#probingOf(state).answers.get(live.metadata.name);
     return answer?.sync === syncOf(live) ? answer : undefined;
   }
 
   /** The newest reading. If it is missing or old, the pass's `ask` gets another. */
-  answerFor({ context, fleet }: Pass, live: Application): HookReading {
+  answerFor({ context, state }: SetReconcile, live: Application): HookReading {
     if (succeededHooks(live).length === 0) return FINISHED;
-    const answer = this.#answerAbout(fleet, live);
-    if (!answer || answer.dueAt <= context.clock.now()) this.#probingOf(fleet).wanted.set(live.metadata.name, live);
+    const answer = this.#answerAbout(state, live);
+    if (!answer || answer.dueAt <= context.clock.now()) this.#probingOf(state).wanted.set(live.metadata.name, live);
     return answer?.reading ?? UNREAD;
   }
 
   /** The answers bring another pass. */
-  ask(pass: Pass): void {
-    const { answers, wanted } = this.#probingOf(pass.fleet);
-    for (const name of answers.keys()) if (!pass.fleet.board.get(name)) answers.delete(name);
-    const clusters = pass.context.settings.clusters();
+  ask(reconcile: SetReconcile): void {
+    const { answers, wanted } = this.#probingOf(reconcile.state);
+    for (const name of answers.keys()) if (!reconcile.state.apps.get(name)) answers.delete(name);
+    const clusters = reconcile.context.settings.clusters();
     const byServer = groupBy([...wanted.values()], ({ spec }) => clusters.identify(spec.destination));
     for (const [name, live] of wanted) {
-      const reading = this.#answerAbout(pass.fleet, live)?.reading ?? UNREAD;
+      const reading = this.#answerAbout(reconcile.state, live)?.reading ?? UNREAD;
       answers.set(name, { reading, sync: syncOf(live), dueAt: Infinity });
     }
     wanted.clear();
-    for (const [server, applications] of byServer) void this.#probe(pass, server, applications);
+    for (const [server, applications] of byServer) void this.#probe(reconcile, server, applications);
   }
 
-  async #probe({ context, set, fleet }: Pass, server: string, applications: Application[]): Promise<void> {
-    const { answers } = this.#probingOf(fleet);
+  async #probe({ context, set, state }: SetReconcile, server: string, applications: Application[]): Promise<void> {
+    const { answers } = this.#probingOf(state);
     await readOnCluster(context, server, applications, {
       read: readHooks,
       unreadable(error, { metadata }): HookReading {
@@ -98,9 +98,9 @@ export class HookProbe {
       note(live, reading) {
         const dueAt = reading.kind === 'unfinished' ? context.clock.now() + HOOK_INTERVAL : Infinity;
         answers.set(live.metadata.name, { reading, sync: syncOf(live), dueAt });
-        fleet.changed.add(live.metadata.name);
+        state.changed.add(live.metadata.name);
       },
     });
-    context.requestPass(set);
+    context.enqueue(set);
   }
 }

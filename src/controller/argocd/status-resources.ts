@@ -1,17 +1,17 @@
 import type { ApplicationSetStatus, ApplicationSummary } from '../../api/application-set-status.js';
 import { isArgoSet } from '../../api/argo-set.js';
 import { compareText } from '../../lib/json.js';
-import type { Pass } from '../set/state.js';
+import type { SetReconcile } from '../set/state.js';
 
 /** The Applications that Argo CD's UI draws under one of its own sets: those that status lists. */
 export function argoResources(
-  { context, set, fleet }: Pass,
+  { context, set, state }: SetReconcile,
   listed: ApplicationSummary[],
 ): ApplicationSetStatus['resources'] {
   if (!isArgoSet(set)) return undefined;
   const { group, version, kind } = context.applicationResource;
   return listed
-    .flatMap(({ application }) => fleet.board.get(application)?.live ?? [])
+    .flatMap(({ application }) => state.apps.get(application)?.live ?? [])
     .map(({ metadata: { name, namespace }, status }) => ({
       ...{ group, version, kind, namespace, name },
       status: status?.sync?.status,

@@ -11,39 +11,39 @@ import { FIELD_MANAGER } from '../../api/object.js';
 import { ARGO_APPLICATION_SETS } from '../../api/resources.js';
 import type { Outcome } from '../../kube/queue.js';
 import { conditionsOf } from '../../rollout/status/conditions.js';
-import type { Overview } from '../../rollout/status/readiness.js';
-import type { Fleet, SetContext } from '../set/state.js';
-import { publish } from '../set/status.js';
+import type { Readiness } from '../../rollout/status/readiness.js';
+import type { SetContext, SetState } from '../set/state.js';
+import { writeStatus } from '../set/status.js';
 
 /** How long the refresh annotation must stay untouched. */
 const PROBE_TIME = 5000;
 const OWN_CONDITIONS = ['Ready', 'Reconciling', 'Stalled'];
 
-export type Rivalry = { kind: 'probing'; since: number } | { kind: 'contested'; generation?: number };
+export type TakeoverState = { kind: 'probing'; since: number } | { kind: 'contested'; generation?: number };
 
-const rivals = new WeakMap<ApplicationSet, string>();
+const otherWriters = new WeakMap<ApplicationSet, string>();
 
 /** Remembers who else wrote a set's conditions last, which the cached copy, without `managedFields`, cannot tell. */
-export function noteRival(cached: ApplicationSet, { metadata }: ApplicationSet): ApplicationSet {
+export function noteOtherWriter(cached: ApplicationSet, { metadata }: ApplicationSet): ApplicationSet {
   const writer = metadata.managedFields?.find(({ fieldsV1 }) =>
     Object.hasOwn(fieldsV1?.['f:status'] ?? {}, 'f:conditions'),
   )?.manager;
-  if (writer !== undefined && writer !== FIELD_MANAGER) rivals.set(cached, writer);
+  if (writer !== undefined && writer !== FIELD_MANAGER) otherWriters.set(cached, writer);
   return cached;
 }
 
-function statusWith({ clock }: SetContext, set: ApplicationSet, overview: Overview): ApplicationSetStatus {
+function statusWith({ clock }: SetContext, set: ApplicationSet, readiness: Readiness): ApplicationSetStatus {
   const { generation } = set.metadata;
-  const conditions = conditionsOf({ overview, rolling: false }, set.status?.conditions ?? [], generation, clock.now());
+  const conditions = conditionsOf({ readiness, rolling: false }, set.status?.conditions ?? [], generation, clock.now());
   return { ...set.status, observedGeneration: generation, conditions };
 }
 
 /** Says so once for each generation, and leaves the rest of the status to the rival, whose rollout may depend on it. */
-async function giveWay(context: SetContext, set: ApplicationSet, fleet: Fleet): Promise<Outcome> {
+async function yieldToArgo(context: SetContext, set: ApplicationSet, state: SetState): Promise<Outcome> {
   const { generation } = set.metadata;
-  if (fleet.rivalry?.kind === 'contested' && fleet.rivalry.generation === generation) return { kind: 'done' };
+  if (state.takeover?.kind === 'contested' && state.takeover.generation === generation) return { kind: 'done' };
   const message =
-    `another controller (${rivals.get(set) ?? "probably Argo CD's"}) is writing this set, so Fleetstep has stopped. ` +
+    `another controller (${otherWriters.get(set) ?? "probably Argo CD's"}) is writing this set, so Fleetstep has stopped. ` +
     `Switch Argo CD's ApplicationSet controller off, then annotate the set with ${SET_REFRESH}=true`;
   const status = statusWith(context, set, { state: 'Stalled', reason: 'AnotherController', message });
   const own = argoConditions({ ...status, conditions: status.conditions?.filter(isOwnCondition) });
@@ -52,58 +52,58 @@ async function giveWay(context: SetContext, set: ApplicationSet, fleet: Fleet): 
   const theirs = (stored.status?.conditions ?? []).filter(({ type }) => !own.some((ours) => ours.type === type));
   const revised = { ...stored, status: { ...stored.status, conditions: [...theirs, ...own] } };
   const after = await context.sets.update(revised, { subresource: 'status' });
-  fleet.rivalry = { kind: 'contested', generation };
-  context.announcer.statusChanged(set, after);
+  state.takeover = { kind: 'contested', generation };
+  context.setEvents.statusChanged(set, after);
   return { kind: 'done' };
 }
 
 const isOwnCondition = ({ type }: { type: string }): boolean => OWN_CONDITIONS.includes(type);
 
-async function probe(context: SetContext, set: ApplicationSet, fleet: Fleet): Promise<Outcome> {
+async function probe(context: SetContext, set: ApplicationSet, state: SetState): Promise<Outcome> {
   if (set.metadata.annotations?.[SET_REFRESH] === undefined) {
     await context.sets.patch(set, { merge: { metadata: { annotations: { [SET_REFRESH]: 'true' } } } });
   }
-  fleet.rivalry = { kind: 'probing', since: context.clock.now() };
+  state.takeover = { kind: 'probing', since: context.clock.now() };
   return { kind: 'again', after: PROBE_TIME };
 }
 
-async function takeOver(context: SetContext, set: ApplicationSet, fleet: Fleet): Promise<Outcome> {
+async function takeOver(context: SetContext, set: ApplicationSet, state: SetState): Promise<Outcome> {
   const { finalizers = [], resourceVersion } = set.metadata;
   if (finalizers.includes(RESOURCES_FINALIZER)) {
     // Argo CD's set controller put it there, and is no longer around to take it off.
     const kept = finalizers.filter((name) => name !== RESOURCES_FINALIZER);
     await context.sets.patch(set, { merge: { metadata: { resourceVersion, finalizers: kept } } });
   } else {
-    const overview = {
+    const readiness = {
       state: 'Reconciling',
       reason: 'Progressing',
       message: 'Fleetstep has taken this set over',
     } as const;
-    await publish(context, set, statusWith(context, set, overview), { always: true });
-    fleet.rivalry = undefined;
+    await writeStatus(context, set, statusWith(context, set, readiness), { always: true });
+    state.takeover = undefined;
   }
   return { kind: 'again', after: 0 };
 }
 
 /** Undefined if the set is ours to reconcile. */
-export function settleRivalry(context: SetContext, set: ApplicationSet): Promise<Outcome> | undefined {
+export function reconcileTakeover(context: SetContext, set: ApplicationSet): Promise<Outcome> | undefined {
   if (!isArgoSet(set)) return undefined;
-  const fleet = context.fleetOf(set);
-  const { rivalry } = fleet;
+  const state = context.stateOf(set);
+  const { takeover } = state;
   const asked = set.metadata.annotations?.[SET_REFRESH] !== undefined;
-  switch (rivalry?.kind) {
+  switch (takeover?.kind) {
     case 'probing': {
-      if (!asked) return giveWay(context, set, fleet);
-      const after = rivalry.since + PROBE_TIME - context.clock.now();
-      return after > 0 ? Promise.resolve({ kind: 'again', after }) : takeOver(context, set, fleet);
+      if (!asked) return yieldToArgo(context, set, state);
+      const after = takeover.since + PROBE_TIME - context.clock.now();
+      return after > 0 ? Promise.resolve({ kind: 'again', after }) : takeOver(context, set, state);
     }
     case 'contested':
-      return asked ? probe(context, set, fleet) : giveWay(context, set, fleet);
+      return asked ? probe(context, set, state) : yieldToArgo(context, set, state);
     case undefined: {
       const served = set.status?.conditions?.every(({ reason }) => reason !== 'AnotherController');
-      if (!served) return probe(context, set, fleet);
-      if (!rivals.has(set)) return undefined;
-      return giveWay(context, set, fleet);
+      if (!served) return probe(context, set, state);
+      if (!otherWriters.has(set)) return undefined;
+      return yieldToArgo(context, set, state);
     }
   }
 }

@@ -8,7 +8,7 @@ import { earliest } from '../../rollout/application/assessment.js';
 import type { Availability } from '../../rollout/application/relapse.js';
 import { countsForHealth, unavailability, workloadKind } from '../../sync/health/availability.js';
 import { nameOf, refFrom } from '../../sync/identity.js';
-import type { Fleet, Pass } from '../set/state.js';
+import type { SetReconcile, SetState } from '../set/state.js';
 import { readOnCluster } from './cluster-reads.js';
 
 const INTERVAL = 5000;
@@ -54,48 +54,48 @@ function unreadable(error: unknown): Availability {
 
 /** Reads the workloads of the applications that have passed and are not Healthy now, in the background. */
 export class WorkloadProbe {
-  readonly #fleets = new WeakMap<Fleet, Probing>();
+  readonly #sets = new WeakMap<SetState, Probing>();
 
-  answerFor(fleet: Fleet, live: Application): Availability {
+  answerFor(state: SetState, live: Application): Availability {
     if (!isInQuestion(live)) return { kind: 'available' };
-    const answer = this.#fleets.get(fleet)?.answers.get(live.metadata.name);
+    const answer = this.#sets.get(state)?.answers.get(live.metadata.name);
     return answer && answer.stretch === stretchOf(live) ? answer.availability : { kind: 'unknown' };
   }
 
   /** Each answer brings another pass. Returns when to ask again. */
-  ask(pass: Pass): number | undefined {
-    const { context, fleet } = pass;
-    const ailing = fleet.board.all('ailing').flatMap(({ live }) => (live && isInQuestion(live) ? [live] : []));
-    const probing = this.#fleets.get(fleet) ?? {
+  ask(reconcile: SetReconcile): number | undefined {
+    const { context, state } = reconcile;
+    const ailing = state.apps.all('unhealthy').flatMap(({ live }) => (live && isInQuestion(live) ? [live] : []));
+    const probing = this.#sets.get(state) ?? {
       answers: new Map<string, Answer>(),
       askedAt: new Map<string, number>(),
     };
-    this.#fleets.set(fleet, probing);
-    for (const name of probing.answers.keys()) if (!fleet.board.get(name)) probing.answers.delete(name);
+    this.#sets.set(state, probing);
+    for (const name of probing.answers.keys()) if (!state.apps.get(name)) probing.answers.delete(name);
     const clusters = context.settings.clusters();
     let wakeAt: number | undefined;
     for (const [server, applications] of groupBy(ailing, ({ spec }) => clusters.identify(spec.destination))) {
       const dueAt = (probing.askedAt.get(server) ?? -Infinity) + INTERVAL;
       if (dueAt === Infinity) continue;
       if (context.clock.now() < dueAt) wakeAt = earliest(wakeAt, dueAt);
-      else void this.#probe(pass, probing, server, applications);
+      else void this.#probe(reconcile, probing, server, applications);
     }
     return wakeAt;
   }
 
   async #probe(
-    { context, set, fleet }: Pass,
+    { context, set, state }: SetReconcile,
     probing: Probing,
     server: string,
     applications: Application[],
   ): Promise<void> {
     const note = (live: Application, availability: Availability): void => {
       probing.answers.set(live.metadata.name, { availability, stretch: stretchOf(live) });
-      fleet.changed.add(live.metadata.name);
+      state.changed.add(live.metadata.name);
     };
     probing.askedAt.set(server, Infinity);
     await readOnCluster(context, server, applications, { read: readAvailability, unreadable, note });
     probing.askedAt.set(server, context.clock.now());
-    context.requestPass(set);
+    context.enqueue(set);
   }
 }

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { Application } from '../../api/application.js';
-import type { Link } from './cluster/cache.js';
+import type { ClusterCache } from './cluster/cache.js';
 
 export interface EngineMetrics {
   operations: Counter<'phase'>;
@@ -10,7 +10,7 @@ export interface EngineMetrics {
 
 interface Observed {
   applications(): Application[];
-  links(): Link[];
+  clusters(): ClusterCache[];
   shards(): number;
 }
 
@@ -43,7 +43,7 @@ export function engineMetrics(registry: Registry, observed: Observed): EngineMet
     collect() {
       tally(
         this,
-        observed.links().map(({ reach }) => ({ state: reach.state.kind })),
+        observed.clusters().map(({ probe: reach }) => ({ state: reach.state.kind })),
       );
     },
   });
@@ -52,7 +52,7 @@ export function engineMetrics(registry: Registry, observed: Observed): EngineMet
     help: 'Watches on destination clusters.',
     registers,
     collect() {
-      this.set(observed.links().reduce((total, link) => total + link.watchCount, 0));
+      this.set(observed.clusters().reduce((total, clusterCache) => total + clusterCache.watchCount, 0));
     },
   });
   new Gauge({

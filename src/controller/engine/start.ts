@@ -5,7 +5,7 @@ import { controllerOf, keyOf, type Manifest } from '../../api/object.js';
 import { withStatusLogins } from '../../api/status-logins.js';
 import { ApiError } from '../../kube/api.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
-import { laneOf } from '../../lib/concurrency/fair-queue.js';
+import { flowOf } from '../../lib/concurrency/fair-queue.js';
 import { messageOf, sameJson } from '../../lib/json.js';
 import { runLua } from '../../lib/lua.js';
 import { configFrom, type Config } from '../../sync/config.js';
@@ -13,22 +13,22 @@ import { expiresAfterSuccess } from '../../sync/health/release.js';
 import { userRulesFrom, type UserRules } from '../../sync/health/user-rules.js';
 import { isRunning } from '../../sync/operation-state.js';
 import { unsupportedClusterSettings } from '../../sync/unsupported-settings.js';
-import type { Context, Part } from '../context.js';
+import type { Context, Runnable } from '../context.js';
 import { SHARD_COUNT, shardOf } from '../process/sharding/shards.js';
 import type { SettingKind } from '../settings.js';
 import { destinationOf, serverOf } from './cluster/access.js';
-import { Link } from './cluster/cache.js';
-import { Overtaken, TIMINGS, type Pass, type Timings } from './context.js';
+import { ClusterCache } from './cluster/cache.js';
+import { ConflictError, TIMINGS, type AppReconcile, type Timings } from './context.js';
 import { engineMetrics, type EngineMetrics } from './metrics.js';
-import { reconcile } from './reconcile.js';
-import { Lanes } from './render/limiter.js';
-import { Memory } from './state.js';
+import { reconcileApplication } from './reconcile.js';
+import { RenderLimiter } from './render/limiter.js';
+import { AppState } from './state.js';
 
 const WORKERS_PER_CLUSTER = 32;
 /** The watches of destinations are checked against a list once in this many polls. */
 const POLLS_PER_VERIFY = 10;
 /** Cluster Secrets tend to come in bursts, and each may give any application another owner. */
-const RESHARE_DELAY = 50;
+const RESHARD_DELAY = 50;
 
 /** A lost event could fail such an application at its deadline, so its watches are checked at every poll. */
 const awaitsCluster = (application: Application | undefined): boolean =>
@@ -44,23 +44,23 @@ function remarksOn({ server }: Cluster, known: KnownClusters): unknown {
 }
 
 /** A cluster with workers of its own, so that one which is slow to answer delays no other. */
-interface Lane {
-  link: Link;
+interface ClusterWorker {
+  clusterCache: ClusterCache;
   queue: WorkQueue;
 }
 
 /** Sends each Application's passes to its destination's workers. */
-class Engine implements Part {
-  readonly #memories = new Map<string, Memory>();
+class Engine implements Runnable {
+  readonly #states = new Map<string, AppState>();
   /** By server. */
-  readonly #clusters = new Map<string, Lane>();
+  readonly #clusters = new Map<string, ClusterWorker>();
   /** For applications that have no usable cluster. */
-  readonly #homeless: WorkQueue;
-  readonly #unlinked = new Set<string>();
+  readonly #noClusterQueue: WorkQueue;
+  readonly #withoutCluster = new Set<string>();
   /** Keys with a pass under way, and whether another is due. An application may change queues during one. */
   readonly #busy = new Map<string, { again: boolean }>();
   readonly #closing = new Set<Promise<void>>();
-  readonly #lanes = new Lanes();
+  readonly #renderLimiter = new RenderLimiter();
   readonly #metrics: EngineMetrics;
   readonly #subscriptions: (() => void)[];
   #config: Config;
@@ -68,28 +68,28 @@ class Engine implements Part {
   /** The clusters as they were before the latest change to their Secrets. */
   #known: KnownClusters;
   #cancelPoll: () => void;
-  #cancelReshare?: () => void;
+  #cancelReshard?: () => void;
   #stopped = false;
 
   constructor(
     private readonly context: Context,
     private readonly timings: Timings,
   ) {
-    const { applications, settings, registry, holding } = context;
+    const { applications, settings, registry, ownedShards } = context;
     this.#config = configFrom(settings.configMap('argocd-cm')?.data);
     this.#healthRules = this.#readHealthRules();
     this.#known = settings.clusters();
-    this.#homeless = this.#queue();
+    this.#noClusterQueue = this.#queue();
     this.#metrics = engineMetrics(registry, {
-      applications: () => [...this.#memories.keys()].flatMap((key) => applications.get(key) ?? []),
-      shards: () => holding?.shards.size ?? SHARD_COUNT,
-      links: () => [...this.#clusters.values()].map(({ link }) => link),
+      applications: () => [...this.#states.keys()].flatMap((key) => applications.get(key) ?? []),
+      shards: () => ownedShards?.shards.size ?? SHARD_COUNT,
+      clusters: () => [...this.#clusters.values()].map(({ clusterCache }) => clusterCache),
     });
     this.#subscriptions = [
       applications.onChange((key) => this.#wake(key)),
       settings.onChange((kind, name) => this.#settingChanged(kind, name)),
     ];
-    if (holding) this.#subscriptions.push(holding.onChange(() => this.#reshare()));
+    if (ownedShards) this.#subscriptions.push(ownedShards.onChange(() => this.#reshard()));
     for (const application of applications.values()) this.#wake(keyOf(application));
     this.#cancelPoll = this.#pollLater(1);
   }
@@ -97,10 +97,10 @@ class Engine implements Part {
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#cancelPoll();
-    this.#cancelReshare?.();
+    this.#cancelReshard?.();
     for (const unsubscribe of this.#subscriptions) unsubscribe();
-    for (const lane of this.#clusters.values()) this.#retire(lane);
-    await Promise.all([this.#homeless.stop(), ...this.#closing]);
+    for (const flow of this.#clusters.values()) this.#retire(flow);
+    await Promise.all([this.#noClusterQueue.stop(), ...this.#closing]);
   }
 
   #readHealthRules(): UserRules {
@@ -115,107 +115,107 @@ class Engine implements Part {
       log,
       registry,
       concurrency: WORKERS_PER_CLUSTER,
-      reconcile: (key) => this.#pass(key),
-      laneOf: (key) => laneOf(applications.get(key)),
+      reconcile: (key) => this.#reconcile(key),
+      flowOf: (key) => flowOf(applications.get(key)),
     });
   }
 
   #queueOf(key: string): WorkQueue {
-    const link = this.#memories.get(key)?.link;
-    return (link && this.#clusters.get(link.cluster.server)?.queue) ?? this.#homeless;
+    const clusterCache = this.#states.get(key)?.clusterCache;
+    return (clusterCache && this.#clusters.get(clusterCache.cluster.server)?.queue) ?? this.#noClusterQueue;
   }
 
   #wake(key: string): void {
     if (this.#stopped) return;
-    const pass = this.#busy.get(key);
-    if (pass) pass.again = true;
+    const reconcile = this.#busy.get(key);
+    if (reconcile) reconcile.again = true;
     else if (this.#route(key)) this.#queueOf(key).add(key);
   }
 
   /** An application whose cluster belongs to another replica is as good as absent. */
   #own(key: string): Application | undefined {
-    const { applications, settings, holding } = this.context;
+    const { applications, settings, ownedShards } = this.context;
     const application = applications.get(key);
-    if (!application || !holding) return application;
-    return holding.shards.has(shardOf(serverOf(application, settings.clusters()))) ? application : undefined;
+    if (!application || !ownedShards) return application;
+    return ownedShards.shards.has(shardOf(serverOf(application, settings.clusters()))) ? application : undefined;
   }
 
   /** Takes up the applications that have become this replica's, and forgets those that no longer are. */
-  #reshare(): void {
+  #reshard(): void {
     for (const key of this.context.applications.values().map(keyOf))
-      if (this.#memories.has(key) !== (this.#own(key) !== undefined)) this.#wake(key);
+      if (this.#states.has(key) !== (this.#own(key) !== undefined)) this.#wake(key);
   }
 
   /** Keeps the cluster that a pass will write to with this replica until the result is called. */
-  #hold(application: Application, { link }: Memory): (() => void) | undefined {
-    const { settings, holding } = this.context;
-    if (!holding) return () => undefined;
-    return holding.enter(shardOf(link?.cluster.server ?? serverOf(application, settings.clusters())));
+  #pinShard(application: Application, { clusterCache }: AppState): (() => void) | undefined {
+    const { settings, ownedShards } = this.context;
+    if (!ownedShards) return () => undefined;
+    return ownedShards.enter(shardOf(clusterCache?.cluster.server ?? serverOf(application, settings.clusters())));
   }
 
   /** Updates an application's memory and link, and says whether it is this replica's. Never called during its pass. */
   #route(key: string): boolean {
     const { clock } = this.context;
     const application = this.#own(key);
-    let memory = this.#memories.get(key);
-    if (memory && (!application || memory.uid !== application.metadata.uid)) {
-      this.#leave(key, memory);
-      this.#memories.delete(key);
-      memory = undefined;
+    let appState = this.#states.get(key);
+    if (appState && (!application || appState.uid !== application.metadata.uid)) {
+      this.#leave(key, appState);
+      this.#states.delete(key);
+      appState = undefined;
     }
-    this.#unlinked.delete(key);
+    this.#withoutCluster.delete(key);
     if (!application) return false;
-    memory ??= new Memory(application.metadata.uid, clock.now());
-    this.#memories.set(key, memory);
-    const link = this.#linkFor(application, memory);
-    if (!link) this.#unlinked.add(key);
-    if (link === memory.link) return true;
-    this.#leave(key, memory);
-    memory.moveTo(link, clock.now());
-    link?.users.add(key);
-    link?.claims.expect(key, clock.now());
+    appState ??= new AppState(application.metadata.uid, clock.now());
+    this.#states.set(key, appState);
+    const clusterCache = this.#clusterFor(application, appState);
+    if (!clusterCache) this.#withoutCluster.add(key);
+    if (clusterCache === appState.clusterCache) return true;
+    this.#leave(key, appState);
+    appState.moveTo(clusterCache, clock.now());
+    clusterCache?.users.add(key);
+    clusterCache?.ownership.expect(key, clock.now());
     return true;
   }
 
-  #linkFor(application: Application, memory: Memory): Link | undefined {
+  #clusterFor(application: Application, appState: AppState): ClusterCache | undefined {
     const cluster = this.context.settings.clusters().find(destinationOf(application));
-    memory.unlinked = 'problem' in cluster ? { problem: cluster.problem, unknown: true } : undefined;
+    appState.noCluster = 'problem' in cluster ? { problem: cluster.problem, unknown: true } : undefined;
     if ('problem' in cluster) return undefined;
     try {
-      return (this.#clusters.get(cluster.server) ?? this.#connect(cluster)).link;
+      return (this.#clusters.get(cluster.server) ?? this.#connect(cluster)).clusterCache;
     } catch (error) {
-      memory.unlinked = { problem: `cluster "${cluster.name}" cannot be used: ${messageOf(error)}`, unknown: false };
+      appState.noCluster = { problem: `cluster "${cluster.name}" cannot be used: ${messageOf(error)}`, unknown: false };
       return undefined;
     }
   }
 
-  #connect(cluster: Cluster): Lane {
+  #connect(cluster: Cluster): ClusterWorker {
     const wake = (key: string): void => this.#wake(key);
     const changed = (key: string, id: string, object: Manifest, gone: boolean): void => {
-      const { reads, succeeded } = this.#memories.get(key) ?? {};
+      const { reads, succeeded } = this.#states.get(key) ?? {};
       if (expiresAfterSuccess(object)) succeeded?.set(id, object.metadata.uid);
       if (gone) reads?.set(id, null);
       else reads?.delete(id);
       wake(key);
     };
-    const link = new Link({ context: this.context, cluster, grace: this.timings.grace, wake, changed });
-    const lane = { link, queue: this.#queue() };
-    this.#clusters.set(cluster.server, lane);
-    return lane;
+    const clusterCache = new ClusterCache({ context: this.context, cluster, grace: this.timings.grace, wake, changed });
+    const flow = { clusterCache, queue: this.#queue() };
+    this.#clusters.set(cluster.server, flow);
+    return flow;
   }
 
-  #leave(key: string, { link }: Memory): void {
-    link?.leave(key);
-    const lane = link && this.#clusters.get(link.cluster.server);
-    if (lane && lane.link === link && link.users.size === 0) this.#retire(lane);
+  #leave(key: string, { clusterCache }: AppState): void {
+    clusterCache?.leave(key);
+    const flow = clusterCache && this.#clusters.get(clusterCache.cluster.server);
+    if (flow && flow.clusterCache === clusterCache && clusterCache.users.size === 0) this.#retire(flow);
   }
 
-  #retire({ link, queue }: Lane): void {
-    this.#clusters.delete(link.cluster.server);
-    link.stop();
+  #retire({ clusterCache, queue }: ClusterWorker): void {
+    this.#clusters.delete(clusterCache.cluster.server);
+    clusterCache.stop();
     const closing: Promise<void> = queue
       .stop()
-      .then(() => link.close())
+      .then(() => clusterCache.close())
       .catch(() => undefined)
       .finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
@@ -231,7 +231,7 @@ class Engine implements Part {
     } else if (!sameJson(data, this.#config.data)) {
       this.#config = configFrom(data);
       this.#healthRules = this.#readHealthRules();
-      for (const memory of this.#memories.values()) memory.distrustSources(clock.now());
+      for (const appState of this.#states.values()) appState.invalidateSources(clock.now());
       this.#recheck(() => true);
     } else if (kind === 'repository' || name.startsWith('argocd-')) {
       // Credentials, certificates or known hosts may have mended a source.
@@ -241,30 +241,33 @@ class Engine implements Part {
 
   #clustersChanged(): void {
     const known = this.context.settings.clusters();
-    const outdated = [...this.#clusters.values()].filter(({ link: { cluster } }) => {
+    const outdated = [...this.#clusters.values()].filter(({ clusterCache: { cluster } }) => {
       const present = known.find({ server: cluster.server });
       return 'problem' in present || !sameJson(connectionSettings(present), connectionSettings(cluster));
     });
     const remarked = [...this.#clusters.values()].filter(
-      ({ link: { cluster } }) => !sameJson(remarksOn(cluster, known), remarksOn(cluster, this.#known)),
+      ({ clusterCache: { cluster } }) => !sameJson(remarksOn(cluster, known), remarksOn(cluster, this.#known)),
     );
     this.#known = known;
-    const concerned = [...this.#unlinked, ...[...outdated, ...remarked].flatMap(({ link }) => [...link.users])];
-    for (const lane of outdated) this.#retire(lane);
+    const concerned = [
+      ...this.#withoutCluster,
+      ...[...outdated, ...remarked].flatMap(({ clusterCache }) => [...clusterCache.users]),
+    ];
+    for (const flow of outdated) this.#retire(flow);
     for (const key of concerned) this.#wake(key);
-    if (!this.context.holding) return;
-    this.#cancelReshare ??= this.context.clock.after(RESHARE_DELAY, () => {
-      this.#cancelReshare = undefined;
-      this.#reshare();
+    if (!this.context.ownedShards) return;
+    this.#cancelReshard ??= this.context.clock.after(RESHARD_DELAY, () => {
+      this.#cancelReshard = undefined;
+      this.#reshard();
     });
   }
 
-  #recheck(concerned: (application: Application, memory: Memory) => boolean): void {
+  #recheck(concerned: (application: Application, appState: AppState) => boolean): void {
     const now = this.context.clock.now();
-    for (const [key, memory] of [...this.#memories]) {
+    for (const [key, appState] of [...this.#states]) {
       const application = this.context.applications.get(key);
-      if (!application || !concerned(application, memory)) continue;
-      memory.recheck(now);
+      if (!application || !concerned(application, appState)) continue;
+      appState.recheck(now);
       this.#wake(key);
     }
   }
@@ -276,11 +279,11 @@ class Engine implements Part {
       this.#recheck((_application, { polled }) => polled);
       const concerned = (key: string): boolean =>
         round % POLLS_PER_VERIFY === 0 || awaitsCluster(this.context.applications.get(key));
-      for (const { link } of this.#clusters.values()) void link.verify(concerned);
+      for (const { clusterCache } of this.#clusters.values()) void clusterCache.verify(concerned);
     });
   }
 
-  #passFor(key: string, application: Application, memory: Memory): Pass {
+  #reconcileFor(key: string, application: Application, appState: AppState): AppReconcile {
     const { context, timings } = this;
     const state = application.status?.operationState;
     const operationId = operationIdOf(isRunning(state) ? state.operation : application.operation);
@@ -288,7 +291,7 @@ class Engine implements Part {
       context,
       clock: context.clock,
       timings,
-      lanes: this.#lanes,
+      renderLimiter: this.#renderLimiter,
       metrics: this.#metrics,
       log: context.log.child({
         set: controllerOf(application)?.name,
@@ -298,41 +301,41 @@ class Engine implements Part {
       config: this.#config,
       healthRules: this.#healthRules,
       key,
-      lane: laneOf(application),
-      memory,
+      flow: flowOf(application),
+      appState,
       application: withStatusLogins(application),
       inventory: new Map(),
-      wake: () => this.#wake(key),
-      later: (delay) => this.#queueOf(key).addAfter(key, delay),
+      requeue: () => this.#wake(key),
+      requeueAfter: (delay) => this.#queueOf(key).addAfter(key, delay),
     };
   }
 
-  async #pass(key: string): Promise<Outcome> {
-    const [application, memory] = [this.context.applications.get(key), this.#memories.get(key)];
+  async #reconcile(key: string): Promise<Outcome> {
+    const [application, appState] = [this.context.applications.get(key), this.#states.get(key)];
     const running = this.#busy.get(key);
     if (running) running.again = true;
-    if (running || !application || !memory) return { kind: 'done' };
-    const letGo = this.#hold(application, memory);
-    if (!letGo) return { kind: 'done' };
+    if (running || !application || !appState) return { kind: 'done' };
+    const unpin = this.#pinShard(application, appState);
+    if (!unpin) return { kind: 'done' };
     const state = { again: false };
     this.#busy.set(key, state);
     try {
-      await reconcile(this.#passFor(key, application, memory));
+      await reconcileApplication(this.#reconcileFor(key, application, appState));
       return { kind: 'done' };
     } catch (error) {
-      if (error instanceof Overtaken) return { kind: 'again', after: 100 };
-      if (error instanceof ApiError && error.passing) memory.link?.reach.doubt();
-      memory.link?.claims.heard(key);
+      if (error instanceof ConflictError) return { kind: 'again', after: 100 };
+      if (error instanceof ApiError && error.transient) appState.clusterCache?.probe.check();
+      appState.clusterCache?.ownership.markReported(key);
       return { kind: 'retry', error };
     } finally {
       this.#busy.delete(key);
-      letGo();
+      unpin();
       if (state.again) this.#wake(key);
     }
   }
 }
 
 /** Starts the built-in engine, which carries out the operations of Applications and keeps their status. */
-export function startEngine(context: Context, timings: Partial<Timings> = {}): Promise<Part> {
+export function startEngine(context: Context, timings: Partial<Timings> = {}): Promise<Runnable> {
   return Promise.resolve(new Engine(context, { ...TIMINGS, ...timings }));
 }

@@ -3,19 +3,19 @@ import type { Manifest } from '../../api/object.js';
 import type { Declared } from '../../sync/apply/declared.js';
 import { HealthNotes, type HealthNote } from '../../sync/health/notes.js';
 import type { Inventory } from '../../sync/inventory.js';
-import type { Targets } from '../../sync/objects.js';
-import type { Job } from './background-task.js';
-import type { Link } from './cluster/cache.js';
-import type { Verdict } from './compare/drift.js';
-import type { Vital } from './health/health.js';
-import type { Run } from './operation/attempt.js';
+import type { SyncObjects } from '../../sync/objects.js';
+import type { BackgroundTask } from './background-task.js';
+import type { ClusterCache } from './cluster/cache.js';
+import type { DriftResult } from './compare/drift.js';
+import type { HealthHistory } from './health/health.js';
+import type { SyncAttempt } from './operation/attempt.js';
 import type { Render } from './render/render.js';
 
 /** What the engine remembers of one Application between passes. All of it can be worked out again after a restart. */
-export class Memory {
-  link?: Link;
+export class AppState {
+  clusterCache?: ClusterCache;
   /** Why it has no link, and whether that is because no Secret describes its cluster. */
-  unlinked?: { problem: string; unknown: boolean };
+  noCluster?: { problem: string; unknown: boolean };
   /** The inventory that status refers to by this digest. */
   inventory?: { digest: string | undefined; entries: Inventory };
   /** Stored with the inventory, and ahead of it until the next write. */
@@ -25,25 +25,25 @@ export class Memory {
   /** By object ID, the UIDs of objects that a watch has shown to succeed. A TTL may remove one before any pass sees it. */
   readonly succeeded = new Map<string, string | undefined>();
   /** What the spec's refs stand for. */
-  tip?: Job<string[]>;
+  resolvedRevisions?: BackgroundTask<string[]>;
   /** Look-ups made before this time are too old for `tip`. */
-  tipWantedAt = 0;
-  readonly renders = new Map<string, Job<Render>>();
+  revisionsWantedAt = 0;
+  readonly renders = new Map<string, BackgroundTask<Render>>();
   /** Objects that no watch covers, as last read. Null is an object that does not exist. */
   readonly reads = new Map<string, Manifest | null>();
   /** By object ID. */
-  readonly verdicts = new Map<string, Verdict>();
+  readonly drift = new Map<string, DriftResult>();
   /** By object ID, the fields of the manifest that this process last applied. The inventory learns them later. */
   readonly declared = new Map<string, Declared | undefined>();
   /** By UID. */
-  readonly vitals = new Map<string, Vital>();
+  readonly healthHistory = new Map<string, HealthHistory>();
   /** The IDs of the targets that the project's ServiceAccount may not write, as of a `tipWantedAt`. */
-  denied?: { targets: Targets; at: number; ids: ReadonlySet<string> };
-  run?: Run;
+  denied?: { syncObjects: SyncObjects; at: number; ids: ReadonlySet<string> };
+  attempt?: SyncAttempt;
   /** The `objections` of the last run that pruned, so that self-heal does not try again. */
   objections?: ReadonlyMap<string, string>;
   /** Deletes what the last operation left for a person to confirm. */
-  confirmed?: Run;
+  confirmed?: SyncAttempt;
   /** The spec under which an operation that is not yet stored was taken up. */
   takenUpWith?: ApplicationSpec;
   /** The refresh request that is being served. */
@@ -65,25 +65,25 @@ export class Memory {
   ) {}
 
   /** What was seen through another connection, perhaps of another cluster, no longer counts. */
-  moveTo(link: Link | undefined, now: number): void {
-    this.link = link;
-    this.verdicts.clear();
+  moveTo(clusterCache: ClusterCache | undefined, now: number): void {
+    this.clusterCache = clusterCache;
+    this.drift.clear();
     this.declared.clear();
-    this.distrustSources(now);
+    this.invalidateSources(now);
   }
 
   /** Has refs, failed renders and unwatched objects looked at again. */
   recheck(now: number): void {
-    this.tip?.expire();
-    this.tipWantedAt = now;
+    this.resolvedRevisions?.expire();
+    this.revisionsWantedAt = now;
     for (const render of this.renders.values()) if (render.failed) render.expire();
     this.reads.clear();
   }
 
   /** Like `recheck`, but nothing is reported until the new answers are in. */
-  distrustSources(now: number): void {
+  invalidateSources(now: number): void {
     this.recheck(now);
-    this.tip = undefined;
+    this.resolvedRevisions = undefined;
     this.renders.clear();
   }
 }

@@ -18,7 +18,7 @@ import { createHostAccess, objectName, type HostContext } from '../host-access.j
 import { commitStatusesOf } from './commits.js';
 import { isEcho, slackMessage, webhookMessage } from './messages.js';
 import type { Notice } from './notice.js';
-import { Outbox, PassingFailure } from './outbox.js';
+import { Outbox, TransientError } from './outbox.js';
 import { MAX_RECEIVERS, receiverNames, receiverOf, type Receiver } from './receiver.js';
 
 const TIMEOUT = 10_000;
@@ -94,7 +94,7 @@ export class Notifier {
   async #read(namespace: string, name: string): Promise<Receiver> {
     const address = { namespace, name: objectName('Secret', name) };
     const secret = await this.context.api.get<Secret>(SECRETS, address).catch((error: unknown) => {
-      throw error instanceof ApiError && !error.passing ? error : new PassingFailure(messageOf(error));
+      throw error instanceof ApiError && !error.transient ? error : new TransientError(messageOf(error));
     });
     return receiverOf(secret);
   }
@@ -108,7 +108,7 @@ export class Notifier {
         sent.add(request.url);
         this.#outcomes.inc({ outcome: 'sent' });
       } catch (error) {
-        if (error instanceof PassingFailure) throw error;
+        if (error instanceof TransientError) throw error;
         refusals.push(error);
       }
     }
@@ -132,7 +132,7 @@ export class Notifier {
         keepRedirect: true,
       })
       .catch((error: unknown) => {
-        throw new PassingFailure(messageOf(error).replace(`POST ${shown(url)}: `, ''));
+        throw new TransientError(messageOf(error).replace(`POST ${shown(url)}: `, ''));
       });
     if (succeeded(reply) || (type === 'gitlab' && isUnchanged(reply))) return;
     const { status } = reply;
@@ -141,8 +141,8 @@ export class Notifier {
     const busy = type === 'gitlab' && status === 409;
     // Slack and GitHub may ban a caller that does not wait out a rate limit, which GitHub can also report as a 403.
     const wait = type === 'webhook' ? 0 : pauseAfter(reply, this.context.clock.now());
-    const passing = status >= 500 || status === 408 || status === 429 || busy || (status === 403 && wait > 0);
-    throw passing ? new PassingFailure(answer, wait) : new Error(answer);
+    const transient = status >= 500 || status === 408 || status === 429 || busy || (status === 403 && wait > 0);
+    throw transient ? new TransientError(answer, wait) : new Error(answer);
   }
 
   #failed({ set, milestone }: Notice, whom: string, cause: string): void {

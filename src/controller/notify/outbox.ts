@@ -7,7 +7,7 @@ export const BACKLOG = 1000;
 const RETRY_DELAYS = [1000, 5000, 30_000];
 
 /** A failure that another attempt may not meet. */
-export class PassingFailure extends Error {
+export class TransientError extends Error {
   constructor(
     message: string,
     /** Milliseconds for which the receiver asked to be left alone. */
@@ -27,7 +27,7 @@ export interface Delivery {
  * the longest lane, so a dead receiver delays and loses only its own messages.
  */
 export class Outbox {
-  readonly #lanes = new Map<string, Delivery[]>();
+  readonly #queues = new Map<string, Delivery[]>();
   readonly #draining = new Set<Promise<void>>();
   readonly #stopping = new AbortController();
   #size = 0;
@@ -46,9 +46,9 @@ export class Outbox {
   add(key: string, delivery: Delivery): void {
     if (this.#size >= BACKLOG) this.#makeRoom();
     this.#size += 1;
-    const lane = this.#lanes.get(key);
-    if (lane) {
-      lane.push(delivery);
+    const queue = this.#queues.get(key);
+    if (queue) {
+      queue.push(delivery);
       return;
     }
     const draining = this.#drain(key, [delivery]).finally(() => this.#draining.delete(draining));
@@ -62,18 +62,18 @@ export class Outbox {
   }
 
   #makeRoom(): void {
-    const longest = [...this.#lanes.values()].reduce((a, b) => (b.length > a.length ? b : a));
+    const longest = [...this.#queues.values()].reduce((a, b) => (b.length > a.length ? b : a));
     this.#size -= 1;
     longest.shift()?.giveUp(new Error(`it was dropped, because ${BACKLOG} messages were waiting`));
   }
 
-  async #drain(key: string, lane: Delivery[]): Promise<void> {
-    this.#lanes.set(key, lane);
-    for (let delivery = lane.shift(); delivery; delivery = lane.shift()) {
+  async #drain(key: string, queue: Delivery[]): Promise<void> {
+    this.#queues.set(key, queue);
+    for (let delivery = queue.shift(); delivery; delivery = queue.shift()) {
       this.#size -= 1;
       await this.#deliver(delivery);
     }
-    this.#lanes.delete(key);
+    this.#queues.delete(key);
   }
 
   async #deliver(delivery: Delivery): Promise<void> {
@@ -83,7 +83,7 @@ export class Outbox {
         return await delivery.send();
       } catch (error) {
         const delay = RETRY_DELAYS[attempt];
-        if (!(error instanceof PassingFailure) || delay === undefined || signal.aborted) return delivery.giveUp(error);
+        if (!(error instanceof TransientError) || delay === undefined || signal.aborted) return delivery.giveUp(error);
         await pause(this.clock, Math.max(delay, error.wait), signal);
       }
     }

@@ -7,7 +7,7 @@ import { settlesWithin, steadyClock, systemClock } from '../../kube/clock.js';
 import { connect, connectCluster, connectEndpoint } from '../../kube/connect.js';
 import { Election } from '../../kube/lease.js';
 import { requestMetrics } from '../../kube/metrics.js';
-import { Fence } from '../../kube/write-barrier.js';
+import { WriteBarrier } from '../../kube/write-barrier.js';
 import type { Context, Engine } from '../context.js';
 import { startEngine } from '../engine/start.js';
 import type { Outbound } from '../host-access.js';
@@ -16,13 +16,13 @@ import { startWebhook, type Webhook } from '../webhook/webhook.js';
 import { abilityAnnotations } from './abilities.js';
 import { probeRoutes, serveHttp, type HttpAddress, type Route } from './http.js';
 import { requireCrds } from './prerequisites.js';
-import { applicationsByShard, catchUp, startShareKeeping } from './sharding/balancer.js';
+import { applicationsByShard, catchUp, startShardAudit } from './sharding/balancer.js';
 import { LEASE_NAME, SHARING } from './sharding/leases.js';
-import { Member } from './sharding/member.js';
-import type { RosterOptions } from './sharding/member-list.js';
-import { Holding } from './sharding/owned-shards.js';
+import { ShardMember } from './sharding/member.js';
+import type { MemberListOptions } from './sharding/member-list.js';
+import { OwnedShards } from './sharding/owned-shards.js';
 import { awaitEveryShard } from './sharding/sole-leader.js';
-import { createContext, startParts, type Running, type World } from './start.js';
+import { createContext, startRunnables, type Dependencies, type Running } from './start.js';
 
 export interface ControllerOptions {
   kubeconfig?: string;
@@ -45,7 +45,7 @@ export interface ControllerOptions {
   enableNewGitFileGlobbing?: boolean;
   metricLabels?: readonly string[];
   healthScripts?: Context['healthScripts'];
-  createSources: World['createSources'];
+  createSources: Dependencies['createSources'];
 }
 
 export { LEASE_NAME };
@@ -67,11 +67,11 @@ async function failWhenLost(lost: Promise<string>, namespace: string, name: stri
  */
 class Replica {
   readonly #context: Context;
-  readonly #fence = new Fence(() => this.#mayWrite());
+  readonly #fence = new WriteBarrier(() => this.#mayWrite());
   /** Absent without leader election. */
-  readonly #leases?: RosterOptions;
+  readonly #leases?: MemberListOptions;
   readonly #election?: Election;
-  readonly #member?: Member;
+  readonly #member?: ShardMember;
   readonly #webhook: Webhook;
   readonly #closers: (() => Promise<void> | void)[] = [];
   readonly #running: Running[] = [];
@@ -86,11 +86,11 @@ class Replica {
     const { kubeconfig, context, engine, pollInterval } = options;
     const registry = new Registry();
     const requests = requestMetrics(registry);
-    const fence = this.#fence;
-    const home = connect({ kubeconfig, context, fence, observe: requests.local });
+    const barrier = this.#fence;
+    const home = connect({ kubeconfig, context, barrier, observe: requests.local });
     const namespace = options.namespace ?? home.namespace;
     const limits = { concurrency: options.clusterConcurrency, qps: options.clusterQps };
-    const holding = options.shareClusters ? new Holding(systemClock) : undefined;
+    const ownedShards = options.shareClusters ? new OwnedShards(systemClock) : undefined;
     this.#context = createContext({
       api: home.api,
       clock: systemClock,
@@ -105,8 +105,8 @@ class Replica {
       newFileGlobbing: options.enableNewGitFileGlobbing,
       metricLabels: options.metricLabels,
       healthScripts: options.healthScripts,
-      holding,
-      connectCluster: (cluster) => connectCluster(cluster, { ...limits, home, fence, observe: requests.remote }),
+      ownedShards,
+      connectCluster: (cluster) => connectCluster(cluster, { ...limits, home, barrier, observe: requests.remote }),
       createSources: options.createSources,
     });
     this.#closers.push(home.close, () => this.#context.sources.close());
@@ -116,7 +116,7 @@ class Replica {
     this.#closers.push(() => this.#webhook.stop().finally(unfenced.close));
     if (options.leaderElect) {
       const { api, close } = connectEndpoint(home.endpoint, { timeout: 3000, observe: requests.local });
-      const identity = `${hostname()}_${randomBytes(4).toString('hex')}${holding ? SHARING : ''}`;
+      const identity = `${hostname()}_${randomBytes(4).toString('hex')}${ownedShards ? SHARING : ''}`;
       this.#leases = { api, clock: steadyClock, log, namespace, identity };
       this.#election = new Election({
         ...this.#leases,
@@ -124,10 +124,10 @@ class Replica {
         annotations: abilityAnnotations(this.#context),
       });
       this.#member =
-        holding &&
-        new Member({
+        ownedShards &&
+        new ShardMember({
           ...this.#leases,
-          holding,
+          ownedShards,
           weigh: () => applicationsByShard(this.#context),
           catchUp: () => catchUp(this.#context),
         });
@@ -150,9 +150,9 @@ class Replica {
     log.info({ namespace, engine, httpAddress: server.address }, 'starting');
 
     await requireCrds({ ...this.#context, signal, onWait: (cause) => (this.#unready = () => cause) });
-    const seat = await this.#share();
+    const lease = await this.#share();
     const leading = this.#lead(signal, leader);
-    await (seat ? Promise.race([leading, failWhenLost(seat.lost, namespace, seat.name)]) : leading);
+    await (lease ? Promise.race([leading, failWhenLost(lease.lost, namespace, lease.name)]) : leading);
   }
 
   async stop(): Promise<void> {
@@ -161,7 +161,7 @@ class Replica {
     // A write that may still land must not meet a new owner, so then the Leases are left to expire.
     const quiet = await settlesWithin(systemClock, WRITES_GRACE, this.#fence.close());
     const held = [this.#election, this.#member].flatMap((holder) => holder ?? []);
-    if (quiet) await settlesWithin(systemClock, CLOSING_GRACE, Promise.all(held.map((holder) => holder.release())));
+    if (quiet) await settlesWithin(systemClock, CLOSING_GRACE, Promise.all(held.map((holder) => holder.resign())));
     for (const holder of held) holder.stop();
     await settlesWithin(systemClock, CLOSING_GRACE, Promise.allSettled(this.#closers.map(async (close) => close())));
   }
@@ -169,26 +169,26 @@ class Replica {
   /** Losing either Lease ends the process, so one fence serves both. */
   #mayWrite(): boolean {
     const leading = this.#election?.leading ?? true;
-    return this.#member ? this.#member.seated && (leading || !this.#hasLed) : leading;
+    return this.#member ? this.#member.holdsLease && (leading || !this.#hasLed) : leading;
   }
 
-  #start(parts?: Parameters<typeof startParts>[1]): Promise<void> {
+  #start(parts?: Parameters<typeof startRunnables>[1]): Promise<void> {
     const { settings, applications } = this.#context;
     this.#unready = () => (settings.error ?? applications.error)?.message ?? 'listing';
-    const running = startParts(this.#context, parts);
+    const running = startRunnables(this.#context, parts);
     this.#running.push(running);
     return running.started;
   }
 
   /** The caches are listed before a seat is taken, so that no cluster is dealt to a replica that cannot serve it yet. */
-  async #share(): ReturnType<Member['join']> {
-    const { holding } = this.#context;
-    if (!holding || !this.#member) return undefined;
-    await this.#start([startEngine, (context) => startShareKeeping(context, holding, () => this.#hasLed)]);
+  async #share(): ReturnType<ShardMember['join']> {
+    const { ownedShards } = this.#context;
+    if (!ownedShards || !this.#member) return undefined;
+    await this.#start([startEngine, (context) => startShardAudit(context, ownedShards, () => this.#hasLed)]);
     this.#unready = () => 'waiting for a Lease of its own';
-    const seat = await this.#member.join();
-    if (seat) this.log.info({ lease: seat.name }, 'sharing clusters');
-    return seat;
+    const lease = await this.#member.join();
+    if (lease) this.log.info({ lease: lease.name }, 'sharing clusters');
+    return lease;
   }
 
   async #lead(signal: AbortSignal, leader: Gauge): Promise<void> {

@@ -5,13 +5,13 @@ import type { HeldDeletions } from '../../api/application-set-status.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { compareText, digestOf } from '../../lib/json.js';
-import { earliest, type Standing } from '../../rollout/application/assessment.js';
-import type { Situation } from '../../rollout/snapshot.js';
+import { earliest, type AppAssessment } from '../../rollout/application/assessment.js';
+import type { Pipeline } from '../../rollout/snapshot.js';
 import { dueDeletions, guardObjection } from '../../rollout/step/deletions.js';
 import { BATCH } from '../../rollout/step/slots.js';
-import { storing } from '../require-write.js';
-import { givenUp, wantedByOthers } from './hand-over.js';
-import type { Pass, SetContext } from './state.js';
+import { requireWrite } from '../require-write.js';
+import { disowned, wantedByOthers } from './hand-over.js';
+import type { SetContext, SetReconcile } from './state.js';
 import { changeEach } from './writer.js';
 
 /** How long a look that went past every cache counts as fresh. */
@@ -20,7 +20,7 @@ const FRESH_FOR = 60_000;
 export const ABSENCE_CHECK = 5000;
 
 export const heldList = z.array(z.object({ name: z.string(), uid: z.string() }));
-const uidOf = ({ live }: Standing): string => live?.metadata.uid ?? '';
+const uidOf = ({ live }: AppAssessment): string => live?.metadata.uid ?? '';
 
 export interface Clearance {
   /** The names of the leavers whose deletes need nothing more but a slot. */
@@ -33,7 +33,7 @@ export interface Clearance {
 }
 
 /** The UIDs that a person has released for deletion. */
-async function confirmedUids({ context, set }: Pass): Promise<Set<string>> {
+async function confirmedUids({ context, set }: SetReconcile): Promise<Set<string>> {
   const record = set.status?.heldDeletions;
   if (!record || set.metadata.annotations?.[CONFIRM_DELETION] !== record.token) return new Set();
   try {
@@ -44,10 +44,8 @@ async function confirmedUids({ context, set }: Pass): Promise<Set<string>> {
   }
 }
 
-async function hold({ context, set }: Pass, unwanted: Standing[]): Promise<HeldDeletions> {
-  const list = unwanted
-    .map((standing) => ({ name: standing.name, uid: uidOf(standing) }))
-    .sort((a, b) => compareText(a.name, b.name));
+async function storeHeldDeletions({ context, set }: SetReconcile, unwanted: AppAssessment[]): Promise<HeldDeletions> {
+  const list = unwanted.map((app) => ({ name: app.name, uid: uidOf(app) })).sort((a, b) => compareText(a.name, b.name));
   const before = set.status?.heldDeletions;
   if (before?.list.digest === digestOf(list)) return before;
   return {
@@ -55,7 +53,7 @@ async function hold({ context, set }: Pass, unwanted: Standing[]): Promise<HeldD
     token: digestOf([list, set.metadata.resourceVersion]).slice(0, 16),
     count: list.length,
     applications: list.slice(0, 200).map(({ name }) => name),
-    list: await storing('the list of held deletions', context.chunks.put(set, list)),
+    list: await requireWrite('the list of held deletions', context.chunks.put(set, list)),
   };
 }
 
@@ -65,82 +63,85 @@ export async function confirmAbsence(context: SetContext, leaving: Application[]
 }
 
 /** Asks for a fresh look if the last is not one. */
-function requireFreshLook({ context, set, fleet, look }: Pass): boolean {
-  if (look.fresh && context.clock.now() - look.endedAt <= FRESH_FOR) return true;
-  if (!fleet.lookingAfresh) context.requestLook(set, 'fresh');
+function requireFreshGeneration({ context, set, state, generated }: SetReconcile): boolean {
+  if (generated.fresh && context.clock.now() - generated.endedAt <= FRESH_FOR) return true;
+  if (!state.uncachedRunActive) context.enqueueGenerate(set, 'fresh');
   return false;
 }
 
 /** One that another set generates is given up instead. Those that were deleted are announced even if a delete fails. */
-export async function deleteEach(pass: Omit<Pass, 'look'>, applications: Application[]): Promise<void> {
-  const { context, set, fleet } = pass;
+export async function deleteEach(
+  reconcile: Omit<SetReconcile, 'generated'>,
+  applications: Application[],
+): Promise<void> {
+  const { context, set, state } = reconcile;
   const deleted: Application[] = [];
   const isWanted = wantedByOthers(context, set);
-  const deleting = changeEach(pass, applications, async (application) => {
-    fleet.fenced.delete(application.metadata.name);
-    if (isWanted(application.metadata.name)) return void (await context.applications.update(givenUp(application)));
+  const deleting = changeEach(reconcile, applications, async (application) => {
+    state.fenced.delete(application.metadata.name);
+    if (isWanted(application.metadata.name)) return void (await context.applications.update(disowned(application)));
     await context.applications.delete(application, { resourceVersion: application.metadata.resourceVersion });
-    fleet.fenced.add(application.metadata.name);
+    state.fenced.add(application.metadata.name);
     deleted.push(application);
   });
-  await deleting.finally(() => context.announcer.applicationsDeleted(set, deleted));
+  await deleting.finally(() => context.setEvents.applicationsDeleted(set, deleted));
 }
 
-export async function deleteApplications(pass: Pass, leavers: Standing[]): Promise<void> {
-  if (leavers.length === 0 || !requireFreshLook(pass)) return;
+export async function deleteApplications(reconcile: SetReconcile, leavers: AppAssessment[]): Promise<void> {
+  if (leavers.length === 0 || !requireFreshGeneration(reconcile)) return;
   await deleteEach(
-    pass,
+    reconcile,
     leavers.flatMap(({ live }) => live ?? []),
   );
 }
 
 /** Returns when to check again. */
-async function checkAbsence({ context, fleet }: Pass): Promise<number | undefined> {
-  const leaving = fleet.board.all('leaving', BATCH).flatMap(({ live }) => live ?? []);
+async function checkAbsence({ context, state }: SetReconcile): Promise<number | undefined> {
+  const leaving = state.apps.all('terminating', BATCH).flatMap(({ live }) => live ?? []);
   if (leaving.length === 0) return undefined;
-  if (context.clock.now() >= fleet.absenceCheckedAt + ABSENCE_CHECK) {
-    fleet.absenceCheckedAt = context.clock.now();
+  if (context.clock.now() >= state.absenceCheckedAt + ABSENCE_CHECK) {
+    state.absenceCheckedAt = context.clock.now();
     await confirmAbsence(context, leaving);
   }
-  return fleet.absenceCheckedAt + ABSENCE_CHECK;
+  return state.absenceCheckedAt + ABSENCE_CHECK;
 }
 
 /** Which of the due deletions the guard lets pass, and what it holds. */
-async function guard(
-  pass: Pass,
-  situation: Situation,
-  due: Standing[],
-): Promise<Pick<Clearance, 'record' | 'objection'> & { permitted: Standing[] }> {
-  const { set, fleet } = pass;
-  const confirmed = await confirmedUids(pass);
-  const unwanted = fleet.board.all('unwanted');
-  const others = unwanted.filter((standing) => !confirmed.has(uidOf(standing)));
+async function applyDeletionGuard(
+  reconcile: SetReconcile,
+  pipeline: Pipeline,
+  due: AppAssessment[],
+): Promise<Pick<Clearance, 'record' | 'objection'> & { permitted: AppAssessment[] }> {
+  const { set, state } = reconcile;
+  const confirmed = await confirmedUids(reconcile);
+  const unwanted = state.apps.all('unwanted');
+  const others = unwanted.filter((app) => !confirmed.has(uidOf(app)));
   const record = others.length < unwanted.length ? set.status?.heldDeletions : undefined;
-  const objection = guardObjection(situation, others.length);
+  const objection = guardObjection(pipeline, others.length);
   if (!objection) return { permitted: due, record };
-  const permitted = due.filter((standing) => confirmed.has(uidOf(standing)));
+  const permitted = due.filter((app) => confirmed.has(uidOf(app)));
   // Status has room for one list. While a confirmed one moves, the next waits; one that stands still is held anew.
-  if (record && permitted.length + fleet.board.total('leaving') > 0) return { permitted, record };
-  return { permitted: [], record: await hold(pass, unwanted), objection };
+  if (record && permitted.length + state.apps.total('terminating') > 0) return { permitted, record };
+  return { permitted: [], record: await storeHeldDeletions(reconcile, unwanted), objection };
 }
 
 /** The leavers that may be deleted now, as far as their steps, the guard and people allow. */
-export async function clearDeletions(pass: Pass, situation: Situation): Promise<Clearance> {
-  const { context, set, fleet, look } = pass;
-  const none = { cleared: new Set<string>(), wakeAt: await checkAbsence(pass) };
+export async function clearDeletions(reconcile: SetReconcile, pipeline: Pipeline): Promise<Clearance> {
+  const { context, set, state, generated } = reconcile;
+  const none = { cleared: new Set<string>(), wakeAt: await checkAbsence(reconcile) };
   // An incomplete generation neither adds to a held list nor takes from it.
-  if (look.desired.problems.length > 0) return { ...none, record: set.status?.heldDeletions };
-  if (fleet.board.total('unwanted') === 0) return none;
-  const { due, wakeAt } = dueDeletions(situation, fleet.board, context.clock.now());
-  const { permitted, ...held } = await guard(pass, situation, due);
-  const cleared = permitted.length > 0 && requireFreshLook(pass) ? permitted.map(({ name }) => name) : [];
+  if (generated.desired.problems.length > 0) return { ...none, record: set.status?.heldDeletions };
+  if (state.apps.total('unwanted') === 0) return none;
+  const { due, wakeAt } = dueDeletions(pipeline, state.apps, context.clock.now());
+  const { permitted, ...held } = await applyDeletionGuard(reconcile, pipeline, due);
+  const cleared = permitted.length > 0 && requireFreshGeneration(reconcile) ? permitted.map(({ name }) => name) : [];
   return { ...held, cleared: new Set(cleared), wakeAt: earliest(none.wakeAt, wakeAt) };
 }
 
 /** A set without steps has no slots, so all that is cleared goes. */
-export async function deleteUnwanted(pass: Pass, situation: Situation): Promise<Clearance> {
-  const clearance = await clearDeletions(pass, situation);
-  const leavers = [...clearance.cleared].slice(0, BATCH).flatMap((name) => pass.fleet.board.get(name) ?? []);
-  await deleteApplications(pass, leavers);
+export async function deleteUnwanted(reconcile: SetReconcile, pipeline: Pipeline): Promise<Clearance> {
+  const clearance = await clearDeletions(reconcile, pipeline);
+  const leavers = [...clearance.cleared].slice(0, BATCH).flatMap((name) => reconcile.state.apps.get(name) ?? []);
+  await deleteApplications(reconcile, leavers);
   return clearance;
 }

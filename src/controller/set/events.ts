@@ -27,7 +27,7 @@ function describePins({ spec }: Rollout): string {
  * before and after, so nothing is announced twice or in vain. Single applications get log lines only: an Event each
  * would cost a write each.
  */
-export class Announcer {
+export class SetEvents {
   constructor(
     private readonly context: Context,
     private readonly metrics: SetMetrics,
@@ -38,7 +38,7 @@ export class Announcer {
   rolloutCreated(set: ApplicationSet, rollout: Rollout): void {
     const { number, restores, cause } = rollout.spec;
     const deletes = describeDeletes(rollout.spec.deletes);
-    const tell = (milestone: Milestone, message: string): void => this.#tell({ set, rollout, milestone, message });
+    const tell = (milestone: Milestone, message: string): void => this.#emit({ set, rollout, milestone, message });
     if (restores === undefined)
       tell('RolloutStarted', `rollout ${number} started${describePins(rollout)}${deletes ? `; it ${deletes}` : ''}`);
     else tell('RollbackStarted', `rollout ${number} returns to rollout ${restores}: ${cause}`);
@@ -47,7 +47,7 @@ export class Announcer {
   rolloutChanged(set: ApplicationSet, before: Rollout, after: Rollout): void {
     const { number } = after.spec;
     const tell = (milestone: Milestone, message: string, step?: string): void =>
-      this.#tell({ set, rollout: after, before, milestone, message, step });
+      this.#emit({ set, rollout: after, before, milestone, message, step });
     for (const record of after.status?.steps ?? []) {
       const { name, phase, message } = record;
       if (phase === recordOf(before, name).phase) continue;
@@ -70,7 +70,7 @@ export class Announcer {
     const stall = stallOf(set);
     if (stall && stall.reason !== stallOf(before)?.reason) {
       const { message, reason } = stall;
-      this.#tell({ set, milestone: 'Stalled', message, reason, rollout: numbered(set.status?.rollout) });
+      this.#emit({ set, milestone: 'Stalled', message, reason, rollout: numbered(set.status?.rollout) });
       this.metrics.stalled(set, reason);
     }
     for (const step of set.status?.steps ?? []) {
@@ -78,7 +78,7 @@ export class Announcer {
       if (step.reason !== 'AwaitingApproval' || (known?.reason === step.reason && known.rollout === step.rollout))
         continue;
       const message = `${describeStep(step)}. Next: ${step.action}`;
-      this.#tell({ set, milestone: 'ApprovalNeeded', message, rollout: numbered(step.rollout), step: step.name });
+      this.#emit({ set, milestone: 'ApprovalNeeded', message, rollout: numbered(step.rollout), step: step.name });
     }
   }
 
@@ -105,10 +105,10 @@ export class Announcer {
     for (const { name, uid } of applications.map(({ metadata }) => metadata))
       this.context.log.info({ set: set.metadata.name, application: name, uid }, 'application deleted');
     const names = applications.map(({ metadata }) => metadata.name).sort();
-    this.#tell({ set, milestone: 'ApplicationsDeleted', message: `deleted ${someOf(names, 20)}`, applications: names });
+    this.#emit({ set, milestone: 'ApplicationsDeleted', message: `deleted ${someOf(names, 20)}`, applications: names });
   }
 
-  #tell(notice: Notice): void {
+  #emit(notice: Notice): void {
     const { set, milestone: reason, message } = notice;
     const warning = isWarning(reason);
     this.context.log[warning ? 'warn' : 'info']({ set: set.metadata.name, reason }, message);

@@ -1,17 +1,17 @@
 import { FENCE } from '../../api/annotations.js';
 import { ApiError, hasStatus } from '../../kube/api.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
-import { annotated } from '../../rollout/application/writes.js';
+import { setAnnotations } from '../../rollout/application/writes.js';
 import type { History } from '../../rollout/history/history.js';
 import { holdsClaim } from '../../rollout/step/slots.js';
-import type { Pass } from './state.js';
+import type { SetReconcile } from './state.js';
 
-async function fence({ context, set, fleet }: Pass, name: string): Promise<void> {
-  const { live, reason } = fleet.board.get(name) ?? {};
+async function fence({ context, set, state }: SetReconcile, name: string): Promise<void> {
+  const { live, reason } = state.apps.get(name) ?? {};
   // Whoever else took it over changed its version by doing so.
   if (reason === 'OwnedByAnother') return;
   if (live) {
-    const changed = annotated(live, { [FENCE]: live.metadata.resourceVersion });
+    const changed = setAnnotations(live, { [FENCE]: live.metadata.resourceVersion });
     // What the server refuses us, it refuses a ticket too.
     await context.applications.update(changed).catch((error: unknown) => {
       if (!hasStatus(error, 400, 403, 422)) throw error;
@@ -19,7 +19,7 @@ async function fence({ context, set, fleet }: Pass, name: string): Promise<void>
   } else if (await context.applications.refresh({ namespace: set.metadata.namespace, name })) {
     throw new ApiError(409, 'Conflict', `Application ${name} has been created since it was last seen`);
   }
-  fleet.fenced.add(name);
+  state.fenced.add(name);
 }
 
 /**
@@ -28,17 +28,17 @@ async function fence({ context, set, fleet }: Pass, name: string): Promise<void>
  * write makes sure of neither. It throws if the application has changed, and the pass is made again.
  */
 export async function fenceLapsedClaims(
-  pass: Pass,
+  reconcile: SetReconcile,
   { rollouts }: History,
   cleared: ReadonlySet<string>,
 ): Promise<void> {
-  const { board, fenced } = pass.fleet;
+  const { apps, fenced } = reconcile.state;
   const records = rollouts.flatMap(({ status }) => status?.steps ?? []);
   const lapsed = records.flatMap(({ name: step, claims = [] }) =>
     claims.filter((name) => {
-      const standing = board.get(name);
-      return !fenced.has(name) && !holdsClaim(standing, step, cleared) && !standing?.marks.includes('inFlight');
+      const app = apps.get(name);
+      return !fenced.has(name) && !holdsClaim(app, step, cleared) && !app?.flags.includes('inFlight');
     }),
   );
-  await mapLimit([...new Set(lapsed)], 16, (name) => fence(pass, name));
+  await mapLimit([...new Set(lapsed)], 16, (name) => fence(reconcile, name));
 }

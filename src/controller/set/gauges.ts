@@ -2,13 +2,13 @@ import { Gauge, type Registry } from 'prom-client';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { applicationState } from '../../api/application-set-status.js';
 import { getKey } from '../../lib/json.js';
-import type { Board } from '../../rollout/app-index.js';
+import type { AppIndex } from '../../rollout/app-index.js';
 
 export type Labels = Record<string, string>;
 
 export interface ObservedSet {
   set: ApplicationSet;
-  board: Board;
+  apps: AppIndex;
   /** How many Applications it owns. */
   owned: number;
 }
@@ -32,8 +32,8 @@ const GAUGES: SetGauge[] = [
     name: 'fleetstep_applications',
     help: 'Applications of a set, by state.',
     labels: ['state'],
-    read: ({ board }) =>
-      [...applicationState.options, 'Unreachable' as const].map((state) => [{ state }, board.total(state)]),
+    read: ({ apps }) =>
+      [...applicationState.options, 'Unreachable' as const].map((state) => [{ state }, apps.total(state)]),
   },
   {
     name: 'fleetstep_set_state',

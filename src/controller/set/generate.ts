@@ -8,7 +8,7 @@ import { requeueInterval } from '../../generate/refresh.js';
 import { generatorsOf } from '../../generate/structure.js';
 import type { Outcome } from '../../kube/queue.js';
 import { sameJson } from '../../lib/json.js';
-import { pinned, withAutomated } from '../../rollout/application/writes.js';
+import { pinSpec, withAutomated } from '../../rollout/application/writes.js';
 import type { Desired, DesiredApplication } from '../../rollout/desired.js';
 import { mayUpdate } from '../../rollout/policy.js';
 import { stepsOf, strategyWarnings } from '../../rollout/step/strategy.js';
@@ -17,7 +17,7 @@ import { confined, isTenant } from '../tenancy.js';
 import { readablePlans } from './assessments.js';
 import { createGeneratorInputs } from './generator-inputs/inputs.js';
 import { lostPins, pinAll } from './pinning.js';
-import type { Fleet, SetContext } from './state.js';
+import type { SetContext, SetState } from './state.js';
 import { specProblems } from './validity.js';
 
 /** How soon a look that found a problem is repeated, so that the problem clears by itself. */
@@ -29,7 +29,7 @@ const SHARED_LOOKUP_AGE = 5000;
 export function asLive(generated: GeneratedApplication, live: Application | undefined): GeneratedApplication {
   if (!live) return generated;
   const refs = sourcesOf(generated.spec).map(({ targetRevision }) => targetRevision ?? '');
-  return { ...generated, spec: withAutomated(pinned(live.spec, refs), generated.spec.syncPolicy?.automated) };
+  return { ...generated, spec: withAutomated(pinSpec(live.spec, refs), generated.spec.syncPolicy?.automated) };
 }
 
 /** The engine cannot ask a set that has been deleted what kind of Application this was. */
@@ -45,7 +45,7 @@ function clusterLabelWarnings(context: SetContext, set: ApplicationSet): string[
 }
 
 /** Keeps the objects of the last look where they are equal, so that later passes can tell "unchanged" by identity. */
-function reusing(
+function keepIdentities(
   before: Desired | undefined,
   applications: DesiredApplication[],
   rest: Omit<Desired, 'applications'>,
@@ -72,11 +72,11 @@ function reusing(
  * The reconciler that asks a set's generators and sources what they want. It does all the slow reading and writes
  * nothing, so a Git host that hangs never holds up a rollout that is under way.
  */
-export function createLooker(context: SetContext): (key: string) => Promise<Outcome> {
+export function createGenerateReconciler(context: SetContext): (key: string) => Promise<Outcome> {
   const { sources, clock, pollInterval } = context;
   const inputsFor = createGeneratorInputs(context);
 
-  async function desiredBy(set: ApplicationSet, fleet: Fleet, depth: Fleet['wanted']): Promise<Desired> {
+  async function desiredBy(set: ApplicationSet, state: SetState, depth: SetState['nextDepth']): Promise<Desired> {
     const fresh = depth === 'fresh';
     // The set is an input too. If it has changed unseen, no pass will use this look.
     if (fresh) await Promise.all([context.settings.verify(), context.sets.refresh(set.metadata)]);
@@ -94,9 +94,9 @@ export function createLooker(context: SetContext): (key: string) => Promise<Outc
         ? plain.map((one) => (pullRequests.has(one.metadata.name) ? asPullRequest(one) : one))
         : plain;
     const warnings = [...generatorWarnings, ...clusterLabelWarnings(context, set)];
-    const before = fleet.look?.desired;
+    const before = state.generated?.desired;
     if (!stepsOf(set.spec))
-      return reusing(before, applications, { problems, mayBeEmpty, pins: [], lost: new Set(), warnings });
+      return keepIdentities(before, applications, { problems, mayBeEmpty, pins: [], lost: new Set(), warnings });
 
     const liveOf = (name: string): Application | undefined =>
       context.applications.get(keyOf({ metadata: { namespace: set.metadata.namespace, name } }));
@@ -104,12 +104,12 @@ export function createLooker(context: SetContext): (key: string) => Promise<Outc
       ? applications
       : applications.map((one) => asLive(one, liveOf(one.metadata.name)));
     const all = await pinAll(sources, snapshot, generated);
-    const plans = await readablePlans({ context, set, fleet });
+    const plans = await readablePlans({ context, set, state });
     const { lost, warnings: stranded } = await lostPins(snapshot, all, liveOf, plans);
     const pinned = pullRequests
       ? all.applications.map((one) => ({ ...one, pullRequest: pullRequests.get(one.metadata.name) }))
       : all.applications;
-    return reusing(before, pinned, {
+    return keepIdentities(before, pinned, {
       problems: [...problems, ...all.problems],
       mayBeEmpty,
       pins: all.pins,
@@ -121,16 +121,16 @@ export function createLooker(context: SetContext): (key: string) => Promise<Outc
   return async (key) => {
     const set = context.sets.get(key);
     if (!set || set.metadata.deletionTimestamp || specProblems(set)) return { kind: 'done' };
-    const fleet = context.fleetOf(set);
+    const state = context.stateOf(set);
     const refresh = set.metadata.annotations?.[SET_REFRESH];
-    const depth = refresh === undefined ? fleet.wanted : 'fresh';
-    fleet.wanted = 'poll';
-    fleet.lookingAfresh = depth === 'fresh';
-    const desired = await desiredBy(set, fleet, depth).finally(() => (fleet.lookingAfresh = false));
+    const depth = refresh === undefined ? state.nextDepth : 'fresh';
+    state.nextDepth = 'poll';
+    state.uncachedRunActive = depth === 'fresh';
+    const desired = await desiredBy(set, state, depth).finally(() => (state.uncachedRunActive = false));
     const endedAt = clock.now();
     const complete = desired.problems.length === 0;
-    const completeAt = complete ? endedAt : fleet.look?.completeAt;
-    fleet.look = {
+    const completeAt = complete ? endedAt : state.generated?.completeAt;
+    state.generated = {
       generation: set.metadata.generation,
       endedAt,
       fresh: depth === 'fresh',
@@ -138,7 +138,7 @@ export function createLooker(context: SetContext): (key: string) => Promise<Outc
       completeAt,
       desired,
     };
-    context.requestPass(set);
+    context.enqueue(set);
     const after = Math.min(
       requeueInterval(set, pollInterval) ?? Infinity,
       stepsOf(set.spec) || !complete ? pollInterval : Infinity,

@@ -8,12 +8,12 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import { controllerOf } from '../../api/object.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { isEngines, toggled } from '../../sync/finalizers.js';
-import type { Pass, SetContext } from './state.js';
+import type { SetContext, SetReconcile } from './state.js';
 import { specProblems } from './validity.js';
 import { changeEach } from './writer.js';
 
 /** How long a deleted set waits for another set's first look. */
-const PATIENCE = 120_000;
+const MAX_WAIT = 120_000;
 
 export async function withFinalizer(
   context: SetContext,
@@ -36,7 +36,7 @@ function siblingsOf({ sets }: SetContext, { metadata: { uid, namespace } }: Appl
 /** A test for the Applications of a set that another set generates too. */
 export function wantedByOthers(context: SetContext, set: ApplicationSet): (name: string) => boolean {
   const generated = siblingsOf(context, set).flatMap(
-    (sibling) => context.fleetOf(sibling).look?.desired.applications ?? [],
+    (sibling) => context.stateOf(sibling).generated?.desired.applications ?? [],
   );
   return (name) => generated.some((applications) => applications.has(name));
 }
@@ -44,16 +44,16 @@ export function wantedByOthers(context: SetContext, set: ApplicationSet): (name:
 /** Whether it is not known yet what some other set generates, as after a restart. */
 function isUndecided(context: SetContext, set: ApplicationSet): boolean {
   return siblingsOf(context, set).some((sibling) => {
-    const { look } = context.fleetOf(sibling);
+    const { generated } = context.stateOf(sibling);
     return (
       !specProblems(sibling) &&
-      (!look || look.generation !== sibling.metadata.generation || look.desired.problems.length > 0)
+      (!generated || generated.generation !== sibling.metadata.generation || generated.desired.problems.length > 0)
     );
   });
 }
 
 /** An Application for another set to adopt. One that is being deleted goes without its objects, and is made anew. */
-export function givenUp(live: Application): Application {
+export function disowned(live: Application): Application {
   const { metadata } = live;
   return {
     ...live,
@@ -70,16 +70,16 @@ const isCascading = ({ metadata }: Application): boolean =>
   metadata.deletionTimestamp !== undefined && (metadata.finalizers?.some(isEngines) ?? false);
 
 /** Sees to it that the Applications which this set generates, and another set has, outlive that set. */
-export async function secureSuccession(pass: Pass): Promise<void> {
-  const { context, set, fleet } = pass;
-  const theirs = fleet.board
+export async function prepareHandOver(reconcile: SetReconcile): Promise<void> {
+  const { context, set, state } = reconcile;
+  const theirs = state.apps
     .all('obstructed')
     .flatMap(({ reason, live }) => (reason === 'OwnedByAnother' && live) || []);
   const fromSets = theirs.filter((live) => controllerOf(live)?.kind === set.kind);
   await changeEach(
-    pass,
+    reconcile,
     fromSets.filter(isCascading),
-    async (live) => void (await context.applications.update(givenUp(live))),
+    async (live) => void (await context.applications.update(disowned(live))),
   );
   const owners = new Set(fromSets.map((live) => controllerOf(live)?.uid));
   for (const sibling of owners.size > 0 ? siblingsOf(context, set) : []) {
@@ -96,18 +96,18 @@ export async function withoutIdleHandOver(context: SetContext, set: ApplicationS
 /** Gives up a deleted set's Applications that others generate. Returns the set once that is done. */
 export async function handOver(context: SetContext, set: ApplicationSet): Promise<ApplicationSet | undefined> {
   if (!set.metadata.finalizers?.includes(HAND_OVER)) return set;
-  const fleet = context.fleetOf(set);
+  const state = context.stateOf(set);
   const wanted = context
     .ownedBy(set)
     .filter(wantedByOthers(context, set))
     .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? [])
     .filter((live) => !live.metadata.deletionTimestamp || isCascading(live));
   await changeEach(
-    { context, fleet },
+    { context, state },
     wanted.slice(0, BATCH),
-    async (live) => void (await context.applications.update(givenUp(live))),
+    async (live) => void (await context.applications.update(disowned(live))),
   );
-  const waited = context.clock.now() - (fleet.deletedAt ??= context.clock.now());
-  if (wanted.length > 0 || (waited < PATIENCE && isUndecided(context, set))) return undefined;
+  const waited = context.clock.now() - (state.deletedAt ??= context.clock.now());
+  if (wanted.length > 0 || (waited < MAX_WAIT && isUndecided(context, set))) return undefined;
   return (await context.applications.verify()) > 0 ? undefined : withFinalizer(context, set, HAND_OVER, false);
 }

@@ -6,9 +6,9 @@ import { HOLD } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
 import { holdOn } from '../../api/hold.js';
 import { controllerOf, type Resource } from '../../api/object.js';
-import { readKeeper } from '../../kube/namespace-owner.js';
-import { isKeeper, withKeeper } from '../../rollout/application/namespace-owner.js';
-import { annotated } from '../../rollout/application/writes.js';
+import { namespaceOwnerRef } from '../../kube/namespace-owner.js';
+import { isNamespaceOwner, withNamespaceOwner } from '../../rollout/application/namespace-owner.js';
+import { setAnnotations } from '../../rollout/application/writes.js';
 import type { SetContext } from './state.js';
 
 /** The key of the set of this API group that controls an Application, if that has a hold, be it an expired one. */
@@ -26,9 +26,9 @@ export async function keepHeld(context: SetContext, key: string): Promise<void> 
     const abandoned = set?.uid !== controllerOf(live)?.uid || set?.deletionTimestamp !== undefined;
     if (!holdOn(live, context.clock.now())) {
       // The policy cannot tell the time, so an expired hold has to go before its Application can.
-      if (abandoned) await context.applications.update(annotated(live, { [HOLD]: undefined }));
-    } else if (!ownerReferences.some(isKeeper)) {
-      await context.applications.update(withKeeper(live, await readKeeper(context.api, namespace)));
+      if (abandoned) await context.applications.update(setAnnotations(live, { [HOLD]: undefined }));
+    } else if (!ownerReferences.some(isNamespaceOwner)) {
+      await context.applications.update(withNamespaceOwner(live, await namespaceOwnerRef(context.api, namespace)));
     }
   }
 }

@@ -16,7 +16,7 @@ export class SetMetrics {
   readonly #rolloutTime: Histogram;
   readonly #stepTime: Histogram;
   readonly #leadTime: Histogram;
-  readonly #lookTime: Histogram;
+  readonly #generateTime: Histogram;
   /** By the UID of a set: the further labels of its series, so that they can go with it. */
   readonly #series = new Map<string | undefined, Map<Counter | Histogram, Map<string, Labels>>>();
 
@@ -35,14 +35,14 @@ export class SetMetrics {
     this.#rolloutTime = span('fleetstep_rollout_duration_seconds', "Time from a Rollout's creation to its completion.");
     this.#stepTime = span('fleetstep_step_duration_seconds', "Time from a step's start to its pass.", 'step');
     this.#leadTime = span('fleetstep_commit_to_production_seconds', 'Time from a commit to its pass of the last step.');
-    this.#lookTime = new Histogram({
+    this.#generateTime = new Histogram({
       ...about('argocd_appset_reconcile', "Seconds that it took to generate a set's Applications."),
       buckets: [0.25, 0.5, 1, 2, 4, 8, 16],
     });
   }
 
   /** Starts a set's series at zero, because `increase()` cannot see the step from no series to 1. */
-  meet(set: ApplicationSet): void {
+  initSeries(set: ApplicationSet): void {
     this.#series.set(set.metadata.uid, new Map());
     for (const phase of ENDINGS) this.#count(this.#rollouts, set, { phase }, 0);
     for (const histogram of [this.#rolloutTime, this.#leadTime]) {
@@ -57,8 +57,8 @@ export class SetMetrics {
     this.#series.delete(set.metadata.uid);
   }
 
-  looked(set: ApplicationSet, milliseconds: number): void {
-    if (this.#track(this.#lookTime, set, {})) this.#lookTime.observe(labelsOf(set), milliseconds / 1000);
+  generated(set: ApplicationSet, milliseconds: number): void {
+    if (this.#track(this.#generateTime, set, {})) this.#generateTime.observe(labelsOf(set), milliseconds / 1000);
   }
 
   ticketWritten(set: ApplicationSet): void {

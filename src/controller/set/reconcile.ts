@@ -5,57 +5,57 @@ import { clip } from '../../lib/json.js';
 import { earliest } from '../../rollout/application/assessment.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
-import { settleRivalry } from '../argocd/takeover.js';
-import { NotStored } from '../require-write.js';
-import { storedHistory, survey, UnreadablePlan } from './assessments.js';
+import { reconcileTakeover } from '../argocd/takeover.js';
+import { WriteRefusedError } from '../require-write.js';
+import { refreshAssessments, storedHistory, UnreadablePlan } from './assessments.js';
 import { deleteUnwanted } from './deletions.js';
-import { secureSuccession, withFinalizer, withoutIdleHandOver } from './hand-over.js';
+import { prepareHandOver, withFinalizer, withoutIdleHandOver } from './hand-over.js';
 import { keepHeld } from './holds.js';
 import { SetGone } from './owner.js';
 import { adoptRollouts, noteCompletions } from './recovery.js';
-import { forgetOldRollouts, releaseChanges } from './rollouts.js';
-import type { Pass, SetContext } from './state.js';
-import { report, reportStall } from './status.js';
-import { rollBackOnRequest, steer } from './steps.js';
+import { createRolloutIfChanged, pruneRollouts } from './rollouts.js';
+import type { SetContext, SetReconcile } from './state.js';
+import { reportStall, reportStatus } from './status.js';
+import { reconcileSteps, rollBackOnRequest } from './steps.js';
 import { needsFinalizer, tearDown } from './teardown.js';
 import { specProblems } from './validity.js';
 import { writeApplications } from './writer.js';
 
 /** The refresh annotation goes once status shows what its look found, unless someone has asked again meanwhile. */
-async function acknowledgeRefresh({ context, set, look }: Pass): Promise<void> {
+async function acknowledgeRefresh({ context, set, generated }: SetReconcile): Promise<void> {
   const current = context.sets.get(keyOf(set));
-  if (look.refresh === undefined || current?.metadata.annotations?.[SET_REFRESH] !== look.refresh) return;
+  if (generated.refresh === undefined || current?.metadata.annotations?.[SET_REFRESH] !== generated.refresh) return;
   const { resourceVersion } = current.metadata;
   await context.sets.patch(current, { merge: { metadata: { resourceVersion, annotations: { [SET_REFRESH]: null } } } });
-  look.refresh = undefined;
+  generated.refresh = undefined;
 }
 
 /** Does a bounded share of what a set needs, so that a huge set never starves a small one. Returns when to come back. */
-async function advance(pass: Pass): Promise<number | undefined> {
-  const { context, set, fleet } = pass;
+async function advance(reconcile: SetReconcile): Promise<number | undefined> {
+  const { context, set, state } = reconcile;
   const steps = stepsOf(set.spec);
-  if (steps) await adoptRollouts(pass);
-  const warning = steps && (await rollBackOnRequest(pass, storedHistory(pass), steps));
-  if (steps) await releaseChanges(pass, storedHistory(pass), steps);
+  if (steps) await adoptRollouts(reconcile);
+  const warning = steps && (await rollBackOnRequest(reconcile, storedHistory(reconcile), steps));
+  if (steps) await createRolloutIfChanged(reconcile, storedHistory(reconcile), steps);
 
-  await survey(pass, storedHistory(pass));
+  await refreshAssessments(reconcile, storedHistory(reconcile));
   await writeApplications(
-    pass,
-    fleet.board.all('write', BATCH).flatMap(({ write }) => write ?? []),
+    reconcile,
+    state.apps.all('write', BATCH).flatMap(({ write }) => write ?? []),
   );
-  const steered = steps && (await steer(pass, storedHistory(pass), steps));
-  await noteCompletions(pass, storedHistory(pass));
+  const stepped = steps && (await reconcileSteps(reconcile, storedHistory(reconcile), steps));
+  await noteCompletions(reconcile, storedHistory(reconcile));
 
-  const situation = await survey(pass, storedHistory(pass));
-  await secureSuccession(pass);
-  const deletions = steered?.clearance ?? (await deleteUnwanted(pass, situation));
-  const probeAt = context.workloadProbe?.ask(pass);
-  context.hookProbe?.ask(pass);
-  const reportAt = await report(pass, situation, { waits: steered?.waits ?? new Map(), deletions, warning });
-  await acknowledgeRefresh(pass);
-  await forgetOldRollouts(pass, situation.history);
-  const unfinished = fleet.board.total('write') > 0 ? context.clock.now() : undefined;
-  return earliest(unfinished, reportAt, steered?.wakeAt, deletions.wakeAt, probeAt, fleet.board.wakeAt);
+  const pipeline = await refreshAssessments(reconcile, storedHistory(reconcile));
+  await prepareHandOver(reconcile);
+  const deletions = stepped?.clearance ?? (await deleteUnwanted(reconcile, pipeline));
+  const probeAt = context.workloadProbe?.ask(reconcile);
+  context.hookProbe?.ask(reconcile);
+  const reportAt = await reportStatus(reconcile, pipeline, { waits: stepped?.waits ?? new Map(), deletions, warning });
+  await acknowledgeRefresh(reconcile);
+  await pruneRollouts(reconcile, pipeline.history);
+  const unfinished = state.apps.total('write') > 0 ? context.clock.now() : undefined;
+  return earliest(unfinished, reportAt, stepped?.wakeAt, deletions.wakeAt, probeAt, state.apps.wakeAt);
 }
 
 /** One pass over a set: it reads the present from the caches, and never asks what happened. */
@@ -66,7 +66,7 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
   if (cached.metadata.deletionTimestamp) return tearDown(context, cached);
   const outcomeAt = (time: number | undefined): Outcome =>
     time === undefined ? { kind: 'done' } : { kind: 'again', after: time - context.clock.now() };
-  const contested = settleRivalry(context, cached);
+  const contested = reconcileTakeover(context, cached);
   if (contested) return contested;
   const engine = cached.metadata.annotations?.[ENGINE] ?? context.engine;
   if (engine !== context.engine) {
@@ -82,16 +82,16 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
     REVERSE_DELETION,
     needsFinalizer(cached),
   );
-  const fleet = context.fleetOf(set);
-  const { look } = fleet;
+  const state = context.stateOf(set);
+  const { generated } = state;
   // Nothing is decided on a look at an older spec. The look that is under way will ask for a pass.
-  if (!look || look.generation !== set.metadata.generation) return { kind: 'done' };
+  if (!generated || generated.generation !== set.metadata.generation) return { kind: 'done' };
   try {
-    return outcomeAt(await advance({ context, set, fleet, look }));
+    return outcomeAt(await advance({ context, set, state, generated }));
   } catch (error) {
     if (error instanceof SetGone) return { kind: 'done' };
-    if (!(error instanceof UnreadablePlan || error instanceof NotStored)) throw error;
-    const reason = error instanceof NotStored ? 'WriteRefused' : 'PlanUnreadable';
+    if (!(error instanceof UnreadablePlan || error instanceof WriteRefusedError)) throw error;
+    const reason = error instanceof WriteRefusedError ? 'WriteRefused' : 'PlanUnreadable';
     await reportStall(context, set, { reason, message: error.message });
     return { kind: 'retry', error };
   }

@@ -10,19 +10,19 @@ import { Discovery } from '../../kube/discovery.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
 import { ARGO_CD, BUILTIN } from '../../rollout/engine.js';
 import { HookProbe } from '../argocd/hook-probe.js';
-import { noteRival } from '../argocd/takeover.js';
+import { noteOtherWriter } from '../argocd/takeover.js';
 import { WorkloadProbe } from '../argocd/workload-probe.js';
 import { createCheckSampler } from '../checks/sampler.js';
-import { setResourcesOf, type Context, type Part } from '../context.js';
+import { setResourcesOf, type Context, type Runnable } from '../context.js';
 import { Notifier } from '../notify/notifier.js';
 import { servedScope } from '../tenancy.js';
-import { Announcer } from './events.js';
+import { SetEvents } from './events.js';
 import { registerSetGauges, type ObservedSet } from './gauges.js';
-import { createLooker } from './generate.js';
+import { createGenerateReconciler } from './generate.js';
 import { setWithHold } from './holds.js';
 import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
-import { Fleet, type SetContext } from './state.js';
+import { SetState, type SetContext } from './state.js';
 
 /** Secrets tend to come in bursts, and one look at the end of a burst makes one Rollout. */
 const SETTINGS_DELAY = 200;
@@ -31,15 +31,15 @@ const setKeyOf = ({ metadata, spec }: Rollout): string => `${metadata.namespace}
 const ownerUids = (application: Application): string[] => [controllerOf(application)?.uid ?? ''];
 
 /** The set controller: its caches, its two queues, and which event wakes which set. */
-class SetController implements Part {
+class SetController implements Runnable {
   readonly #context: SetContext;
   readonly #resource: Resource;
   readonly #metrics: SetMetrics;
   /** By the UID of the set. */
-  readonly #fleets = new Map<string, Fleet>();
-  readonly #looks: WorkQueue;
-  readonly #passes: WorkQueue;
-  readonly #audits: WorkQueue;
+  readonly #states = new Map<string, SetState>();
+  readonly #generateQueue: WorkQueue;
+  readonly #reconcileQueue: WorkQueue;
+  readonly #auditQueue: WorkQueue;
   readonly #subscriptions: (() => void)[] = [];
 
   constructor(base: Context, resource: Resource, metrics: SetMetrics, notifier: Notifier) {
@@ -65,42 +65,47 @@ class SetController implements Part {
       discovery: new Discovery({ api, clock }),
       sets,
       rollouts,
-      announcer: new Announcer(base, this.#metrics, notifier, (set) =>
+      setEvents: new SetEvents(base, this.#metrics, notifier, (set) =>
         bySet.get(keyOf(set)).filter((rollout) => controllerOf(rollout)?.uid === set.metadata.uid),
       ),
       workloadProbe: base.engine === 'argocd' ? new WorkloadProbe() : undefined,
       hookProbe: base.engine === 'argocd' ? new HookProbe() : undefined,
       sampleCheck: createCheckSampler(base),
-      fleetOf: (set) => this.#fleetOf(set),
+      stateOf: (set) => this.#stateOf(set),
       ownedBy: (set) => byOwner.get(set.metadata.uid ?? '').map(({ metadata }) => metadata.name),
       withHolds: (key) => byHold.get(key),
       rolloutsNamedFor: (set) => bySet.get(keyOf(set)),
-      requestPass: (set) => this.#passes.add(keyOf(set)),
-      requestLook: (set, depth) => this.#requestLook(set, depth),
+      enqueue: (set) => this.#reconcileQueue.add(keyOf(set)),
+      enqueueGenerate: (set, depth) => this.#enqueueGenerate(set, depth),
     };
     this.#context = context;
     const queue = { clock, log, registry };
     const prefix = resource === APPLICATION_SETS ? '' : 'argocd-';
-    this.#looks = new WorkQueue({
+    this.#generateQueue = new WorkQueue({
       ...queue,
       name: `${prefix}generate`,
       concurrency: 16,
-      reconcile: this.#timed(createLooker(context)),
+      reconcile: this.#timed(createGenerateReconciler(context)),
     });
-    this.#passes = new WorkQueue({
+    this.#reconcileQueue = new WorkQueue({
       ...queue,
       name: `${prefix}set`,
       concurrency: 8,
       reconcile: (key) => reconcileSet(context, key),
     });
-    this.#audits = new WorkQueue({ ...queue, name: `${prefix}audit`, concurrency: 1, reconcile: () => this.#audit() });
+    this.#auditQueue = new WorkQueue({
+      ...queue,
+      name: `${prefix}audit`,
+      concurrency: 1,
+      reconcile: () => this.#audit(),
+    });
   }
 
   observed(): ObservedSet[] {
     const { sets } = this.#context;
     return sets
       .values()
-      .map((set) => ({ set, board: this.#fleetOf(set).board, owned: this.#context.ownedBy(set).length }));
+      .map((set) => ({ set, apps: this.#stateOf(set).apps, owned: this.#context.ownedBy(set).length }));
   }
 
   async start(): Promise<void> {
@@ -108,7 +113,7 @@ class SetController implements Part {
     await Promise.all([sets.start(), rollouts.start()]);
     this.#subscriptions.push(
       sets.onChange((_, before, after) => this.#setChanged(before, after)),
-      rollouts.onChange((_, before, after) => this.#passes.add(setKeyOf((after ?? before) as Rollout))),
+      rollouts.onChange((_, before, after) => this.#reconcileQueue.add(setKeyOf((after ?? before) as Rollout))),
       applications.onChange((_, before, after) => this.#applicationChanged(before, after)),
       settings.onChange((kind, name) => {
         if (kind !== 'config' || name.startsWith('argocd-')) this.#settingsChanged();
@@ -116,7 +121,7 @@ class SetController implements Part {
     );
     for (const set of sets.values()) this.#setChanged(undefined, set);
     for (const application of applications.values()) this.#wakeForHold(application);
-    this.#audits.addAfter('caches', pollInterval);
+    this.#auditQueue.addAfter('caches', pollInterval);
   }
 
   async stop(): Promise<void> {
@@ -124,15 +129,15 @@ class SetController implements Part {
     this.#context.sets.stop();
     this.#context.rollouts.stop();
     // A look writes nothing, so there is no need to wait for a slow one.
-    void this.#looks.stop();
-    await Promise.all([this.#passes.stop(), this.#audits.stop()]);
+    void this.#generateQueue.stop();
+    await Promise.all([this.#reconcileQueue.stop(), this.#auditQueue.stop()]);
   }
 
-  #timed(look: (key: string) => Promise<Outcome>): (key: string) => Promise<Outcome> {
+  #timed(generated: (key: string) => Promise<Outcome>): (key: string) => Promise<Outcome> {
     const { clock, sets } = this.#context;
     return (key) => {
       const [set, began] = [sets.get(key), clock.now()];
-      return look(key).finally(() => set && this.#metrics.looked(set, clock.now() - began));
+      return generated(key).finally(() => set && this.#metrics.generated(set, clock.now() - began));
     };
   }
 
@@ -140,39 +145,39 @@ class SetController implements Part {
   #trim(set: ApplicationSet): ApplicationSet {
     const known = this.#context.sets.get(keyOf(set));
     const same = known?.metadata.uid === set.metadata.uid && known?.metadata.generation === set.metadata.generation;
-    return noteRival(fromServer(withoutManagedFields(known && same ? { ...set, spec: known.spec } : set)), set);
+    return noteOtherWriter(fromServer(withoutManagedFields(known && same ? { ...set, spec: known.spec } : set)), set);
   }
 
-  #fleetOf({ metadata: { uid = '', name, namespace } }: ApplicationSet): Fleet {
-    const fleet = this.#fleets.get(uid) ?? new Fleet(`${namespace}/${name}`);
-    if (this.#context.sets.get(fleet.key)?.metadata.uid === uid) this.#fleets.set(uid, fleet);
-    return fleet;
+  #stateOf({ metadata: { uid = '', name, namespace } }: ApplicationSet): SetState {
+    const state = this.#states.get(uid) ?? new SetState(`${namespace}/${name}`);
+    if (this.#context.sets.get(state.key)?.metadata.uid === uid) this.#states.set(uid, state);
+    return state;
   }
 
-  #requestLook(set: ApplicationSet, depth: 'current' | 'fresh', delay = 0): void {
-    const fleet = this.#fleetOf(set);
-    if (fleet.wanted !== 'fresh') fleet.wanted = depth;
-    if (delay > 0) this.#looks.addAfter(fleet.key, delay);
-    else this.#looks.add(fleet.key);
+  #enqueueGenerate(set: ApplicationSet, depth: 'current' | 'fresh', delay = 0): void {
+    const state = this.#stateOf(set);
+    if (state.nextDepth !== 'fresh') state.nextDepth = depth;
+    if (delay > 0) this.#generateQueue.addAfter(state.key, delay);
+    else this.#generateQueue.add(state.key);
   }
 
   #setChanged(before: ApplicationSet | undefined, after: ApplicationSet | undefined): void {
     const replaced = before?.metadata.uid !== after?.metadata.uid;
     if (before && replaced) {
-      this.#fleets.delete(before.metadata.uid ?? '');
+      this.#states.delete(before.metadata.uid ?? '');
       this.#metrics.forget(before);
     }
-    this.#passes.add(keyOf((after ?? before) as ApplicationSet));
+    this.#reconcileQueue.add(keyOf((after ?? before) as ApplicationSet));
     if (!after) return;
-    if (replaced) this.#metrics.meet(after);
+    if (replaced) this.#metrics.initSeries(after);
     const [asked, refresh] = [before, after].map((set) => set?.metadata.annotations?.[SET_REFRESH]);
     const edited = before?.metadata.generation !== after.metadata.generation;
-    if (replaced || edited || (refresh !== undefined && refresh !== asked)) this.#requestLook(after, 'current');
+    if (replaced || edited || (refresh !== undefined && refresh !== asked)) this.#enqueueGenerate(after, 'current');
   }
 
   /** A hold needs a pass even if its set has gone. */
   #wakeForHold(application: Application): void {
-    for (const key of setWithHold(this.#resource, application)) this.#passes.add(key);
+    for (const key of setWithHold(this.#resource, application)) this.#reconcileQueue.add(key);
   }
 
   /** Wakes the set that owns an application. Only one with no owner, or one that goes, can concern other sets. */
@@ -180,24 +185,24 @@ class SetController implements Part {
     const { name, namespace } = ((after ?? before) as Application).metadata;
     if (after) this.#wakeForHold(after);
     const [was, is] = [before, after].map((application) => application && controllerOf(application)?.uid);
-    const owner = this.#fleets.get(is ?? '');
-    const concerned = (fleet: Fleet, uid: string): boolean =>
-      uid === was || uid === is || (fleet.key.startsWith(`${namespace}/`) && fleet.board.get(name) !== undefined);
-    const fleets =
+    const owner = this.#states.get(is ?? '');
+    const concerned = (state: SetState, uid: string): boolean =>
+      uid === was || uid === is || (state.key.startsWith(`${namespace}/`) && state.apps.get(name) !== undefined);
+    const states =
       owner && (was === is || !before)
         ? [owner]
-        : [...this.#fleets].filter(([uid, fleet]) => concerned(fleet, uid)).map(([, fleet]) => fleet);
-    for (const fleet of fleets) {
-      fleet.changed.add(name);
-      this.#passes.add(fleet.key);
+        : [...this.#states].filter(([uid, state]) => concerned(state, uid)).map(([, state]) => state);
+    for (const state of states) {
+      state.changed.add(name);
+      this.#reconcileQueue.add(state.key);
     }
   }
 
   #settingsChanged(): void {
     for (const set of this.#context.sets.values()) {
       // A project's windows are part of each standing.
-      this.#fleetOf(set).assessed.clear();
-      this.#requestLook(set, 'current', SETTINGS_DELAY);
+      this.#stateOf(set).assessed.clear();
+      this.#enqueueGenerate(set, 'current', SETTINGS_DELAY);
     }
   }
 
@@ -209,7 +214,7 @@ class SetController implements Part {
   }
 }
 
-export async function startSetController(context: Context): Promise<Part> {
+export async function startSetController(context: Context): Promise<Runnable> {
   const { registry, metricLabels } = context;
   const [metrics, notifier] = [new SetMetrics(registry), new Notifier(context)];
   const controllers = setResourcesOf(context).map(

@@ -5,20 +5,20 @@ import type { Plan } from '../../api/plan.js';
 import type { Rollout } from '../../api/rollout.js';
 import type { WatchCache } from '../../kube/cache.js';
 import type { Discovery } from '../../kube/discovery.js';
-import { Board } from '../../rollout/app-index.js';
-import type { Refusal } from '../../rollout/application/assessment.js';
+import { AppIndex } from '../../rollout/app-index.js';
+import type { WriteRefusal } from '../../rollout/application/assessment.js';
 import type { Desired } from '../../rollout/desired.js';
 import type { EngineTraits } from '../../rollout/engine.js';
 import type { Sample } from '../../rollout/gates/checks.js';
 import type { HookProbe } from '../argocd/hook-probe.js';
-import type { Rivalry } from '../argocd/takeover.js';
+import type { TakeoverState } from '../argocd/takeover.js';
 import type { WorkloadProbe } from '../argocd/workload-probe.js';
 import type { createCheckSampler } from '../checks/sampler.js';
 import type { Context } from '../context.js';
-import type { Announcer } from './events.js';
+import type { SetEvents } from './events.js';
 
 /** The outcome of one look at a set's generators and sources. */
-export interface Look {
+export interface GenerationResult {
   /** The generation of the set that was looked at. */
   generation: number | undefined;
   endedAt: number;
@@ -32,29 +32,29 @@ export interface Look {
 }
 
 /** What the controller holds in memory about one set. None of it is needed after a restart. */
-export class Fleet {
-  readonly board = new Board();
+export class SetState {
+  readonly apps = new AppIndex();
   /** Applications that have changed since the board last saw them. */
   readonly changed = new Set<string>();
   /** By step, with '' for the whole set: what the board was last assessed against. */
   readonly assessed = new Map<string, unknown[]>();
   /** By digest. */
   readonly plans = new Map<string, Plan>();
-  readonly refusals = new Map<string, Refusal>();
+  readonly refusals = new Map<string, WriteRefusal>();
   /** Applications whose last write by this process succeeded, so that no earlier write can still land. */
   readonly fenced = new Set<string>();
   /** The latest answer to each check, or `asking` while one is awaited. */
   readonly samples = new Map<string, Sample | 'asking'>();
-  look?: Look;
-  keeper?: OwnerReference;
+  generated?: GenerationResult;
+  namespaceOwner?: OwnerReference;
   /** Set while another controller may be writing the set. */
-  rivalry?: Rivalry;
+  takeover?: TakeoverState;
   /** How thorough the next look has to be. */
-  wanted: 'poll' | 'current' | 'fresh' = 'current';
+  nextDepth: 'poll' | 'current' | 'fresh' = 'current';
   /** The generation and the Rollout that were last found to call for no new Rollout, or for one too large to store. */
   compared?: { basis: readonly unknown[]; oversized?: Error };
   /** A look that goes past every cache is under way. */
-  lookingAfresh = false;
+  uncachedRunActive = false;
   /** When this process first saw that the set is being deleted. */
   deletedAt?: number;
   statusWrittenAt = -Infinity;
@@ -71,27 +71,27 @@ export interface SetContext extends Context {
   discovery: Discovery;
   sets: WatchCache<ApplicationSet>;
   rollouts: WatchCache<Rollout>;
-  announcer: Announcer;
+  setEvents: SetEvents;
   /** For an engine whose status does not say whether workloads have pods. */
   workloadProbe?: WorkloadProbe;
   /** For an engine that can report a hook's success before the hook has finished. */
   hookProbe?: HookProbe;
   sampleCheck: ReturnType<typeof createCheckSampler>;
-  fleetOf(set: ApplicationSet): Fleet;
+  stateOf(set: ApplicationSet): SetState;
   /** The names of the Applications that a set controls. */
   ownedBy(set: ApplicationSet): string[];
   /** The Applications with a hold whose set has this key, even if that set has gone. */
   withHolds(key: string): Application[];
   /** Every Rollout that bears a set's name, those of an earlier set of that name included. */
   rolloutsNamedFor(set: ApplicationSet): Rollout[];
-  requestPass(set: ApplicationSet): void;
-  requestLook(set: ApplicationSet, depth: 'current' | 'fresh'): void;
+  enqueue(set: ApplicationSet): void;
+  enqueueGenerate(set: ApplicationSet, depth: 'current' | 'fresh'): void;
 }
 
 /** One pass over one set. */
-export interface Pass {
+export interface SetReconcile {
   context: SetContext;
   set: ApplicationSet;
-  fleet: Fleet;
-  look: Look;
+  state: SetState;
+  generated: GenerationResult;
 }

@@ -6,16 +6,16 @@ import type { Reason } from '../../api/reasons.js';
 import { clip, sameJson } from '../../lib/json.js';
 import { withoutLoginsIn } from '../../lib/mask.js';
 import { timestamp } from '../../lib/time.js';
-import type { Board } from '../../rollout/app-index.js';
+import type { AppIndex } from '../../rollout/app-index.js';
 import type { Wait } from '../../rollout/gates/gate.js';
-import type { Situation } from '../../rollout/snapshot.js';
-import { conditionsOf, type Findings } from '../../rollout/status/conditions.js';
-import { overviewOf, type Overview } from '../../rollout/status/readiness.js';
+import type { Pipeline } from '../../rollout/snapshot.js';
+import { conditionsOf, type ConditionInput } from '../../rollout/status/conditions.js';
+import { readinessOf, type Readiness } from '../../rollout/status/readiness.js';
 import { fitSetStatus, listedPins } from '../../rollout/status/size-limit.js';
 import { applicationSummaries, stepSummaries } from '../../rollout/status/summary.js';
 import { argoResources } from '../argocd/status-resources.js';
 import type { Clearance } from './deletions.js';
-import type { Pass, SetContext } from './state.js';
+import type { SetContext, SetReconcile } from './state.js';
 
 /** Counts and messages are written at most this often. A change of phase or condition is written at once. */
 const STATUS_INTERVAL = 1000;
@@ -23,7 +23,7 @@ const MAX_WARNINGS = 20;
 
 const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
-const headline = ({
+const significantFields = ({
   observedGeneration,
   rollout,
   conditions,
@@ -40,7 +40,7 @@ const headline = ({
 ];
 
 /** Writes a status that differs. Returns when to come back, if the write has been put off. */
-export async function publish(
+export async function writeStatus(
   context: SetContext,
   set: ApplicationSet,
   found: ApplicationSetStatus,
@@ -50,12 +50,13 @@ export async function publish(
   if (!always && sameJson(set.status, whole)) return undefined;
   const status = fitSetStatus(set, whole);
   if (!always && status !== whole && sameJson(set.status, status)) return undefined;
-  const fleet = context.fleetOf(set);
-  const dueAt = fleet.statusWrittenAt + STATUS_INTERVAL;
-  if (!always && context.clock.now() < dueAt && sameJson(headline(set.status), headline(status))) return dueAt;
+  const state = context.stateOf(set);
+  const dueAt = state.statusWrittenAt + STATUS_INTERVAL;
+  if (!always && context.clock.now() < dueAt && sameJson(significantFields(set.status), significantFields(status)))
+    return dueAt;
   const after = await context.sets.update(toServer({ ...set, status }), { subresource: 'status' });
-  fleet.statusWrittenAt = context.clock.now();
-  context.announcer.statusChanged(set, after);
+  state.statusWrittenAt = context.clock.now();
+  context.setEvents.statusChanged(set, after);
   return undefined;
 }
 
@@ -67,8 +68,8 @@ export async function reportStall(
 ): Promise<number | undefined> {
   const { reason, message, inStrategy } = stall;
   const { generation } = set.metadata;
-  const findings: Findings = {
-    overview: { state: 'Stalled', reason, message },
+  const input: ConditionInput = {
+    readiness: { state: 'Stalled', reason, message },
     error: {
       reason: inStrategy || reason !== 'InvalidSpec' ? 'ApplicationSetRolloutError' : 'ApplicationValidationError',
       message,
@@ -76,28 +77,31 @@ export async function reportStall(
     invalidRollout: inStrategy ? message : undefined,
     rolling: false,
   };
-  const conditions = conditionsOf(findings, set.status?.conditions ?? [], generation, context.clock.now());
-  return publish(context, set, { ...set.status, observedGeneration: generation, conditions });
+  const conditions = conditionsOf(input, set.status?.conditions ?? [], generation, context.clock.now());
+  return writeStatus(context, set, { ...set.status, observedGeneration: generation, conditions });
 }
 
-function errorOf({ fleet, look }: Pass, { reason, message }: Overview): Findings['error'] {
-  const [problem] = look.desired.problems;
+function errorOf({ state, generated }: SetReconcile, { reason, message }: Readiness): ConditionInput['error'] {
+  const [problem] = generated.desired.problems;
   if (problem) return { reason: problem.reason, message };
   if (reason !== 'OwnedByAnother' && reason !== 'WriteRefused') return undefined;
-  const [obstructed] = fleet.board.all('obstructed', 1);
+  const [obstructed] = state.apps.all('obstructed', 1);
   return { reason: obstructed?.live ? 'UpdateApplicationError' : 'CreateApplicationError', message };
 }
 
 /** An incomplete generation says how old the last complete one is. A restart takes that from status, to write nothing. */
-function lastComplete({ set, look }: Pass): string | undefined {
-  if (look.desired.problems.length === 0) return undefined;
-  return set.status?.lastCompleteGeneration ?? (look.completeAt === undefined ? undefined : timestamp(look.completeAt));
+function lastComplete({ set, generated }: SetReconcile): string | undefined {
+  if (generated.desired.problems.length === 0) return undefined;
+  return (
+    set.status?.lastCompleteGeneration ??
+    (generated.completeAt === undefined ? undefined : timestamp(generated.completeAt))
+  );
 }
 
 /** Each once, with the first application that has it. */
-function healthWarnings(board: Board): string[] {
+function healthWarnings(apps: AppIndex): string[] {
   const first = new Map<string, string>();
-  for (const { name, live } of board.all('healthWarning')) {
+  for (const { name, live } of apps.all('healthWarning')) {
     for (const warning of healthWarningsOf(live)) if (!first.has(warning)) first.set(warning, name);
   }
   return [...first].map(([warning, name]) => `${name}: ${warning}`);
@@ -110,51 +114,51 @@ export interface Outcomes {
 }
 
 /** The one status write of a pass. */
-export function report(
-  pass: Pass,
-  situation: Situation,
+export function reportStatus(
+  reconcile: SetReconcile,
+  pipeline: Pipeline,
   { waits, deletions, warning }: Outcomes,
 ): Promise<number | undefined> {
-  const { context, set, fleet, look } = pass;
-  const { board } = fleet;
-  const { history, stages } = situation;
+  const { context, set, state, generated } = reconcile;
+  const { apps } = state;
+  const { history, steps: activeSteps } = pipeline;
   const { generation } = set.metadata;
   const now = context.clock.now();
-  const steps = stepSummaries({ situation, board, waits, before: set.status?.steps ?? [], now });
+  const steps = stepSummaries({ pipeline, apps, waits, before: set.status?.steps ?? [], now });
   const { record, objection } = deletions;
-  const found = overviewOf({
-    situation,
-    board,
+  const found = readinessOf({
+    pipeline,
+    apps,
     steps,
     held: record && objection ? { ...record, objection } : undefined,
     now,
   });
-  const lastCompleteGeneration = lastComplete(pass);
-  const overview = lastCompleteGeneration
+  const lastCompleteGeneration = lastComplete(reconcile);
+  const readiness = lastCompleteGeneration
     ? { ...found, message: `${found.message}. The last complete answer is from ${lastCompleteGeneration}` }
     : found;
-  const findings = {
-    overview,
-    error: errorOf(pass, overview),
+  const input = {
+    readiness,
+    error: errorOf(reconcile, readiness),
     rolling: history.rollouts.some((rollout) => history.isAlive(rollout)),
   };
-  const applicationStatus = applicationSummaries(situation, board);
-  const unmatched = stages.size > 0 ? board.count('', 'member') : 0;
-  return publish(context, set, {
+  const applicationStatus = applicationSummaries(pipeline, apps);
+  const unmatched = activeSteps.size > 0 ? apps.count('', 'member') : 0;
+  return writeStatus(context, set, {
     observedGeneration: generation,
-    conditions: conditionsOf(findings, set.status?.conditions ?? [], generation, now),
+    conditions: conditionsOf(input, set.status?.conditions ?? [], generation, now),
     rollout: history.newest?.spec.number ?? set.status?.rollout,
-    applications: board.total('member'),
-    healthy: board.total('Healthy'),
-    sources: unlessEmpty(listedPins(look.desired.pins)),
+    applications: apps.total('member'),
+    healthy: apps.total('Healthy'),
+    sources: unlessEmpty(listedPins(generated.desired.pins)),
     steps: unlessEmpty(steps),
     applicationStatus,
-    resources: argoResources(pass, applicationStatus),
+    resources: argoResources(reconcile, applicationStatus),
     unmatched: unmatched || undefined,
     heldDeletions: record,
     lastCompleteGeneration,
     warnings: unlessEmpty(
-      [warning ?? [], look.desired.warnings, healthWarnings(board)]
+      [warning ?? [], generated.desired.warnings, healthWarnings(apps)]
         .flat()
         .slice(0, MAX_WARNINGS)
         .map((text) => clip(text, 400)),

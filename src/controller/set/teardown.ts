@@ -26,7 +26,7 @@ function unheld(context: SetContext, set: ApplicationSet): Application[] {
 }
 
 /** The applications of the last step that still has any. */
-function lastStanding(set: ApplicationSet, owned: Application[]): Application[] {
+function lastPopulatedStep(set: ApplicationSet, owned: Application[]): Application[] {
   const steps = stepsOf(set.spec) ?? [];
   const inStep = (step: string): Application[] =>
     owned.filter(({ metadata }) => (stepFor(steps, metadata.labels)?.name ?? '') === step);
@@ -55,7 +55,7 @@ export async function tearDown(context: SetContext, deleted: ApplicationSet): Pr
   if (!finalizers.includes(REVERSE_DELETION)) return { kind: 'done' };
   // The garbage collector is taking the owner references off, and may be doing so at this very moment.
   const orphaning = finalizers.includes('orphan');
-  const remaining = orphaning || !needsFinalizer(set) ? [] : lastStanding(set, unheld(context, set));
+  const remaining = orphaning || !needsFinalizer(set) ? [] : lastPopulatedStep(set, unheld(context, set));
   if (remaining.length === 0) {
     if ((await context.applications.verify()) > 0) return { kind: 'again', after: 0 };
     await keepHeld(context, keyOf(set));
@@ -63,12 +63,12 @@ export async function tearDown(context: SetContext, deleted: ApplicationSet): Pr
     return { kind: 'done' };
   }
   const undeleted = remaining.filter(({ metadata }) => !metadata.deletionTimestamp).slice(0, BATCH);
-  const fleet = context.fleetOf(set);
-  await deleteEach({ context, set, fleet }, undeleted);
-  const refusal = undeleted.map(({ metadata }) => fleet.refusals.get(metadata.name)).find(Boolean);
+  const state = context.stateOf(set);
+  await deleteEach({ context, set, state }, undeleted);
+  const refusal = undeleted.map(({ metadata }) => state.refusals.get(metadata.name)).find(Boolean);
   if (refusal) await reportStall(context, set, { reason: 'WriteRefused', message: refusal.message });
-  if (undeleted.length === 0 && context.clock.now() >= fleet.absenceCheckedAt + ABSENCE_CHECK) {
-    fleet.absenceCheckedAt = context.clock.now();
+  if (undeleted.length === 0 && context.clock.now() >= state.absenceCheckedAt + ABSENCE_CHECK) {
+    state.absenceCheckedAt = context.clock.now();
     await confirmAbsence(context, remaining);
     await awaitFinalizers(context, set, remaining);
   }

@@ -4,7 +4,7 @@ import { ApiError, hasStatus } from '../../kube/api.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip } from '../../lib/json.js';
 import { confirmOwner, expectOwner } from './owner.js';
-import type { Pass } from './state.js';
+import type { SetReconcile } from './state.js';
 
 const PARALLEL_WRITES = 16;
 /** How long an application rests after the API server has refused a write to it. */
@@ -15,7 +15,7 @@ const AFTER_REFUSAL = 10_000;
  * a refusal concerns that application alone. An outage fails the pass, once every request has ended.
  */
 export async function changeEach(
-  { context, fleet }: Pick<Pass, 'context' | 'fleet'>,
+  { context, state }: Pick<SetReconcile, 'context' | 'state'>,
   applications: Application[],
   change: (application: Application) => Promise<void>,
 ): Promise<void> {
@@ -25,14 +25,14 @@ export async function changeEach(
     if (outages.length > 0) return;
     try {
       await change(application);
-      fleet.refusals.delete(name);
+      state.refusals.delete(name);
     } catch (error) {
       if (hasStatus(error, 409) || (uid !== undefined && hasStatus(error, 404)))
         outages.push(...unchanged(application, error));
-      else if (!(error instanceof ApiError) || error.passing) outages.push(error);
+      else if (!(error instanceof ApiError) || error.transient) outages.push(error);
       else refuse(application, error);
     }
-    fleet.changed.add(name);
+    state.changed.add(name);
   });
   if (outages.length > 0) throw outages[0];
 
@@ -44,23 +44,23 @@ export async function changeEach(
 
   function refuse({ metadata: { name, uid } }: Application, error: ApiError): void {
     const message = clip(`the API server refuses to write Application ${name}: ${error.message}`, 512);
-    fleet.refusals.set(name, { message, creating: uid === undefined, retryAt: context.clock.now() + AFTER_REFUSAL });
+    state.refusals.set(name, { message, creating: uid === undefined, retryAt: context.clock.now() + AFTER_REFUSAL });
   }
 }
 
-export async function writeApplications(pass: Pass, applications: Application[]): Promise<void> {
-  const { context, set, fleet } = pass;
+export async function writeApplications(reconcile: SetReconcile, applications: Application[]): Promise<void> {
+  const { context, set, state } = reconcile;
   const isNewToSet = ({ metadata }: Application): boolean => {
-    const live = fleet.board.get(metadata.name)?.live;
+    const live = state.apps.get(metadata.name)?.live;
     return !live || !controllerOf(live);
   };
-  if (applications.some(isNewToSet)) await confirmOwner(pass);
-  else expectOwner(pass);
-  return changeEach(pass, applications, async (application) => {
-    const before = fleet.board.get(application.metadata.name)?.live;
-    fleet.fenced.delete(application.metadata.name);
+  if (applications.some(isNewToSet)) await confirmOwner(reconcile);
+  else expectOwner(reconcile);
+  return changeEach(reconcile, applications, async (application) => {
+    const before = state.apps.get(application.metadata.name)?.live;
+    state.fenced.delete(application.metadata.name);
     const after = await (before ? context.applications.update(application) : context.applications.create(application));
-    fleet.fenced.add(application.metadata.name);
-    context.announcer.applicationWritten(set, before, after);
+    state.fenced.add(application.metadata.name);
+    context.setEvents.applicationWritten(set, before, after);
   });
 }

@@ -13,7 +13,7 @@ const READ_TIMEOUT = 10_000;
 const tooLarge = (): Refusal => new Refusal(413, `the body is larger than ${MAX_BODY_BYTES / MIB} MiB`);
 
 /** The endpoint faces the internet, so it bounds what callers can cost before it knows who they are. */
-export class Admission {
+export class RateLimit {
   readonly #clock: Clock;
   #tokens = BURST;
   #filledAt: number;

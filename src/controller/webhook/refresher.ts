@@ -6,7 +6,7 @@ import { keyOf, type KubeObject, type Resource } from '../../api/object.js';
 import { hasStatus } from '../../kube/api.js';
 import { WatchCache, withoutManagedFields, type Index } from '../../kube/cache.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
-import { laneOf } from '../../lib/concurrency/fair-queue.js';
+import { flowOf } from '../../lib/concurrency/fair-queue.js';
 import { messageOf } from '../../lib/json.js';
 import { instant } from '../../lib/time.js';
 import { setResourcesOf, type Context } from '../context.js';
@@ -76,7 +76,7 @@ export class Refresher {
       ...queue,
       name: 'webhook-applications',
       reconcile: (key) => this.#refreshApplication(key),
-      laneOf: (key) => laneOf(this.#applications?.cache.get(key)),
+      flowOf: (key) => flowOf(this.#applications?.cache.get(key)),
     });
   }
 

@@ -3,13 +3,13 @@ import { Counter } from 'prom-client';
 import { secretValue, type Secret } from '../../api/object.js';
 import { SECRETS } from '../../api/resources.js';
 import { messageOf } from '../../lib/json.js';
-import type { Context, Part } from '../context.js';
+import type { Context, Runnable } from '../context.js';
 import { readSecretKey } from '../host-access.js';
-import { Admission } from './rate-limit.js';
+import { RateLimit } from './rate-limit.js';
 import { Refresher } from './refresher.js';
 import { readEvent, Refusal, senderOf, type Keys, type Sender } from './senders.js';
 
-export interface Webhook extends Part {
+export interface Webhook extends Runnable {
   /** Answers a request for /api/webhook. It never rejects. */
   handle(request: IncomingMessage, response: ServerResponse): Promise<void>;
 }
@@ -30,7 +30,7 @@ async function readKeys({ api, namespace }: Context): Promise<Keys> {
 /** Takes Git hosts' webhooks. It runs on every replica, so `context.api` must be one that may write without the Lease. */
 export function startWebhook(context: Context): Webhook {
   const { log, registry } = context;
-  const admission = new Admission(context.clock);
+  const admission = new RateLimit(context.clock);
   const refresher = new Refresher(context);
   const deliveries = new Counter({
     name: 'fleetstep_webhook_deliveries_total',

@@ -1,36 +1,36 @@
 import { controllerOf, type KubeObject } from '../../api/object.js';
 
 /** The lane of an Application's work: that of its set. Those without an owner share their namespace's. */
-export function laneOf(object: KubeObject | undefined): string {
+export function flowOf(object: KubeObject | undefined): string {
   return (object && (controllerOf(object)?.uid ?? object.metadata.namespace)) ?? '';
 }
 
 /** A queue whose lanes take turns, so that a long one holds up another by one item. Each lane is oldest first. */
-export class Turns<T> {
-  readonly #lanes = new Map<string, { items: T[]; taken: number }>();
+export class FairQueue<T> {
+  readonly #flows = new Map<string, { items: T[]; taken: number }>();
   #size = 0;
 
   get size(): number {
     return this.#size;
   }
 
-  add(item: T, lane = ''): void {
-    const waiting = this.#lanes.get(lane);
+  add(item: T, flow = ''): void {
+    const waiting = this.#flows.get(flow);
     if (waiting) waiting.items.push(item);
-    else this.#lanes.set(lane, { items: [item], taken: 0 });
+    else this.#flows.set(flow, { items: [item], taken: 0 });
     this.#size += 1;
   }
 
   take(): T | undefined {
-    for (const [lane, waiting] of this.#lanes) {
+    for (const [flow, waiting] of this.#flows) {
       const item = waiting.items[waiting.taken++];
       // Shifting a long array copies all of it each time.
       if (waiting.taken * 2 >= waiting.items.length) {
         waiting.items = waiting.items.slice(waiting.taken);
         waiting.taken = 0;
       }
-      this.#lanes.delete(lane);
-      if (waiting.items.length > 0) this.#lanes.set(lane, waiting);
+      this.#flows.delete(flow);
+      if (waiting.items.length > 0) this.#flows.set(flow, waiting);
       this.#size -= 1;
       return item;
     }
@@ -43,7 +43,7 @@ export class Turns<T> {
   }
 
   clear(): void {
-    this.#lanes.clear();
+    this.#flows.clear();
     this.#size = 0;
   }
 }

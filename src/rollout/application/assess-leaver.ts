@@ -6,83 +6,83 @@ import type { Rollout } from '../../api/rollout.js';
 import { lacks } from '../desired.js';
 import { projectWindow } from '../gates/windows.js';
 import { mayDelete } from '../policy.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 import { heldBy } from './assess-member.js';
-import { marksOf, type Standing } from './assessment.js';
+import { flagsOf, type AppAssessment } from './assessment.js';
 
-type Leaving = Pick<Standing, 'state' | 'reason' | 'message' | 'marks' | 'wakeAt'>;
+type Leaving = Pick<AppAssessment, 'state' | 'reason' | 'message' | 'flags' | 'wakeAt'>;
 
 /** What the newest generated plan says of an Application's departure. */
-export function leaverNamed({ plans, history }: Situation, name: string): Leaver | undefined {
+export function leaverNamed({ plans, history }: Pipeline, name: string): Leaver | undefined {
   return plans.get(history.newestGenerated?.spec.number ?? 0)?.leavers.get(name);
 }
 
-function lists({ plans }: Situation, rollout: Rollout | undefined, { name, after, former }: Leaver): boolean {
+function listsLeaver({ plans }: Pipeline, rollout: Rollout | undefined, { name, after, former }: Leaver): boolean {
   const listed = plans.get(rollout?.spec.number ?? 0)?.leavers.get(name);
   return listed?.after === after && listed.former?.step === former?.step;
 }
 
 /** The Rollout with which a step has let a leaver go. A closed pull request waits behind nothing that needs a person. */
-function passOf(situation: Situation, leaver: Leaver, step: string): Rollout | undefined {
-  const { history } = situation;
+function rolloutPassedWithout(pipeline: Pipeline, leaver: Leaver, step: string): Rollout | undefined {
+  const { history } = pipeline;
   const rollout = leaver.closed ? history.newest : history.released(step);
-  return rollout && !history.isAborted(rollout) && lists(situation, rollout, leaver) ? rollout : undefined;
+  return rollout && !history.isAborted(rollout) && listsLeaver(pipeline, rollout, leaver) ? rollout : undefined;
 }
 
 /** The Rollout that authorises a delete: the one that the leaver's own step has passed with it. */
-export function authorityFor(situation: Situation, leaver: Leaver): Rollout | undefined {
-  return leaver.former && passOf(situation, leaver, leaver.former.step);
+export function authorizingRollout(pipeline: Pipeline, leaver: Leaver): Rollout | undefined {
+  return leaver.former && rolloutPassedWithout(pipeline, leaver, leaver.former.step);
 }
 
 /** The step whose pass a delete still waits for: the leaver's own, and then the last, until which a revert costs nothing. */
-function awaitedStep(situation: Situation, leaver: Leaver | undefined): string | undefined {
-  const steps = [leaver?.former?.step ?? [], [...situation.stages.keys()].slice(-1)].flat();
-  return steps.find((step) => !leaver || !passOf(situation, leaver, step));
+function awaitedStep(pipeline: Pipeline, leaver: Leaver | undefined): string | undefined {
+  const steps = [leaver?.former?.step ?? [], [...pipeline.steps.keys()].slice(-1)].flat();
+  return steps.find((step) => !leaver || !rolloutPassedWithout(pipeline, leaver, step));
 }
 
 /** An Application that a complete generation lacks, and that has not been deleted yet. */
-function unwanted(situation: Situation, live: Application, leaver: Leaver | undefined, now: number): Leaving {
+function assessUnwanted(pipeline: Pipeline, live: Application, leaver: Leaver | undefined, now: number): Leaving {
   const waiting = (reason: string, why: string, wakeAt?: number): Leaving => ({
     state: 'Waiting',
     reason,
     message: `it has left the set, and is to be deleted: ${why}`,
-    marks: [],
+    flags: [],
     wakeAt,
   });
   const hold = holdOn(live, now);
   if (hold) {
     const message = `it has left the set, but is ${heldBy(hold).message}`;
-    return { state: 'Skipped', reason: 'Held', message, marks: ['spared'], wakeAt: expiryOf(hold) };
+    return { state: 'Skipped', reason: 'Held', message, flags: ['heldLeaver'], wakeAt: expiryOf(hold) };
   }
-  const due: Leaving = { ...waiting('AwaitingDeletion', 'its turn has not come'), marks: ['deletable'] };
-  if (situation.stages.size === 0) return due;
-  const awaited = awaitedStep(situation, leaver);
+  const due: Leaving = { ...waiting('AwaitingDeletion', 'its turn has not come'), flags: ['deletable'] };
+  if (pipeline.steps.size === 0) return due;
+  const awaited = awaitedStep(pipeline, leaver);
   if (awaited !== undefined) return waiting('AwaitingGate', `step ${awaited} has not passed a rollout without it`);
-  const window = projectWindow(situation, live, now);
+  const window = projectWindow(pipeline, live, now);
   return 'reason' in window ? waiting(window.reason, window.message, window.wakeAt) : { ...due, wakeAt: window.wakeAt };
 }
 
 /** Where the departure of an owned Application stands. Undefined if it is not leaving. */
-export function leavingOf(situation: Situation, live: Application, now: number): Leaving | undefined {
-  const { set, desired, stages } = situation;
+export function assessDeparture(pipeline: Pipeline, live: Application, now: number): Leaving | undefined {
+  const { set, desired, steps: activeSteps } = pipeline;
   const { name, deletionTimestamp } = live.metadata;
-  const leaver = leaverNamed(situation, name);
+  const leaver = leaverNamed(pipeline, name);
   const lacking = lacks(desired, name);
   if (!mayDelete(set.spec) || !(leaver || lacking)) return undefined;
   if (deletionTimestamp) {
     const message = 'it has left the set, and is being deleted';
-    return { state: 'Progressing', reason: 'BeingDeleted', message, marks: ['leaver', 'leaving'] };
+    return { state: 'Progressing', reason: 'BeingDeleted', message, flags: ['leaver', 'terminating'] };
   }
   const frozen = 'it has left the set, but nothing is deleted while generation is incomplete';
   const leaving: Leaving = lacking
-    ? unwanted(situation, live, leaver, now)
-    : { state: 'Waiting', reason: 'Frozen', message: frozen, marks: [] };
-  const next = stages.get(leaver?.former?.step ?? '')?.next;
-  const marks = marksOf({
+    ? assessUnwanted(pipeline, live, leaver, now)
+    : { state: 'Waiting', reason: 'Frozen', message: frozen, flags: [] };
+  const next = activeSteps.get(leaver?.former?.step ?? '')?.next;
+  const flags = flagsOf({
     leaver: true,
     unwanted: lacking,
-    unlisted: stages.size > 0 && !leaver,
-    departing: leaver && !leaver.closed && lists(situation, next, leaver) && !authorityFor(situation, leaver),
+    unlisted: activeSteps.size > 0 && !leaver,
+    departing: leaver && !leaver.closed && listsLeaver(pipeline, next, leaver) && !authorizingRollout(pipeline, leaver),
   });
-  return { ...leaving, marks: [...leaving.marks, ...marks] };
+  return { ...leaving, flags: [...leaving.flags, ...flags] };
 }

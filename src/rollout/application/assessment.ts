@@ -2,10 +2,10 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationState } from '../../api/application-set-status.js';
 import type { Ticket } from '../../api/ticket.js';
 import { clip } from '../../lib/json.js';
-import type { Issue } from './writes.js';
+import type { TicketRequest } from './writes.js';
 
 /** The lists that a board keeps for each step, so that a step decides from sizes and first entries alone. */
-export type Mark =
+export type AppFlag =
   | ApplicationState
   /** Failed because its cluster does not answer. Takes the place of `Failed`. */
   | 'Unreachable'
@@ -19,31 +19,31 @@ export type Mark =
   /** Proven and Healthy, but changed in the cluster since. */
   | 'drifted'
   /** The step cannot pass until it has an outcome. */
-  | 'open'
+  | 'awaitingOutcome'
   /** Counts against the budget. */
   | 'failing'
   /** Adopted at a target that its step has yet to pass. */
   | 'adopted'
   /** It has passed, is not Healthy now, and does not count as a failure yet. */
-  | 'ailing'
+  | 'unhealthy'
   /** Ailing in a way that will count within seconds, if it lasts. */
-  | 'doubtful'
+  | 'degrading'
   /** It has passed and failed since, whether or not a person has left it out. */
   | 'relapsed'
   | 'inFlight'
   /** In flight, with its deadline stopped by a child that waits at a gate. */
   | 'atChildGate'
   /** Ready for a ticket. `dueAgain` failed before and goes first; `dueInPlace` already holds a slot. */
-  | 'due'
-  | 'dueAgain'
-  | 'dueInPlace'
+  | 'needsTicket'
+  | 'needsRetryTicket'
+  | 'replacesTicket'
   /** Deleted by hand, with a released target to return to if the step's Rollout is at a halt. */
   | 'missing'
   /** Has an `eviction` to write. */
-  | 'occupied'
+  | 'blockedByOperation'
   | 'retrying'
   /** A person has synced it under the step's Rollout. */
-  | 'touched'
+  | 'syncedManually'
   | 'frozen'
   | 'frozenWork'
   /** Cannot be written: another owns it, or the API server refuses. */
@@ -61,18 +61,18 @@ export type Mark =
   /** Its step's next pass would authorise its delete, so the step's approval applies. */
   | 'departing'
   /** Unwanted, and held by a person. */
-  | 'spared'
+  | 'heldLeaver'
   /** Unwanted, with its delete authorised and its project's windows open. */
   | 'deletable'
   /** Deleted, and waiting for its finalizers. */
-  | 'leaving';
+  | 'terminating';
 
 /** Where one application stands. It depends on the situation, that Application, the one that it awaits, and the time. */
-export interface Standing {
+export interface AppAssessment {
   name: string;
   /** Empty if it is in none. */
   step: string;
-  marks: Mark[];
+  flags: AppFlag[];
   /** The Application that this was derived from. */
   live?: Application;
   ticket?: Ticket;
@@ -83,10 +83,10 @@ export interface Standing {
   revisions: string[];
   /** A write that needs no slot and no gate: a latch, a termination, an adoption, a repair of spec or labels. */
   write?: Application;
-  issue?: Issue;
-  restore?: Issue;
+  request?: TicketRequest;
+  restore?: TicketRequest;
   /** A write against another's operation that keeps its ticket waiting. */
-  eviction?: Application;
+  preemptWrite?: Application;
   /** The application whose next change may change this standing. */
   awaits?: string;
   /** When time alone will change this standing. */
@@ -94,20 +94,20 @@ export interface Standing {
 }
 
 /** The API server's refusal of a write to an application, and when to try again. */
-export interface Refusal {
+export interface WriteRefusal {
   message: string;
   creating: boolean;
   retryAt: number;
 }
 
-export interface Subject {
+export interface AppInput {
   name: string;
   live: Application | undefined;
-  refusal: Refusal | undefined;
+  refusal: WriteRefusal | undefined;
 }
 
 /** What a step says of the application that it waits for. */
-export function about({ name, message, since }: Standing): { message: string; since?: string } {
+export function appMessage({ name, message, since }: AppAssessment): { message: string; since?: string } {
   return { message: clip(`${name}: ${message}`, 600), since };
 }
 
@@ -118,6 +118,6 @@ export function earliest(...times: (number | undefined)[]): number | undefined {
 }
 
 /** The marks whose conditions hold. */
-export function marksOf(conditions: Partial<Record<Mark, unknown>>): Mark[] {
-  return (Object.keys(conditions) as Mark[]).filter((mark) => conditions[mark]);
+export function flagsOf(conditions: Partial<Record<AppFlag, unknown>>): AppFlag[] {
+  return (Object.keys(conditions) as AppFlag[]).filter((flag) => conditions[flag]);
 }

@@ -6,10 +6,10 @@ import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { lacks } from '../desired.js';
 import { isSkipped, stepsBefore } from '../history/history.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 import { ticketIn } from './writes.js';
 
-type Clusters = Pick<Situation, 'clusterOf'>;
+type Clusters = Pick<Pipeline, 'clusterOf'>;
 
 export function joinedTogether(
   { clusterOf }: Clusters,
@@ -29,15 +29,15 @@ export interface Predecessor {
 }
 
 function asPredecessor(
-  situation: Situation,
+  pipeline: Pipeline,
   { metadata, step = '' }: PlannedApplication,
   now: number,
 ): Predecessor | undefined {
-  const { history, desired, stages } = situation;
+  const { history, desired, steps: activeSteps } = pipeline;
   const { name } = metadata;
-  const live = situation.applicationNamed(name);
-  const outcome = ticketIn(situation, live)?.outcome;
-  const skipped = [stages.get(step)?.next, history.released(step)].some((rollout) => isSkipped(rollout, name));
+  const live = pipeline.applicationNamed(name);
+  const outcome = ticketIn(pipeline, live)?.outcome;
+  const skipped = [activeSteps.get(step)?.next, history.released(step)].some((rollout) => isSkipped(rollout, name));
   if (outcome?.state === 'Healthy' || skipped || holdOn(live, now) || lacks(desired, name)) return undefined;
   const who = `${name} of step ${step}, which joined its cluster with it,`;
   if (outcome?.state !== 'Failed')
@@ -52,30 +52,30 @@ const placeOf = ({ clusterOf }: Clusters, step: string | undefined, { spec }: Ta
 const newcomersIn = oncePer((plan: Plan) => [...plan.applications.values()].filter(({ newcomer }) => newcomer));
 
 /** A situation lasts for one survey, in which thousands of newcomers may ask about the same step on the same cluster. */
-const placesIn = oncePer((situation: Situation) => {
-  const plan = situation.plans.get(situation.history.newest?.spec.number ?? 0);
+const placesIn = oncePer((pipeline: Pipeline) => {
+  const plan = pipeline.plans.get(pipeline.history.newest?.spec.number ?? 0);
   return {
-    newcomers: groupBy(plan ? newcomersIn(plan) : [], ({ step, target }) => target && placeOf(situation, step, target)),
+    newcomers: groupBy(plan ? newcomersIn(plan) : [], ({ step, target }) => target && placeOf(pipeline, step, target)),
     answers: new Map<string, Predecessor | undefined>(),
   };
 });
 
 /** A step works by name, so its last newcomer is mostly the last to pass, and waiting on that one wakes nobody in vain. */
-function predecessorAt(situation: Situation, place: string, now: number): Predecessor | undefined {
-  const { newcomers, answers } = placesIn(situation);
+function predecessorAt(pipeline: Pipeline, place: string, now: number): Predecessor | undefined {
+  const { newcomers, answers } = placesIn(pipeline);
   if (!answers.has(place)) {
-    const last = newcomers.get(place)?.findLast((entry) => asPredecessor(situation, entry, now));
-    answers.set(place, last && asPredecessor(situation, last, now));
+    const last = newcomers.get(place)?.findLast((entry) => asPredecessor(pipeline, entry, now));
+    answers.set(place, last && asPredecessor(pipeline, last, now));
   }
   return answers.get(place);
 }
 
 /** Who a newcomer without an Application waits for. */
-export function predecessorOf(situation: Situation, entry: PlannedApplication, now: number): Predecessor | undefined {
-  const { newest } = situation.history;
+export function predecessorOf(pipeline: Pipeline, entry: PlannedApplication, now: number): Predecessor | undefined {
+  const { newest } = pipeline.history;
   const { newcomer, target, step = '' } = entry;
   if (!newest || !newcomer || !target) return undefined;
   return stepsBefore(newest, step)
-    .map((earlier) => predecessorAt(situation, placeOf(situation, earlier, target), now))
+    .map((earlier) => predecessorAt(pipeline, placeOf(pipeline, earlier, target), now))
     .find(Boolean);
 }

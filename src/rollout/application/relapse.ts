@@ -1,7 +1,7 @@
 /** What becomes of an application after its pass: when it counts as a failure again, and when that stops. */
 import type { Application } from '../../api/application.js';
 import type { ApplicationState } from '../../api/application-set-status.js';
-import { ailment } from '../../api/application-state.js';
+import { unhealthyMessage } from '../../api/application-state.js';
 import type { Relapse, Ticket } from '../../api/ticket.js';
 import { clip, sameJson } from '../../lib/json.js';
 import { formatDuration, instant, timestamp } from '../../lib/time.js';
@@ -27,7 +27,7 @@ export function reportedAvailability({ status }: Application): Availability {
     : { kind: 'unavailable', message: status.unavailable };
 }
 
-export interface Checkup {
+export interface HealthInput {
   application: Application;
   ticket: Ticket;
   engine: EngineTraits;
@@ -51,7 +51,7 @@ interface Fitness {
 type Symptoms = Pick<Ticket, 'degradedSince' | 'unavailableSince' | 'unhealthySince'>;
 
 /** Since when each symptom has lasted, by our own clock. What is not known at this moment stays as it was. */
-function symptomsOf({ application, ticket, availability, now }: Checkup): Symptoms {
+function symptomsOf({ application, ticket, availability, now }: HealthInput): Symptoms {
   const health = application.status?.health?.status;
   const since = (field: keyof Symptoms, present: boolean | undefined): string | undefined =>
     present === undefined ? ticket[field] : present ? (ticket[field] ?? instant(now)) : undefined;
@@ -74,10 +74,10 @@ interface Alarm {
 }
 
 /** The symptoms that are present, gravest first. */
-function alarmsOf({ application, availability, engine, deadline }: Checkup, symptoms: Symptoms): Alarm[] {
+function alarmsOf({ application, availability, engine, deadline }: HealthInput, symptoms: Symptoms): Alarm[] {
   const alarm = (reason: Alarm['reason'], since: string | undefined, grace: number, message: string): Alarm[] =>
     since === undefined ? [] : [{ reason, message, since, countsAt: Date.parse(since) + grace }];
-  const cause = ailment(application);
+  const cause = unhealthyMessage(application);
   const outage = availability.kind === 'unavailable' ? availability.message : undefined;
   return [
     ...alarm('Degraded', symptoms.degradedSince, DEGRADED_GRACE, cause),
@@ -92,14 +92,14 @@ function alarmsOf({ application, availability, engine, deadline }: Checkup, symp
 }
 
 /** A relapse keeps its beginning, and stays Degraded once it has been that. A retry that comes now is spent. */
-function ongoing({ ticket: { relapse }, retry }: Checkup, due: Alarm | undefined): Relapse | undefined {
+function ongoing({ ticket: { relapse }, retry }: HealthInput, due: Alarm | undefined): Relapse | undefined {
   const graver = due && (!relapse || (due.reason === 'Degraded' && relapse.reason !== 'Degraded'));
   const cause = graver ? { reason: due.reason, message: clip(due.message, 300) } : relapse;
   return cause && { since: (relapse ?? due)?.since ?? '', reason: cause.reason, message: cause.message, retry };
 }
 
 /** The relapse of an application that is Healthy at this moment, or undefined once it is over. */
-function recovering({ application, retry, now }: Checkup, relapse: Relapse): Relapse | undefined {
+function recovering({ application, retry, now }: HealthInput, relapse: Relapse): Relapse | undefined {
   if (retry !== undefined && retry !== relapse.retry) return undefined;
   if (hasDrifted(application)) return { ...relapse, recovery: undefined };
   // It shows a break in health that came and went unseen.
@@ -111,7 +111,7 @@ function recovering({ application, retry, now }: Checkup, relapse: Relapse): Rel
 const isHealthy = ({ status }: Application): boolean => status?.health?.status === 'Healthy';
 
 /** True of nearly every application, nearly always. */
-function isUntroubled({ application, availability, ticket }: Checkup): boolean {
+function isUntroubled({ application, availability, ticket }: HealthInput): boolean {
   const noted = ticket.relapse ?? ticket.degradedSince ?? ticket.unavailableSince ?? ticket.unhealthySince;
   return noted === undefined && isHealthy(application) && availability.kind !== 'unavailable';
 }
@@ -121,21 +121,21 @@ export function describeRelapse(
   { message, recovery }: Relapse,
   live: Application,
 ): { message: string; endsAt?: number } {
-  if (hasDrifted(live)) return { message: `Healthy, but ${ailment(live)}, after: ${message}` };
+  if (hasDrifted(live)) return { message: `Healthy, but ${unhealthyMessage(live)}, after: ${message}` };
   if (!recovery) return { message };
   const endsAt = Date.parse(recovery.since) + RECOVERY_TIME;
   return { message: `Healthy again, but counts as failed until ${timestamp(endsAt)}, after: ${message}`, endsAt };
 }
 
 /** Judges a ticket whose outcome is Healthy. A relapse counts at once, and stops only when that is on record. */
-export function judgePassed(checkup: Checkup): Fitness {
-  const { application, ticket, now } = checkup;
-  if (isUntroubled(checkup)) return { state: 'Healthy', message: '', ticket };
-  const symptoms = symptomsOf(checkup);
-  const alarms = alarmsOf(checkup, symptoms);
+export function evaluatePassed(input: HealthInput): Fitness {
+  const { application, ticket, now } = input;
+  if (isUntroubled(input)) return { state: 'Healthy', message: '', ticket };
+  const symptoms = symptomsOf(input);
+  const alarms = alarmsOf(input, symptoms);
   const due = alarms.find(({ countsAt }) => countsAt <= now);
   const well = alarms.length === 0 && isHealthy(application);
-  const relapse = well ? ticket.relapse && recovering(checkup, ticket.relapse) : ongoing(checkup, due);
+  const relapse = well ? ticket.relapse && recovering(input, ticket.relapse) : ongoing(input, due);
   const revised = { ...ticket, ...symptoms, relapse };
   const noted = sameJson(revised, ticket) ? ticket : revised;
   const nextAlarm = earliest(...alarms.map(({ countsAt }) => (countsAt > now ? countsAt : undefined)));

@@ -7,25 +7,25 @@ import { ticketOf, type Ticket } from '../../api/ticket.js';
 import { sameJson } from '../../lib/json.js';
 import { instant } from '../../lib/time.js';
 import { livePins } from '../desired.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 import { wasRefused } from './empty-render.js';
-import type { Judgement } from './evaluate-ticket.js';
+import type { Evaluation } from './evaluate-ticket.js';
 import { hasOwnOperation, isRunningHook, statusDescribes } from './evidence.js';
 import {
+  applyUpdatePolicy,
   asGenerated,
-  asPermitted,
   differs,
   newTicket,
-  pinned,
-  terminated,
+  pinSpec,
+  terminateOperation,
   withAutomated,
   withoutAutomation,
   withTicket,
-  type Assignment,
+  type AssignedTarget,
 } from './writes.js';
 
 /** The spec that a plan in use has for a ticket. */
-function plannedSpec({ plans }: Situation, name: string, ticket: Ticket): ApplicationSpec | undefined {
+function plannedSpec({ plans }: Pipeline, name: string, ticket: Ticket): ApplicationSpec | undefined {
   for (const plan of plans.values()) {
     const target = plan.applications.get(name)?.target;
     if (target?.digest === ticket.digest) return target.spec;
@@ -34,25 +34,26 @@ function plannedSpec({ plans }: Situation, name: string, ticket: Ticket): Applic
 }
 
 /** The spec that a ticket stands for. One that joined at an earlier release is in no plan, but is still generated so. */
-function specFor(situation: Situation, live: Application, ticket: Ticket): ApplicationSpec {
+function specFor(pipeline: Pipeline, live: Application, ticket: Ticket): ApplicationSpec {
   const { name } = live.metadata;
-  const planned = plannedSpec(situation, name, ticket);
+  const planned = plannedSpec(pipeline, name, ticket);
   if (planned) return planned;
-  const { spec = live.spec } = situation.desired.applications.get(name) ?? {};
-  const held = (of: ApplicationSpec): unknown => normaliseSpec(withoutAutomation(pinned(of, ticket.revisions)));
+  const { spec = live.spec } = pipeline.desired.applications.get(name) ?? {};
+  const held = (of: ApplicationSpec): unknown => normaliseSpec(withoutAutomation(pinSpec(of, ticket.revisions)));
   return sameJson(held(spec), held(live.spec)) ? spec : live.spec;
 }
 
 const hasPassed = (ticket: Ticket | undefined): boolean => ticket?.outcome?.state === 'Healthy';
 
 /** An Application as its ticket says it should be: pinned, and automated only once it has passed and is not held. */
-function conformed(situation: Situation, live: Application, ticket: Ticket, now: number): Application {
+function withTicketSpec(pipeline: Pipeline, live: Application, ticket: Ticket, now: number): Application {
   if (live.metadata.deletionTimestamp) return live;
-  if (wasRefused(ticket)) return { ...asPermitted(situation, live, undefined), spec: withoutAutomation(live.spec) };
-  const metadata = situation.desired.applications.get(live.metadata.name)?.metadata;
-  const generated = pinned(specFor(situation, live, ticket), ticket.revisions);
-  const base = asPermitted(situation, live, metadata && { metadata, spec: generated });
-  const spec = pinned(base.spec, ticket.revisions);
+  if (wasRefused(ticket))
+    return { ...applyUpdatePolicy(pipeline, live, undefined), spec: withoutAutomation(live.spec) };
+  const metadata = pipeline.desired.applications.get(live.metadata.name)?.metadata;
+  const generated = pinSpec(specFor(pipeline, live, ticket), ticket.revisions);
+  const base = applyUpdatePolicy(pipeline, live, metadata && { metadata, spec: generated });
+  const spec = pinSpec(base.spec, ticket.revisions);
   if (!hasPassed(ticket) || holdOn(live, now)) return { ...base, spec: withoutAutomation(spec) };
   // A set may leave `automated` to people, but what a ticket turned off, its pass turns on again.
   const ours = !metadata || !hasPassed(ticketOf(live)) || base.spec === live.spec;
@@ -63,24 +64,29 @@ function conformed(situation: Situation, live: Application, ticket: Ticket, now:
 const sound = new WeakMap<Application, unknown[]>();
 
 /** The write that undoes a change by hand to a ticketed Application, or brings it new labels, pins or a restored set. */
-export function repair(situation: Situation, live: Application, ticket: Ticket, now: number): Application | undefined {
-  const { desired, set } = situation;
+export function repairWrite(
+  pipeline: Pipeline,
+  live: Application,
+  ticket: Ticket,
+  now: number,
+): Application | undefined {
+  const { desired, set } = pipeline;
   const { metadata, spec } = desired.applications.get(live.metadata.name) ?? {};
   const basis = [
     set.metadata.uid,
     metadata,
     spec,
-    !plannedSpec(situation, live.metadata.name, ticket),
+    !plannedSpec(pipeline, live.metadata.name, ticket),
     desired.lost.size > 0 && desired,
     set.metadata.generation,
     !holdOn(live, now),
   ];
   if (sound.get(live)?.every((known, index) => known === basis[index])) return undefined;
   const idle = ticket.outcome !== undefined && !live.operation;
-  const revisions = idle ? livePins(situation.desired, live.metadata.name, ticket) : ticket.revisions;
+  const revisions = idle ? livePins(pipeline.desired, live.metadata.name, ticket) : ticket.revisions;
   const { uid = '' } = set.metadata;
   const moved = revisions === ticket.revisions && ticket.set === uid ? undefined : { ...ticket, set: uid, revisions };
-  const wanted = conformed(situation, live, moved ?? ticket, now);
+  const wanted = withTicketSpec(pipeline, live, moved ?? ticket, now);
   if (moved) return withTicket(wanted, moved);
   if (differs(live, wanted)) return wanted;
   sound.set(live, basis);
@@ -95,41 +101,43 @@ function mustStop(live: Application, ticket: Ticket, overdue: boolean, supersede
   return state === 'Failed' || (superseded && !isRunningHook(live));
 }
 
-export interface Upkeep {
+export interface OutcomeInput {
   live: Application;
   ticket: Ticket;
-  judgement: Judgement;
+  evaluation: Evaluation;
   /** The step has started a Rollout with another target for it. */
   superseded: boolean;
   overdue: boolean;
 }
 
 /** The write that a judgement calls for: latching it, stopping the operation, or both. */
-export function verdictWrite(situation: Situation, upkeep: Upkeep, now: number): Application | undefined {
-  const { live, ticket, judgement, superseded, overdue } = upkeep;
-  const judged = judgement.ticket;
+export function outcomeWrite(pipeline: Pipeline, input: OutcomeInput, now: number): Application | undefined {
+  const { live, ticket, evaluation, superseded, overdue } = input;
+  const evaluated = evaluation.ticket;
   const noted =
-    judged === ticket ? undefined : withTicket(conformed(situation, live, judged, now), judged, judgement.refresh);
-  return (mustStop(live, judged, overdue, superseded) ? terminated(noted ?? live) : undefined) ?? noted;
+    evaluated === ticket
+      ? undefined
+      : withTicket(withTicketSpec(pipeline, live, evaluated, now), evaluated, evaluation.refresh);
+  return (mustStop(live, evaluated, overdue, superseded) ? terminateOperation(noted ?? live) : undefined) ?? noted;
 }
 
 /** The revisions at which an Application without a ticket of this set is proven to run a target already. */
 function runningRevisions(
-  situation: Situation,
+  pipeline: Pipeline,
   live: Application,
-  { metadata, target }: Assignment,
+  { metadata, target }: AssignedTarget,
 ): string[] | undefined {
   // A ticket of another UID comes from a backup of this set, and its status may not have been restored.
   const earlier = ticketOf(live);
   if (earlier?.outcome?.state === 'Healthy' && earlier.digest === target.digest) return earlier.revisions;
   const revisions = revisionsOf(live.status?.sync);
-  const fresh = situation.desired.applications.get(metadata.name)?.target;
+  const fresh = pipeline.desired.applications.get(metadata.name)?.target;
   const atTarget = [target, fresh].some(
     (known) => known?.digest === target.digest && sameJson(known.revisions, revisions),
   );
   if (!atTarget || live.status?.sync?.status !== 'Synced' || !isSettled(live)) return undefined;
-  const wanted = asGenerated(situation, live, { metadata, spec: target.spec });
-  const bare = ({ spec }: Application): unknown => withAutomated(pinned(spec, revisions), undefined);
+  const wanted = asGenerated(pipeline, live, { metadata, spec: target.spec });
+  const bare = ({ spec }: Application): unknown => withAutomated(pinSpec(spec, revisions), undefined);
   return statusDescribes(live, revisions) && sameJson(bare(live), bare(wanted)) ? revisions : undefined;
 }
 
@@ -137,19 +145,19 @@ function runningRevisions(
  * Takes over an Application that has no ticket of this set. One that already runs its target is pinned as it is.
  * Any other is kept from syncing by itself, and waits for its turn.
  */
-export function adoption(
-  situation: Situation,
+export function adoptApplication(
+  pipeline: Pipeline,
   live: Application,
-  assignment: Assignment,
+  assigned: AssignedTarget,
   now: number,
 ): Application | undefined {
-  const revisions = live.operation ? undefined : runningRevisions(situation, live, assignment);
+  const revisions = live.operation ? undefined : runningRevisions(pipeline, live, assigned);
   if (revisions) {
-    const issued = newTicket(situation, live, { assignment, kind: 'adopted', catchUp: false }, now);
+    const issued = newTicket(pipeline, live, { assigned, kind: 'adopted', catchUp: false }, now);
     const ticket: Ticket = { ...issued, revisions, outcome: { state: 'Healthy', at: instant(now) } };
-    return withTicket(conformed(situation, live, ticket, now), ticket);
+    return withTicket(withTicketSpec(pipeline, live, ticket, now), ticket);
   }
-  const owned = asPermitted(situation, live, undefined);
+  const owned = applyUpdatePolicy(pipeline, live, undefined);
   const wanted = { ...owned, spec: withoutAutomation(owned.spec) };
   return differs(live, wanted) ? wanted : undefined;
 }

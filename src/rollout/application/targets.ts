@@ -5,29 +5,32 @@ import { sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { joinedTarget } from '../history/plan.js';
-import type { Situation, Stage } from '../snapshot.js';
-import type { Assignment } from './writes.js';
+import type { ActiveStep, Pipeline } from '../snapshot.js';
+import type { AssignedTarget } from './writes.js';
 
 /** What the Rollouts in use have for one application. */
-export interface Assignments {
+export interface TargetCandidates {
   /** Its place in the newest plan. */
   entry: PlannedApplication;
-  stage: Stage | undefined;
+  activeStep: ActiveStep | undefined;
   /** From the Rollout that its step works on or waits to start. */
-  next?: Assignment;
+  next?: AssignedTarget;
   /** Why that Rollout has nothing for it that can be trusted. */
   frozen?: PlannedApplication['frozen'];
   /** What its step last passed. */
-  released?: Assignment;
+  released?: AssignedTarget;
   /** From the newest Rollout, while that is on its way or complete. */
-  newest?: Assignment;
+  newest?: AssignedTarget;
 }
 
-function entryIn({ plans }: Situation, rollout: Rollout | undefined, name: string): PlannedApplication | undefined {
+function entryIn({ plans }: Pipeline, rollout: Rollout | undefined, name: string): PlannedApplication | undefined {
   return rollout && plans.get(rollout.spec.number)?.applications.get(name);
 }
 
-function assignmentOf(rollout: Rollout | undefined, entry: PlannedApplication | undefined): Assignment | undefined {
+function assignedTargetOf(
+  rollout: Rollout | undefined,
+  entry: PlannedApplication | undefined,
+): AssignedTarget | undefined {
   if (!rollout || !entry?.target) return undefined;
   return { rollout: rollout.spec.number, metadata: entry.metadata, step: entry.step ?? '', target: entry.target };
 }
@@ -49,7 +52,7 @@ const renamedSteps = oncePer((later: Plan) =>
 );
 
 /** Whether the step that an application was in under a Rollout is the one that it is in now, by whatever name. */
-function isSameStep({ history, plans }: Situation, rollout: Rollout, then?: string, now?: string): boolean {
+function isSameStep({ history, plans }: Pipeline, rollout: Rollout, then?: string, now?: string): boolean {
   if (then === now) return true;
   const { newest } = history;
   const [earlier, later] = [rollout, newest].map((one) => plans.get(one?.spec.number ?? 0));
@@ -61,37 +64,37 @@ function isSameStep({ history, plans }: Situation, rollout: Rollout, then?: stri
  * A pass releases a target only to the applications that were in the step. One that has come from another step, or from
  * none, keeps what it has passed on, and whatever it missed is work. Nothing is synced to one that is in no step.
  */
-export function releasedFor(
-  situation: Situation,
+export function releasedTargetOf(
+  pipeline: Pipeline,
   current: PlannedApplication,
   ticket: Ticket | undefined,
-): Assignment | undefined {
-  const { history, releases } = situation;
+): AssignedTarget | undefined {
+  const { history, releases } = pipeline;
   const { metadata, step } = current;
   const proven = ticket?.outcome?.state === 'Healthy' ? ticket.digest : undefined;
   for (const rollout of releases) {
-    const entry = entryIn(situation, rollout, metadata.name);
+    const entry = entryIn(pipeline, rollout, metadata.name);
     if (!entry?.target) continue;
     const passed =
       entry.step === undefined ? rollout.status?.phase === 'Completed' : history.hasPassed(rollout, entry.step);
     if (!passed) continue;
-    if (proven === entry.target.digest || step === undefined || isSameStep(situation, rollout, entry.step, step))
-      return assignmentOf(rollout, { ...entry, step });
+    if (proven === entry.target.digest || step === undefined || isSameStep(pipeline, rollout, entry.step, step))
+      return assignedTargetOf(rollout, { ...entry, step });
   }
-  return joinedAt(situation, current);
+  return joinedAt(pipeline, current);
 }
 
-function joinedAt({ history }: Situation, entry: PlannedApplication): Assignment | undefined {
+function joinedAt({ history }: Pipeline, entry: PlannedApplication): AssignedTarget | undefined {
   const source = entry.joined && history.numbered(entry.joined.rollout);
   return source && !history.isAborted(source)
-    ? assignmentOf(source, { ...entry, target: joinedTarget(entry) })
+    ? assignedTargetOf(source, { ...entry, target: joinedTarget(entry) })
     : undefined;
 }
 
 function frozenNow(
-  { desired }: Situation,
+  { desired }: Pipeline,
   { metadata, target, frozen }: PlannedApplication,
-  released: Assignment | undefined,
+  released: AssignedTarget | undefined,
 ): PlannedApplication['frozen'] {
   // A plan never changes, but an application thaws when a generation finds that its carried target was right.
   const thawed = target !== undefined && desired.applications.get(metadata.name)?.target?.digest === target.digest;
@@ -100,23 +103,23 @@ function frozenNow(
   return { ...frozen, mayBeWork: frozen.mayBeWork || target?.digest !== released?.target.digest };
 }
 
-export function assignmentsFor(situation: Situation, name: string, ticket?: Ticket): Assignments | undefined {
-  const { history, stages } = situation;
+export function targetCandidatesFor(pipeline: Pipeline, name: string, ticket?: Ticket): TargetCandidates | undefined {
+  const { history, steps: activeSteps } = pipeline;
   const { newest } = history;
-  const entry = entryIn(situation, newest, name);
+  const entry = entryIn(pipeline, newest, name);
   if (!newest || !entry) return undefined;
-  const stage = stages.get(entry.step ?? '');
-  const inNext = entryIn(situation, stage?.next, name);
+  const activeStep = activeSteps.get(entry.step ?? '');
+  const inNext = entryIn(pipeline, activeStep?.next, name);
   // One that has left the set and come back in another step is no part of what that step has taken.
   const planned = inNext?.step === entry.step ? inNext : undefined;
-  const released = releasedFor(situation, entry, ticket);
-  const frozen = planned && frozenNow(situation, planned, released);
+  const released = releasedTargetOf(pipeline, entry, ticket);
+  const frozen = planned && frozenNow(pipeline, planned, released);
   return {
     entry,
-    stage,
-    next: frozen ? undefined : assignmentOf(stage?.next, planned),
+    activeStep,
+    next: frozen ? undefined : assignedTargetOf(activeStep?.next, planned),
     frozen,
     released,
-    newest: history.isAborted(newest) ? undefined : assignmentOf(newest, entry),
+    newest: history.isAborted(newest) ? undefined : assignedTargetOf(newest, entry),
   };
 }

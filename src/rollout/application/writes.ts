@@ -10,13 +10,13 @@ import { digestOf, sameJson } from '../../lib/json.js';
 import { instant } from '../../lib/time.js';
 import { livePins } from '../desired.js';
 import { mayDelete, mayUpdate } from '../policy.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 
 /* Each function here returns a whole Application to write. It keeps the `resourceVersion` of the one that it was made
  * from, so every write is guarded, and a decision taken on a stale read is refused. */
 
 /** A target that a Rollout has for an application. */
-export interface Assignment {
+export interface AssignedTarget {
   rollout: number;
   metadata: GeneratedApplication['metadata'];
   /** Empty if it matches no step. */
@@ -25,17 +25,17 @@ export interface Assignment {
 }
 
 /** A ticket from before a restore counts if it has an outcome. An open one has lost its evidence with the status. */
-export function ticketIn({ set, history }: Situation, application: Application | undefined): Ticket | undefined {
+export function ticketIn({ set, history }: Pipeline, application: Application | undefined): Ticket | undefined {
   const ticket = application && ticketOf(application);
   if (!ticket || ticket.set === set.metadata.uid) return ticket;
   return ticket.outcome && history.wasMadeBy(ticket.set) ? ticket : undefined;
 }
 
-export function isOwned({ set }: Pick<Situation, 'set'>, application: Application): boolean {
+export function isOwned({ set }: Pick<Pipeline, 'set'>, application: Application): boolean {
   return controllerOf(application)?.uid === set.metadata.uid;
 }
 
-export function pinned(spec: ApplicationSpec, revisions: string[]): ApplicationSpec {
+export function pinSpec(spec: ApplicationSpec, revisions: string[]): ApplicationSpec {
   if (spec.sources?.length) {
     return { ...spec, sources: spec.sources.map((source, index) => ({ ...source, targetRevision: revisions[index] })) };
   }
@@ -54,7 +54,7 @@ export function withoutAutomation(spec: ApplicationSpec): ApplicationSpec {
   return automated ? withAutomated(spec, { ...automated, enabled: false }) : spec;
 }
 
-export function annotated(application: Application, changes: Record<string, string | undefined>): Application {
+export function setAnnotations(application: Application, changes: Record<string, string | undefined>): Application {
   const entries = Object.entries({ ...application.metadata.annotations, ...changes });
   const annotations = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
   return { ...application, metadata: { ...application.metadata, annotations } };
@@ -67,28 +67,28 @@ export function blockedSince({ metadata }: Application, cause: string): string |
 }
 
 export function withBlock(application: Application, cause: string, now: number): Application {
-  return annotated(application, { [BLOCKED_SINCE]: `${instant(now)} ${cause}` });
+  return setAnnotations(application, { [BLOCKED_SINCE]: `${instant(now)} ${cause}` });
 }
 
 export function withTicket(application: Application, ticket: Ticket, refresh = false): Application {
-  return annotated(application, { [TICKET]: JSON.stringify(ticket), ...(refresh ? { [REFRESH]: 'normal' } : {}) });
+  return setAnnotations(application, { [TICKET]: JSON.stringify(ticket), ...(refresh ? { [REFRESH]: 'normal' } : {}) });
 }
 
-function ownersOf({ set, owner, keeper }: Situation, live: Application | undefined): OwnerReference[] {
-  if (!live) return mayDelete(set.spec) ? [owner] : [owner, keeper];
+function ownersOf({ set, owner, namespaceOwner }: Pipeline, live: Application | undefined): OwnerReference[] {
+  if (!live) return mayDelete(set.spec) ? [owner] : [owner, namespaceOwner];
   return [owner, ...(live.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== owner.uid)];
 }
 
 /** The Application as generated and owned, keeping what the set lets others change. */
 export function asGenerated(
-  situation: Situation,
+  pipeline: Pipeline,
   live: Application | undefined,
   wanted: GeneratedApplication,
 ): Application {
-  const { set, apiVersion } = situation;
+  const { set, apiVersion } = pipeline;
   const { metadata, spec } = live ? reviseApplication(live, wanted, set) : wanted;
   const { name, labels, annotations, finalizers } = metadata;
-  const ownerReferences = ownersOf(situation, live);
+  const ownerReferences = ownersOf(pipeline, live);
   return {
     ...live,
     apiVersion,
@@ -107,13 +107,13 @@ export function asGenerated(
 }
 
 /** The same, for a set that may not update its applications: only ownership is written. */
-export function asPermitted(
-  situation: Situation,
+export function applyUpdatePolicy(
+  pipeline: Pipeline,
   live: Application,
   wanted: GeneratedApplication | undefined,
 ): Application {
-  if (wanted && mayUpdate(situation.set.spec)) return asGenerated(situation, live, wanted);
-  return { ...live, metadata: { ...live.metadata, ownerReferences: ownersOf(situation, live) } };
+  if (wanted && mayUpdate(pipeline.set.spec)) return asGenerated(pipeline, live, wanted);
+  return { ...live, metadata: { ...live.metadata, ownerReferences: ownersOf(pipeline, live) } };
 }
 
 /** The one comparison that decides whether an Application is written. Empty and absent are the same. */
@@ -131,7 +131,7 @@ export function differs(live: Application, wanted: Application): boolean {
   return !sameJson(view(live), view(wanted));
 }
 
-function operationFor({ engine }: Situation, spec: ApplicationSpec, ticket: Ticket): Operation {
+function operationFor({ engine }: Pipeline, spec: ApplicationSpec, ticket: Ticket): Operation {
   const { automated, syncOptions, retry = engine.defaultRetry } = spec.syncPolicy ?? {};
   return {
     sync: { ...revisionFields(spec, ticket.revisions), prune: automated?.prune, syncOptions },
@@ -142,17 +142,22 @@ function operationFor({ engine }: Situation, spec: ApplicationSpec, ticket: Tick
   };
 }
 
-export interface Issue {
-  assignment: Assignment;
+export interface TicketRequest {
+  assigned: AssignedTarget;
   kind: Ticket['kind'];
   catchUp: boolean;
 }
 
 /** A controller that crashes and issues a ticket again arrives at the same operation ID. */
-export function newTicket(situation: Situation, live: Application | undefined, issue: Issue, now: number): Ticket {
-  const { rollout, step, metadata, target } = issue.assignment;
-  const set = situation.set.metadata.uid ?? '';
-  const before = ticketIn(situation, live);
+export function newTicket(
+  pipeline: Pipeline,
+  live: Application | undefined,
+  request: TicketRequest,
+  now: number,
+): Ticket {
+  const { rollout, step, metadata, target } = request.assigned;
+  const set = pipeline.set.metadata.uid ?? '';
+  const before = ticketIn(pipeline, live);
   const attempt = before?.rollout === rollout ? before.attempt + 1 : 1;
   return {
     format: TICKET_FORMAT,
@@ -160,33 +165,38 @@ export function newTicket(situation: Situation, live: Application | undefined, i
     rollout,
     step,
     attempt,
-    kind: issue.kind,
-    catchUp: issue.catchUp || undefined,
+    kind: request.kind,
+    catchUp: request.catchUp || undefined,
     operationId: digestOf([set, rollout, metadata.name, attempt]).slice(0, 20),
     digest: target.digest,
-    revisions: livePins(situation.desired, metadata.name, target),
+    revisions: livePins(pipeline.desired, metadata.name, target),
     issuedAt: instant(now),
   };
 }
 
 /** The one write that starts an application: spec, pins, operation and ticket together, and no earlier result. */
-export function started(situation: Situation, live: Application | undefined, issue: Issue, now: number): Application {
-  const { metadata, target } = issue.assignment;
-  const ticket = newTicket(situation, live, issue, now);
-  const newest = situation.desired.applications.get(metadata.name)?.metadata ?? metadata;
-  const wanted = { metadata: newest, spec: pinned(target.spec, ticket.revisions) };
-  const base = live ? asPermitted(situation, live, wanted) : asGenerated(situation, undefined, wanted);
-  const spec = withoutAutomation(pinned(base.spec, ticket.revisions));
+export function startApplication(
+  pipeline: Pipeline,
+  live: Application | undefined,
+  request: TicketRequest,
+  now: number,
+): Application {
+  const { metadata, target } = request.assigned;
+  const ticket = newTicket(pipeline, live, request, now);
+  const newest = pipeline.desired.applications.get(metadata.name)?.metadata ?? metadata;
+  const wanted = { metadata: newest, spec: pinSpec(target.spec, ticket.revisions) };
+  const base = live ? applyUpdatePolicy(pipeline, live, wanted) : asGenerated(pipeline, undefined, wanted);
+  const spec = withoutAutomation(pinSpec(base.spec, ticket.revisions));
   return {
-    ...withTicket(annotated(base, { [BLOCKED_SINCE]: undefined }), ticket),
+    ...withTicket(setAnnotations(base, { [BLOCKED_SINCE]: undefined }), ticket),
     spec,
-    operation: issue.kind === 'sync' ? operationFor(situation, spec, ticket) : undefined,
+    operation: request.kind === 'sync' ? operationFor(pipeline, spec, ticket) : undefined,
     status: live?.status && { ...live.status, operationState: undefined },
   };
 }
 
 /** The write that stops an application's operation, or undefined if it is stopping already. */
-export function terminated(application: Application): Application | undefined {
+export function terminateOperation(application: Application): Application | undefined {
   const { status } = application;
   const state = status?.operationState;
   if (state?.phase === 'Terminating') return undefined;

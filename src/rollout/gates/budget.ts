@@ -1,49 +1,49 @@
 import type { Rollout } from '../../api/rollout.js';
 import { amountOf } from '../../api/step.js';
-import type { Board } from '../app-index.js';
-import type { Standing } from '../application/assessment.js';
+import type { AppIndex } from '../app-index.js';
+import type { AppAssessment } from '../application/assessment.js';
 import { isRollback } from '../history/history.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 import type { NamedStep } from '../step/strategy.js';
 
 export interface Overrun {
   /** The first failure by name. */
-  example: Standing;
+  example: AppAssessment;
   /** Some of the failures are on targets that this Rollout itself brought. */
   brought: boolean;
   /** And one of those is more than unavailability, which a drained node or a dead cluster causes too. */
   ownFault: boolean;
 }
 
-export function budgetOf(board: Board, step: NamedStep): number {
-  return amountOf(step.maxFailures ?? 0, board.count(step.name, 'member'));
+export function budgetOf(apps: AppIndex, step: NamedStep): number {
+  return amountOf(step.maxFailures ?? 0, apps.count(step.name, 'member'));
 }
 
 /** Whether an application's ticket is for the target that a Rollout has for it. */
-export function onTargetsOf({ plans }: Situation, rollout: Rollout): (standing: Standing) => boolean {
+export function onTargetsOf({ plans }: Pipeline, rollout: Rollout): (app: AppAssessment) => boolean {
   const planned = plans.get(rollout.spec.number)?.applications;
   return ({ name, ticket }) => ticket?.digest === planned?.get(name)?.target?.digest;
 }
 
 /** It failed by no ticket, so it would on any target. */
-const cannotStart = ({ reason, ticket }: Standing): boolean => reason === 'DeletionStuck' || !ticket;
+const cannotStart = ({ reason, ticket }: AppAssessment): boolean => reason === 'DeletionStuck' || !ticket;
 
-const isMerelyUnavailable = ({ marks, reason }: Standing): boolean =>
-  marks.includes('relapsed') && reason !== 'Degraded';
+const isMerelyUnavailable = ({ flags, reason }: AppAssessment): boolean =>
+  flags.includes('relapsed') && reason !== 'Degraded';
 
 /** Whether more of a step's applications have failed on a Rollout's targets than `maxFailures` allows. */
-export function budgetGate(situation: Situation, board: Board, step: NamedStep, rollout: Rollout): Overrun | undefined {
-  const budget = budgetOf(board, step);
-  if (board.count(step.name, 'failing') <= budget) return undefined;
-  const isOnTarget = onTargetsOf(situation, rollout);
-  const wasBrought = (standing: Standing): boolean =>
-    !cannotStart(standing) && (standing.ticket?.rollout === rollout.spec.number || standing.marks.includes('proven'));
-  const isOwnFault = (standing: Standing): boolean => wasBrought(standing) && !isMerelyUnavailable(standing);
-  const failures = board
+export function budgetGate(pipeline: Pipeline, apps: AppIndex, step: NamedStep, rollout: Rollout): Overrun | undefined {
+  const budget = budgetOf(apps, step);
+  if (apps.count(step.name, 'failing') <= budget) return undefined;
+  const isOnTarget = onTargetsOf(pipeline, rollout);
+  const wasBrought = (app: AppAssessment): boolean =>
+    !cannotStart(app) && (app.ticket?.rollout === rollout.spec.number || app.flags.includes('proven'));
+  const isOwnFault = (app: AppAssessment): boolean => wasBrought(app) && !isMerelyUnavailable(app);
+  const failures = apps
     .list(step.name, 'failing')
-    .filter((standing) => cannotStart(standing) || isOnTarget(standing))
+    .filter((app) => cannotStart(app) || isOnTarget(app))
     // A rollback is not held up by trouble that it had no part in.
-    .filter((standing) => !isRollback(rollout) || isOwnFault(standing));
+    .filter((app) => !isRollback(rollout) || isOwnFault(app));
   const [example] = failures;
   if (!example || failures.length <= budget) return undefined;
   return { example, brought: failures.some(wasBrought), ownFault: failures.some(isOwnFault) };

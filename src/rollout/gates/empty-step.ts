@@ -1,17 +1,17 @@
 import type { Rollout } from '../../api/rollout.js';
 import { someOf } from '../../lib/lists.js';
-import type { Board } from '../app-index.js';
+import type { AppIndex } from '../app-index.js';
 import { isRollback } from '../history/history.js';
 import { membersOf } from '../history/plan.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 import type { NamedStep } from '../step/strategy.js';
 import type { Wait } from './gate.js';
 
 /** A step whose applications are still generated, and now match no step, has most likely lost them to a typo. */
-export function desertionOf({ plans, history }: Situation, board: Board, step: string): Wait | undefined {
+export function desertionOf({ plans, history }: Pipeline, apps: AppIndex, step: string): Wait | undefined {
   const { newest } = history;
   const plan = newest && !isRollback(newest) ? plans.get(newest.spec.number) : undefined;
-  if (!plan || board.count(step, 'member') > 0) return undefined;
+  if (!plan || apps.count(step, 'member') > 0) return undefined;
   const strays = membersOf(plan, undefined).flatMap(({ metadata, former }) =>
     former?.step === step ? metadata.name : [],
   );
@@ -21,11 +21,11 @@ export function desertionOf({ plans, history }: Situation, board: Board, step: s
 }
 
 /** An empty step passes visibly, unless it is deserted or required, or generation has been incomplete. */
-export function emptinessGate(situation: Situation, board: Board, step: NamedStep, rollout: Rollout): Wait | undefined {
-  if (board.count(step.name, 'member') > 0 || isRollback(rollout)) return undefined;
-  const deserted = desertionOf(situation, board, step.name);
+export function emptinessGate(pipeline: Pipeline, apps: AppIndex, step: NamedStep, rollout: Rollout): Wait | undefined {
+  if (apps.count(step.name, 'member') > 0 || isRollback(rollout)) return undefined;
+  const deserted = desertionOf(pipeline, apps, step.name);
   if (deserted) return deserted;
   if (step.required) return { reason: 'RequiredStepEmpty', message: 'it is required, and matches no application' };
-  const unsure = situation.plans.get(rollout.spec.number)?.complete === false && situation.desired.problems.length > 0;
+  const unsure = pipeline.plans.get(rollout.spec.number)?.complete === false && pipeline.desired.problems.length > 0;
   return unsure ? { reason: 'Frozen', message: 'it matches no application of an incomplete generation' } : undefined;
 }

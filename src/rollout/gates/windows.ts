@@ -3,7 +3,7 @@ import type { Rollout } from '../../api/rollout.js';
 import { windowsFor, windowState } from '../../api/windows.js';
 import { timestamp } from '../../lib/time.js';
 import { isRollback } from '../history/history.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 import type { NamedStep } from '../step/strategy.js';
 import type { Wait } from './gate.js';
 
@@ -23,12 +23,12 @@ export function windowGate({ name, windows }: NamedStep, rollout: Rollout | unde
 
 /** The sync windows of an application's project. `wakeAt` is when they next open or close. */
 export function projectWindow(
-  situation: Situation,
+  pipeline: Pipeline,
   application: GeneratedApplication,
   now: number,
 ): { wakeAt?: number } | { reason: 'WindowClosed'; message: string; wakeAt?: number } {
   const name = application.spec.project;
-  const project = situation.project(name);
+  const project = pipeline.project(name);
   if (!project?.syncWindows?.length) return {};
   const { open, until, problem } = windowState(windowsFor(project, application), now);
   if (open) return { wakeAt: until };

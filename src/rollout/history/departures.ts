@@ -9,7 +9,7 @@ import { isRollback, type History } from './history.js';
 import { planChange } from './plan.js';
 
 /** What a new plan follows on. */
-export interface Precedent {
+export interface PlanningInput {
   history: History;
   /** The plan of the newest generated Rollout. */
   previous: Plan | undefined;
@@ -19,7 +19,7 @@ export interface Precedent {
   owned: ReadonlyMap<string, Application>;
 }
 
-function stepsHaveChanged({ history, steps }: Precedent): boolean {
+function stepsHaveChanged({ history, steps }: PlanningInput): boolean {
   const before = history.newestGenerated?.spec.steps;
   return (
     before !== undefined &&
@@ -31,41 +31,41 @@ function stepsHaveChanged({ history, steps }: Precedent): boolean {
 }
 
 /** The same step among today's. Unnamed steps are numbered, so once the list has changed a name may mean another. */
-function amongSteps(precedent: Precedent, former: FormerStep | undefined): FormerStep | undefined {
-  if (!former || !stepsHaveChanged(precedent)) return former;
-  const step = stepFor(precedent.steps, former.labels) ?? precedent.steps.find(({ name }) => name === former.step);
+function amongSteps(input: PlanningInput, former: FormerStep | undefined): FormerStep | undefined {
+  if (!former || !stepsHaveChanged(input)) return former;
+  const step = stepFor(input.steps, former.labels) ?? input.steps.find(({ name }) => name === former.step);
   return step && { ...former, step: step.name };
 }
 
-function lastStepOf(precedent: Precedent, name: string): FormerStep | undefined {
-  const { previous } = precedent;
+function lastStepOf(input: PlanningInput, name: string): FormerStep | undefined {
+  const { previous } = input;
   const { step, metadata, former } = previous?.applications.get(name) ?? {};
   const held = step === undefined ? undefined : { step, labels: metadata?.labels };
-  return amongSteps(precedent, held ?? former ?? previous?.leavers.get(name)?.former);
+  return amongSteps(input, held ?? former ?? previous?.leavers.get(name)?.former);
 }
 
-function unplannedStep({ steps }: Precedent, live: Application): FormerStep | undefined {
+function unplannedStep({ steps }: PlanningInput, live: Application): FormerStep | undefined {
   const step = stepByItself(steps, live);
   return step && { step: step.name, labels: live.metadata.labels };
 }
 
-function leaversOf(precedent: Precedent, plan: StoredPlan, planned: ReadonlySet<string>): Leaver[] {
-  const { history, previous, desired, owned } = precedent;
+function leaversOf(input: PlanningInput, plan: StoredPlan, planned: ReadonlySet<string>): Leaver[] {
+  const { history, previous, desired, owned } = input;
   const open = new Set([...desired.applications.values()].map(({ pullRequest }) => pullRequest));
   return [...owned].flatMap(([name, live]): Leaver[] => {
     if (planned.has(name)) return [];
     const [known, entry] = [previous?.leavers.get(name), previous?.applications.get(name)];
-    if (known) return [{ ...known, former: lastStepOf(precedent, name) }];
+    if (known) return [{ ...known, former: lastStepOf(input, name) }];
     if (!plan.complete || live.metadata.deletionTimestamp) return [];
     const closed = entry?.pullRequest === undefined ? desired.mayBeEmpty : !open.has(entry.pullRequest);
-    const former = entry ? lastStepOf(precedent, name) : unplannedStep(precedent, live);
+    const former = entry ? lastStepOf(input, name) : unplannedStep(input, live);
     return [{ name, after: history.newestGenerated?.spec.number ?? 0, former, closed: closed || undefined }];
   });
 }
 
 /** Taking a failed application out of its step proves its inputs no more than the failure did. */
-function dropoutsOf(precedent: Precedent, plan: StoredPlan): Dropout[] {
-  const { history, previous, owned } = precedent;
+function dropoutsOf(input: PlanningInput, plan: StoredPlan): Dropout[] {
+  const { history, previous, owned } = input;
   const stepNow = new Map(plan.applications.map(({ metadata, step }) => [metadata.name, step]));
   const fresh = [...(previous?.applications ?? [])].flatMap(
     ([name, { step, metadata, target, pullRequest }]): Dropout[] => {
@@ -82,7 +82,7 @@ function dropoutsOf(precedent: Precedent, plan: StoredPlan): Dropout[] {
   const isSettled = ({ after, former }: Dropout): boolean =>
     history.rollouts.some((one) => one.spec.number > after && !isRollback(one) && history.hasPassed(one, former.step));
   return [...(previous?.dropouts ?? []).filter((dropout) => !isSettled(dropout)), ...fresh].flatMap((dropout) => {
-    const former = amongSteps(precedent, dropout.former);
+    const former = amongSteps(input, dropout.former);
     return former && former.step !== stepNow.get(dropout.name) ? [{ ...dropout, former }] : [];
   });
 }
@@ -91,23 +91,23 @@ function sorted<T extends { name: string }>(items: T[]): T[] | undefined {
   return items.length > 0 ? items.sort((a, b) => compareText(a.name, b.name)) : undefined;
 }
 
-export function withDepartures(precedent: Precedent, plan: StoredPlan): StoredPlan {
+export function withDepartures(input: PlanningInput, plan: StoredPlan): StoredPlan {
   const withFormer = (entry: PlannedApplication): PlannedApplication =>
-    entry.step === undefined ? { ...entry, former: lastStepOf(precedent, entry.metadata.name) } : entry;
+    entry.step === undefined ? { ...entry, former: lastStepOf(input, entry.metadata.name) } : entry;
   const planned = new Set(plan.applications.map(({ metadata }) => metadata.name));
   return {
     ...plan,
     applications: plan.applications.map(withFormer),
-    leavers: sorted(leaversOf(precedent, plan, planned)),
-    dropouts: sorted(dropoutsOf(precedent, plan)),
+    leavers: sorted(leaversOf(input, plan, planned)),
+    dropouts: sorted(dropoutsOf(input, plan)),
   };
 }
 
 /** Why a plan calls for a Rollout, if it does. With `members`, no earlier Rollout goes any further. */
-export function changeFrom(precedent: Precedent, plan: StoredPlan): 'members' | 'targets' | undefined {
-  const { history, previous, owned } = precedent;
+export function changeFrom(input: PlanningInput, plan: StoredPlan): 'members' | 'targets' | undefined {
+  const { history, previous, owned } = input;
   if (!previous) return plan.complete || plan.applications.some(({ target }) => target) ? 'targets' : undefined;
-  if (stepsHaveChanged(precedent)) return 'members';
+  if (stepsHaveChanged(input)) return 'members';
   // After an abort or a rollback only a change of the sources may bring that plan back.
   const { newest } = history;
   const stands = newest !== undefined && !isRollback(newest) && !history.isAborted(newest);

@@ -15,7 +15,7 @@ export function stepsBefore(rollout: Rollout, step: string): string[] {
 }
 
 /** The record of an earlier step that has gone over its budget since it passed this Rollout. */
-export function brakeOn(rollout: Rollout, step: string): StepRecord | undefined {
+export function degradedEarlierStep(rollout: Rollout, step: string): StepRecord | undefined {
   const earlier = stepsBefore(rollout, step).map((name) => recordOf(rollout, name));
   return earlier.find(({ relapse }) => relapse !== undefined);
 }
@@ -123,7 +123,7 @@ export class History {
     if (held && !recordOf(held, step).yielding) return held;
     const offered = this.offered(step);
     // An approval must not bind a step to a Rollout that it may not start, or the fix would never reach it.
-    const approved = offered.findLast((rollout) => isApproved(rollout, step) && !brakeOn(rollout, step));
+    const approved = offered.findLast((rollout) => isApproved(rollout, step) && !degradedEarlierStep(rollout, step));
     return approved ?? offered.at(-1) ?? held;
   }
 

@@ -26,7 +26,7 @@ export interface Reader {
 }
 
 /** What an application of a later step would get, and the inputs that have been released to it. */
-export interface Change {
+export interface TargetChange {
   target: Target;
   known: readonly Target[];
 }
@@ -77,13 +77,13 @@ const LABELS: Record<Input['kind'], (name: string) => string> = {
 const contains = (folder: string, path: string): boolean =>
   path !== folder && path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 
-function changedInputs({ target, known }: Change): Input[] {
+function changedInputs({ target, known }: TargetChange): Input[] {
   const comparable = known.filter(({ reads }) => reads && target.reads);
   return [...inputsOf(target).values()].filter(({ id }) => !comparable.some((other) => inputsOf(other).has(id)));
 }
 
 /** The values that a change takes away without putting others in their place. */
-function removedValues({ target, known: [before, ...others] }: Change, changed: Input[]): Input[] {
+function removedValues({ target, known: [before, ...others] }: TargetChange, changed: Input[]): Input[] {
   if (!before || others.length > 0) return [];
   return [...inputsOf(before).values()].filter(
     ({ kind, name, id }) => kind === 'value' && !inputsOf(target).has(id) && !changed.some((one) => one.name === name),
@@ -97,7 +97,7 @@ export interface Unproven {
 }
 
 /** What the applications of one step have shown about the inputs that they read. */
-export class Evidence {
+export class InputEvidence {
   readonly #passed: Reader[];
   readonly #unproven: Reader[];
   readonly #frozen: Reader[];
@@ -114,7 +114,7 @@ export class Evidence {
   }
 
   /** The first changed input that some of the step read, and none has passed on. Only readers that `counts` can object. */
-  objectionTo(change: Change, counts: (reader: Reader) => boolean): Unproven | undefined {
+  objectionTo(change: TargetChange, counts: (reader: Reader) => boolean): Unproven | undefined {
     const [unproven, frozen] = [this.#unproven.filter(counts), this.#frozen.filter(counts)];
     if (unproven.length + frozen.length === 0) return undefined;
     const changed = changedInputs(change);
@@ -141,7 +141,7 @@ export class Evidence {
     return this.#byInput.get(id) ?? [];
   }
 
-  #against(input: Input, change: Change, unproven: Reader[]): Reader | undefined {
+  #against(input: Input, change: TargetChange, unproven: Reader[]): Reader | undefined {
     switch (input.kind) {
       case 'path':
         return this.#againstPath(input, change, unproven);
@@ -160,7 +160,7 @@ export class Evidence {
   }
 
   /** A folder around a path, or a path inside a folder, can fail it but not prove it: a render may skip subfolders. */
-  #againstPath({ name, id }: Input, change: Change, unproven: Reader[]): Reader | undefined {
+  #againstPath({ name, id }: Input, change: TargetChange, unproven: Reader[]): Reader | undefined {
     const overlaps = (other: Input): boolean =>
       (contains(name, other.name) || contains(other.name, name)) &&
       (inputsOf(change.target).has(other.id) || !namesOf(change.target).has(other.name)) &&
@@ -173,7 +173,7 @@ export class Evidence {
   }
 
   /** Two services may have a value in common by chance, so those that render the same files speak first. */
-  #againstValue({ id }: Input, { target, known }: Change, unproven: Reader[]): Reader | undefined {
+  #againstValue({ id }: Input, { target, known }: TargetChange, unproven: Reader[]): Reader | undefined {
     // To a new application even its project is a changed value, and no commit would ever clear that of one that has left.
     const readers = unproven.filter(
       (reader) => inputsOf(reader.target).has(id) && (reader.verdict !== 'left' || known.length > 0),

@@ -5,15 +5,15 @@ import type { Rollout } from '../../api/rollout.js';
 import { hasPassedOn, ticketOf, type Ticket } from '../../api/ticket.js';
 import { sameJson } from '../../lib/json.js';
 import { joinedTogether } from '../application/newcomers.js';
-import type { Situation } from '../snapshot.js';
-import type { Precedent } from './departures.js';
-import { Evidence, type Reader } from './input-evidence.js';
+import type { Pipeline } from '../snapshot.js';
+import type { PlanningInput } from './departures.js';
+import { InputEvidence, type Reader } from './input-evidence.js';
 import { joinedTarget, membersOf } from './plan.js';
 
-export type Arrival = Precedent & Pick<Situation, 'applicationNamed' | 'clusterOf'>;
+export type JoiningInput = PlanningInput & Pick<Pipeline, 'applicationNamed' | 'clusterOf'>;
 
 /** What a step last passed. */
-export interface Release {
+export interface ReleasedPlan {
   rollout: Rollout;
   plan: Plan;
 }
@@ -24,7 +24,7 @@ const ticketOn = (live: Application | undefined): Ticket | undefined => live && 
 
 const hasPassed = (live: Application | undefined): boolean => ticketOn(live)?.outcome?.state === 'Healthy';
 
-export function withNewcomersMarked({ previous, applicationNamed }: Arrival, plan: StoredPlan): StoredPlan {
+export function withNewcomersMarked({ previous, applicationNamed }: JoiningInput, plan: StoredPlan): StoredPlan {
   if (!previous) return plan;
   const applications = plan.applications.map((entry): PlannedApplication => {
     const [before, live] = [previous.applications.get(entry.metadata.name), applicationNamed(entry.metadata.name)];
@@ -34,15 +34,15 @@ export function withNewcomersMarked({ previous, applicationNamed }: Arrival, pla
 }
 
 /** Whether a step has released anything that a newcomer could get. An empty step passes without its gates. */
-export function admitsNewcomers(plan: StoredPlan, step: string, released: Plan): boolean {
+export function acceptsNewcomers(plan: StoredPlan, step: string, released: Plan): boolean {
   return released.template === plan.template && membersOf(released, step).length > 0;
 }
 
 /** What the last plan decided about joining, where that still stands. One that was given its turn keeps it. */
 export function earlierDecision(
-  { previous }: Arrival,
+  { previous }: JoiningInput,
   { metadata, step, target }: PlannedApplication,
-  { rollout }: Release,
+  { rollout }: ReleasedPlan,
 ): { joined: Joined } | undefined {
   const before = previous?.applications.get(metadata.name);
   if (!before || before.step !== step || before.frozen) return undefined;
@@ -52,14 +52,17 @@ export function earlierDecision(
 }
 
 /** An Application that exists is no newcomer, unless it is only back from an absence and would get nothing new. */
-function isUnchanged({ applicationNamed }: Arrival, { metadata, step, joined }: PlannedApplication): boolean {
+function isUnchanged({ applicationNamed }: JoiningInput, { metadata, step, joined }: PlannedApplication): boolean {
   const live = applicationNamed(metadata.name);
   const ticket = ticketOn(live);
   return ticket !== undefined && ticket.digest === joined?.digest && (ticket.step === step || hasPassed(live));
 }
 
 /** The places that applications have left. Whoever comes there replaces what runs. */
-function vacatedIn({ previous, owned, clusterOf }: Arrival, plan: StoredPlan): (destination: Destination) => boolean {
+function vacatedIn(
+  { previous, owned, clusterOf }: JoiningInput,
+  plan: StoredPlan,
+): (destination: Destination) => boolean {
   const keyOf = (destination: Destination): string => `${clusterOf(destination)} ${destination.namespace ?? ''}`;
   const planned = new Set(plan.applications.map(({ metadata }) => metadata.name));
   const specs = [...owned, ...[...(previous?.applications ?? [])].map(([name, { target }]) => [name, target] as const)];
@@ -70,8 +73,11 @@ function vacatedIn({ previous, owned, clusterOf }: Arrival, plan: StoredPlan): (
 }
 
 /** Whether a newcomer would bring its step an input that an earlier step reads, and has not passed on. */
-function proofsIn(arrival: Arrival, plan: StoredPlan): (entry: PlannedApplication, release: Release) => boolean {
-  const { steps, applicationNamed } = arrival;
+function proofsIn(
+  input: JoiningInput,
+  plan: StoredPlan,
+): (entry: PlannedApplication, release: ReleasedPlan) => boolean {
+  const { steps, applicationNamed } = input;
   const names = steps.map(({ name }) => name);
   const entries = new Map(plan.applications.map((entry) => [entry.metadata.name, entry]));
   const readerOf = (entry: PlannedApplication): Reader[] =>
@@ -87,38 +93,38 @@ function proofsIn(arrival: Arrival, plan: StoredPlan): (entry: PlannedApplicatio
         },
       ];
     });
-  const known = new Map<string, Evidence>();
-  const evidenceOf = (step: string, release: Release): Evidence => {
+  const known = new Map<string, InputEvidence>();
+  const evidenceOf = (step: string, release: ReleasedPlan): InputEvidence => {
     const key = `${release.rollout.spec.number} ${step}`;
     const members = (): PlannedApplication[] => [
       ...membersOf(release.plan, step),
       ...plan.applications.filter((entry) => entry.step === step),
     ];
-    return known.get(key) ?? (known.set(key, new Evidence(members().flatMap(readerOf))).get(key) as Evidence);
+    return known.get(key) ?? (known.set(key, new InputEvidence(members().flatMap(readerOf))).get(key) as InputEvidence);
   };
   return (entry, release) => {
     const peers = membersOf(release.plan, entry.step).flatMap(({ target }) => target ?? []);
     const change = { target: joinedTarget(entry) as Target, known: peers };
     const earlier = names.slice(0, names.indexOf(entry.step ?? ''));
-    const counts = ({ name }: Reader): boolean => !joinedTogether(arrival, entry, entries.get(name));
+    const counts = ({ name }: Reader): boolean => !joinedTogether(input, entry, entries.get(name));
     return earlier.every((name) => !evidenceOf(name, release).objectionTo(change, counts));
   };
 }
 
 /** Takes `joined` off those candidates that are no true newcomers, so that they take their turn. */
 export function withTrueNewcomers(
-  arrival: Arrival,
+  input: JoiningInput,
   plan: StoredPlan,
-  releases: ReadonlyMap<string, Release>,
+  releases: ReadonlyMap<string, ReleasedPlan>,
 ): StoredPlan {
   if (!plan.applications.some(({ joined }) => joined)) return plan;
-  const [isVacated, isProven] = [vacatedIn(arrival, plan), proofsIn(arrival, plan)];
+  const [isVacated, isProven] = [vacatedIn(input, plan), proofsIn(input, plan)];
   const applications = plan.applications.map((entry) => {
     const release = releases.get(entry.step ?? '');
-    if (!entry.joined || !entry.target || !release || earlierDecision(arrival, entry, release)) return entry;
-    const exists = arrival.applicationNamed(entry.metadata.name) !== undefined;
+    if (!entry.joined || !entry.target || !release || earlierDecision(input, entry, release)) return entry;
+    const exists = input.applicationNamed(entry.metadata.name) !== undefined;
     const joins = exists
-      ? isUnchanged(arrival, entry)
+      ? isUnchanged(input, entry)
       : !isVacated(entry.target.spec.destination) && isProven(entry, release);
     return joins ? entry : { ...entry, joined: undefined };
   });

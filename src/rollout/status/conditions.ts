@@ -1,10 +1,10 @@
 import type { Condition } from '../../api/application-set-status.js';
 import { clip, compareText } from '../../lib/json.js';
 import { timestamp } from '../../lib/time.js';
-import type { Overview } from './readiness.js';
+import type { Readiness } from './readiness.js';
 
-export interface Findings {
-  overview: Overview;
+export interface ConditionInput {
+  readiness: Readiness;
   /** With one of Argo's reasons for `ErrorOccurred`. */
   error?: { reason: string; message: string };
   /** What is wrong with the strategy. */
@@ -13,9 +13,9 @@ export interface Findings {
   rolling: boolean;
 }
 
-type Claim = Pick<Condition, 'type' | 'reason' | 'message'> & { holds: boolean };
+type ConditionDraft = Pick<Condition, 'type' | 'reason' | 'message'> & { holds: boolean };
 
-function argoClaims({ overview, error, invalidRollout, rolling }: Findings): Claim[] {
+function argoDrafts({ readiness, error, invalidRollout, rolling }: ConditionInput): ConditionDraft[] {
   const fine = { reason: 'ApplicationSetUpToDate', message: 'all applications were generated' };
   const broken = error && { reason: 'ErrorOccurred', message: error.message };
   const ungenerated =
@@ -32,7 +32,7 @@ function argoClaims({ overview, error, invalidRollout, rolling }: Findings): Cla
       type: 'RolloutProgressing',
       holds: rolling,
       reason: rolling ? 'ApplicationSetModified' : 'ApplicationSetRolloutComplete',
-      message: rolling ? overview.message : 'no rollout is under way',
+      message: rolling ? readiness.message : 'no rollout is under way',
     },
     {
       type: 'InvalidRolloutConfig',
@@ -45,19 +45,19 @@ function argoClaims({ overview, error, invalidRollout, rolling }: Findings): Cla
 
 /** Exactly one of Ready, Reconciling and Stalled is True. Argo's conditions stand beside them. */
 export function conditionsOf(
-  findings: Findings,
+  input: ConditionInput,
   before: Condition[],
   generation: number | undefined,
   now: number,
 ): Condition[] {
-  const { state, reason, message } = findings.overview;
+  const { state, reason, message } = input.readiness;
   const own = ['Ready', 'Reconciling', 'Stalled'].map((type) => ({
     type,
     holds: type === state,
     reason,
     message: type === state || type === 'Ready' ? message : '',
   }));
-  return [...own, ...argoClaims(findings)]
+  return [...own, ...argoDrafts(input)]
     .map((claim): Condition => {
       const status = claim.holds ? 'True' : 'False';
       const unchanged = before.find((old) => old.type === claim.type && old.status === status);

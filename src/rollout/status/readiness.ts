@@ -1,23 +1,23 @@
 import type { HeldDeletions, StepSummary } from '../../api/application-set-status.js';
 import type { Reason } from '../../api/reasons.js';
 import type { Rollout } from '../../api/rollout.js';
-import type { Board } from '../app-index.js';
-import { about } from '../application/assessment.js';
+import type { AppIndex } from '../app-index.js';
+import { appMessage } from '../application/assessment.js';
 import { isRollback } from '../history/history.js';
-import type { Situation } from '../snapshot.js';
+import type { Pipeline } from '../snapshot.js';
 import { leaversWait } from '../step/deletions.js';
 import { describeStep } from './summary.js';
 
 /** The one thing to say about a set. It becomes the conditions Ready, Reconciling and Stalled. */
-export interface Overview {
+export interface Readiness {
   state: 'Ready' | 'Reconciling' | 'Stalled';
   reason: Reason;
   message: string;
 }
 
-export interface Survey {
-  situation: Situation;
-  board: Board;
+export interface ReadinessInput {
+  pipeline: Pipeline;
+  apps: AppIndex;
   steps: StepSummary[];
   /** Deletions that wait for a person, with the guard's objection. */
   held?: HeldDeletions & { objection: string };
@@ -47,7 +47,7 @@ const AT_REST = new Set<string | undefined>([
   'EmptyStep',
 ] satisfies (Reason | undefined)[]);
 
-const stalled = (reason: Reason, message: string): Overview => ({ state: 'Stalled', reason, message });
+const stalled = (reason: Reason, message: string): Readiness => ({ state: 'Stalled', reason, message });
 
 export function describeProblems(problems: { message: string }[]): string {
   const more = problems.length > 3 ? ` (and ${problems.length - 3} more)` : '';
@@ -57,51 +57,51 @@ export function describeProblems(problems: { message: string }[]): string {
     .join('; ')}${more}`;
 }
 
-function fromStep(state: Overview['state'], step: StepSummary): Overview {
+function fromStep(state: Readiness['state'], step: StepSummary): Readiness {
   const advice = step.action ? `. ${step.until ? 'To hurry it' : 'Next'}: ${step.action}` : '';
   const message = `rollout ${step.rollout}: ${describeStep(step)}${advice}`;
   return { state, reason: step.reason as Reason, message };
 }
 
 /** What stops a set whether or not it has steps. */
-function obstruction({ situation, board }: Survey): Overview | undefined {
-  const { problems } = situation.desired;
+function obstructedReadiness({ pipeline, apps }: ReadinessInput): Readiness | undefined {
+  const { problems } = pipeline.desired;
   if (problems.length > 0) return stalled('GenerationFailed', describeProblems(problems));
-  const [obstructed] = board.all('obstructed', 1);
+  const [obstructed] = apps.all('obstructed', 1);
   return obstructed && stalled(obstructed.reason as Reason, obstructed.message);
 }
 
-function deletions({ situation, board, held, now }: Survey): Overview | undefined {
+function deletionReadiness({ pipeline, apps, held, now }: ReadinessInput): Readiness | undefined {
   if (held) {
     const names = `${held.applications.slice(0, 5).join(', ')}${held.count > 5 ? ', …' : ''}`;
-    const next = `fleetstep confirm-deletion ${situation.set.metadata.name}`;
+    const next = `fleetstep confirm-deletion ${pipeline.set.metadata.name}`;
     return stalled(
       'DeletionsHeld',
       `the deletion of ${held.count} applications (${names}) is held: ${held.objection}. Next: ${next}`,
     );
   }
   // A step speaks for its own leavers, and for its members whose deletions are stuck.
-  const [member] = situation.stages.size === 0 ? board.all('failing', 1) : [];
+  const [member] = pipeline.steps.size === 0 ? apps.all('failing', 1) : [];
   if (member?.reason === 'DeletionStuck') return stalled('DeletionStuck', member.message);
-  const wait = leaversWait(situation, board, '', now);
+  const wait = leaversWait(pipeline, apps, '', now);
   if (wait)
     return { state: STALLS.has(wait.reason) ? 'Stalled' : 'Reconciling', reason: wait.reason, message: wait.message };
-  const waiting = board.all('unwanted').find(({ marks }) => !marks.includes('spared'));
-  return waiting && { state: 'Reconciling', reason: 'AwaitingDeletion', message: about(waiting).message };
+  const waiting = apps.all('unwanted').find(({ flags }) => !flags.includes('heldLeaver'));
+  return waiting && { state: 'Reconciling', reason: 'AwaitingDeletion', message: appMessage(waiting).message };
 }
 
 /** A rollout that ended with held or failed applications says so. */
-function completion({ board, steps }: Survey, { spec }: Rollout): Overview {
+function completedReadiness({ apps, steps }: ReadinessInput, { spec }: Rollout): Readiness {
   const total = (count: 'failed' | 'unreachable' | 'skipped'): number =>
     steps.reduce((sum, step) => sum + step[count], 0);
   const exceptions = Object.entries({
     failed: total('failed'),
     unreachable: total('unreachable'),
-    'held or skipped': total('skipped') + board.total('spared'),
+    'held or skipped': total('skipped') + apps.total('heldLeaver'),
   })
     .filter(([, count]) => count > 0)
     .map(([what, count]) => `${count} ${what}`);
-  const unmatched = board.count('', 'member');
+  const unmatched = apps.count('', 'member');
   const remarks = [
     ...steps
       .filter(({ reason }) => reason === 'CompletedWithExceptions' || reason === 'EmptyStep')
@@ -114,9 +114,9 @@ function completion({ board, steps }: Survey, { spec }: Rollout): Overview {
   return { state: 'Ready', reason, message: [headline, ...remarks].join('; ') };
 }
 
-function rolling(survey: Survey, newest: Rollout): Overview {
-  const { situation, steps } = survey;
-  const { history } = situation;
+function rollingReadiness(input: ReadinessInput, newest: Rollout): Readiness {
+  const { pipeline, steps } = input;
+  const { history } = pipeline;
   const { number, restores, cause, abort } = newest.spec;
   const until = 'until the sources change';
   if (history.isAborted(newest))
@@ -134,16 +134,16 @@ function rolling(survey: Survey, newest: Rollout): Overview {
     return { state: 'Reconciling', reason: 'Progressing', message: `starting rollout ${number}` };
   if (isRollback(newest))
     return stalled('RolledBack', `rolled back to rollout ${restores} (${cause}); it stays there ${until}`);
-  return deletions(survey) ?? completion(survey, newest);
+  return deletionReadiness(input) ?? completedReadiness(input, newest);
 }
 
-function plain(survey: Survey): Overview {
-  const { board } = survey;
-  const [total, unwritten] = [board.total('member'), board.total('write')];
+function allAtOnceReadiness(input: ReadinessInput): Readiness {
+  const { apps } = input;
+  const [total, unwritten] = [apps.total('member'), apps.total('write')];
   if (unwritten > 0)
     return { state: 'Reconciling', reason: 'Progressing', message: `writing ${unwritten} of ${total} applications` };
   return (
-    deletions(survey) ?? {
+    deletionReadiness(input) ?? {
       state: 'Ready',
       reason: 'ApplicationsWritten',
       message: `all ${total} applications are as generated`,
@@ -151,8 +151,12 @@ function plain(survey: Survey): Overview {
   );
 }
 
-export function overviewOf(survey: Survey): Overview {
-  const { newest } = survey.situation.history;
-  const rolls = survey.situation.stages.size > 0 && newest !== undefined;
-  return obstruction(survey) ?? (survey.held && deletions(survey)) ?? (rolls ? rolling(survey, newest) : plain(survey));
+export function readinessOf(input: ReadinessInput): Readiness {
+  const { newest } = input.pipeline.history;
+  const rolls = input.pipeline.steps.size > 0 && newest !== undefined;
+  return (
+    obstructedReadiness(input) ??
+    (input.held && deletionReadiness(input)) ??
+    (rolls ? rollingReadiness(input, newest) : allAtOnceReadiness(input))
+  );
 }

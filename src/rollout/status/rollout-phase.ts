@@ -2,7 +2,7 @@ import type { Rollout, RolloutPhase, RolloutStatus, StepRecord } from '../../api
 import { timestamp } from '../../lib/time.js';
 import { recordOf, stepsBefore, type History } from '../history/history.js';
 
-function settled(history: History, rollout: Rollout, record: StepRecord): StepRecord {
+function endIfSuperseded(history: History, rollout: Rollout, record: StepRecord): StepRecord {
   if (record.phase === 'Passed') return record;
   const ended = (phase: 'Aborted' | 'Superseded'): StepRecord => ({ ...record, phase, yielding: undefined });
   if (history.isAborted(rollout)) return ended('Aborted');
@@ -23,7 +23,7 @@ function phaseOf(steps: StepRecord[]): RolloutPhase {
 /** A Rollout's status once its steps have these records: steps that moved on are Superseded, and its phase follows. */
 export function statusWith(history: History, rollout: Rollout, records: StepRecord[], now: number): RolloutStatus {
   if (rollout.status?.finishedAt) return { ...rollout.status, steps: records };
-  const steps = records.map((record) => settled(history, rollout, record));
+  const steps = records.map((record) => endIfSuperseded(history, rollout, record));
   const phase = phaseOf(steps);
   return { phase, steps, finishedAt: phase === 'Progressing' || phase === 'Failed' ? undefined : timestamp(now) };
 }
@@ -35,7 +35,7 @@ export function recordsOf(rollout: Rollout): StepRecord[] {
 const SPARE_ROLLOUTS = 10;
 
 /** The Rollouts to delete: all but those that a step holds, may take or last passed, and ten more. */
-export function expired(history: History): Rollout[] {
+export function expiredRollouts(history: History): Rollout[] {
   if (history.rollouts.length <= SPARE_ROLLOUTS) return [];
   const needed = new Set([
     history.newest,

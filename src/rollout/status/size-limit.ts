@@ -32,7 +32,7 @@ export function listedPins(pins: Pin[]): Pin[] {
   }));
 }
 
-function briefer<T extends { message?: string }>(items: T[] | undefined, bytes: number): T[] | undefined {
+function truncateMessages<T extends { message?: string }>(items: T[] | undefined, bytes: number): T[] | undefined {
   return items?.map((item) => ({ ...item, message: clipBytes(item.message, bytes) }));
 }
 
@@ -43,14 +43,16 @@ function fitInto(bytes: number, status: ApplicationSetStatus): ApplicationSetSta
   const { heldDeletions: held, resources, ...rest } = status;
   const frame = {
     ...rest,
-    conditions: briefer(status.conditions, 1024),
-    steps: briefer(status.steps, 256),
+    conditions: truncateMessages(status.conditions, 1024),
+    steps: truncateMessages(status.steps, 256),
     warnings: status.warnings?.map((warning) => clipBytes(warning, 256)),
     heldDeletions: held && { ...held, applications: held.applications.slice(0, 20) },
     applicationStatus: [],
   };
   let room = bytes - bytesOf(frame);
-  const applicationStatus = briefer(status.applicationStatus, 256)?.filter((one) => (room -= bytesOf(one) + 1) >= 0);
+  const applicationStatus = truncateMessages(status.applicationStatus, 256)?.filter(
+    (one) => (room -= bytesOf(one) + 1) >= 0,
+  );
   return { ...frame, applicationStatus };
 }
 
@@ -68,7 +70,7 @@ export function fitRolloutStatus(status: RolloutStatus): RolloutStatus {
     ...step,
     message: clipBytes(step.message, 256),
     relapse: clipBytes(step.relapse, 256),
-    checks: step.phase === 'Passed' ? undefined : briefer(step.checks, 256),
+    checks: step.phase === 'Passed' ? undefined : truncateMessages(step.checks, 256),
   });
   return { ...status, steps: status.steps.map(brief) };
 }

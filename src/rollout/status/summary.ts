@@ -2,18 +2,18 @@ import type { ApplicationSummary, StepSummary } from '../../api/application-set-
 import type { Rollout, StepPhase } from '../../api/rollout.js';
 import { clip } from '../../lib/json.js';
 import { timestamp } from '../../lib/time.js';
-import type { Board } from '../app-index.js';
-import { about, type Mark } from '../application/assessment.js';
+import type { AppIndex } from '../app-index.js';
+import { appMessage, type AppFlag } from '../application/assessment.js';
 import { budgetGate } from '../gates/budget.js';
 import { desertionOf } from '../gates/empty-step.js';
 import type { Wait } from '../gates/gate.js';
 import { recordOf, stepsBefore } from '../history/history.js';
-import type { Situation, Stage } from '../snapshot.js';
+import type { ActiveStep, Pipeline } from '../snapshot.js';
 import { countsOf } from '../step/decide.js';
 import { leaversWait } from '../step/deletions.js';
 
 const LISTED_APPLICATIONS = 200;
-const WORST_FIRST: Mark[] = [
+const WORST_FIRST: AppFlag[] = [
   'Failed',
   'Unreachable',
   'leaver',
@@ -26,21 +26,21 @@ const WORST_FIRST: Mark[] = [
 
 const toSecond = (time: string | undefined): string | undefined => time && `${time.slice(0, 19)}Z`;
 
-export function applicationSummaries({ stages }: Situation, board: Board): ApplicationSummary[] {
+export function applicationSummaries({ steps: activeSteps }: Pipeline, apps: AppIndex): ApplicationSummary[] {
   const summaries: ApplicationSummary[] = [];
-  const steps = [...stages.keys(), ''];
-  const marks = WORST_FIRST.filter((mark) => board.total(mark) > 0);
-  for (const [mark, step] of marks.flatMap((mark) => steps.map((step) => [mark, step] as const))) {
-    for (const standing of board.list(step, mark, LISTED_APPLICATIONS - summaries.length)) {
+  const steps = [...activeSteps.keys(), ''];
+  const flags = WORST_FIRST.filter((flag) => apps.total(flag) > 0);
+  for (const [flag, step] of flags.flatMap((flag) => steps.map((step) => [flag, step] as const))) {
+    for (const app of apps.list(step, flag, LISTED_APPLICATIONS - summaries.length)) {
       summaries.push({
-        application: standing.name,
+        application: app.name,
         step,
-        status: standing.state,
-        reason: standing.reason,
-        message: clip(standing.message, 200),
-        operationId: standing.state === 'Waiting' ? undefined : standing.ticket?.operationId,
-        targetRevisions: standing.revisions.slice(0, 8),
-        lastTransitionTime: standing.state === 'Skipped' ? undefined : toSecond(standing.since),
+        status: app.state,
+        reason: app.reason,
+        message: clip(app.message, 200),
+        operationId: app.state === 'Waiting' ? undefined : app.ticket?.operationId,
+        targetRevisions: app.revisions.slice(0, 8),
+        lastTransitionTime: app.state === 'Skipped' ? undefined : toSecond(app.since),
       });
     }
   }
@@ -48,43 +48,45 @@ export function applicationSummaries({ stages }: Situation, board: Board): Appli
 }
 
 /** What there is to say of a step that has no Rollout to work on. */
-function idleWait({ situation, board, now }: StepsReport, { step }: Stage, shown: Rollout): Wait | undefined {
-  const { history } = situation;
+function idleWait({ pipeline, apps, now }: StepsReport, { step }: ActiveStep, shown: Rollout): Wait | undefined {
+  const { history } = pipeline;
   const { name } = step;
-  const deserted = desertionOf(situation, board, name);
+  const deserted = desertionOf(pipeline, apps, name);
   if (deserted) return deserted;
   if (history.isAlive(shown) && !history.hasPassed(shown, name)) {
     const ahead = stepsBefore(shown, name).find((earlier) => !history.hasPassed(shown, earlier));
     return { reason: 'AwaitingEarlierStep', message: `step ${ahead} has not passed rollout ${shown.spec.number}` };
   }
   const released = history.released(name);
-  const overrun = released && budgetGate(situation, board, step, released);
-  if (overrun) return { reason: 'BudgetExceeded', ...about(overrun.example) };
-  const leavers = leaversWait(situation, board, name, now);
+  const overrun = released && budgetGate(pipeline, apps, step, released);
+  if (overrun) return { reason: 'BudgetExceeded', ...appMessage(overrun.example) };
+  const leavers = leaversWait(pipeline, apps, name, now);
   if (leavers) return leavers;
-  const marks: Mark[] = ['obstructed', 'inFlight', 'open'];
-  const [behind] = marks.flatMap((mark) => board.list(name, mark, 1));
-  if (behind) return { reason: 'Progressing', ...about(behind) };
-  const [left] = (['Failed', 'Unreachable', 'Skipped', 'spared'] as const).flatMap((mark) => board.list(name, mark, 1));
-  if (left) return { reason: 'CompletedWithExceptions', ...about(left) };
-  return board.count(name, 'member') === 0 ? { reason: 'EmptyStep', message: 'it matches no application' } : undefined;
+  const flags: AppFlag[] = ['obstructed', 'inFlight', 'awaitingOutcome'];
+  const [behind] = flags.flatMap((flag) => apps.list(name, flag, 1));
+  if (behind) return { reason: 'Progressing', ...appMessage(behind) };
+  const [left] = (['Failed', 'Unreachable', 'Skipped', 'heldLeaver'] as const).flatMap((flag) =>
+    apps.list(name, flag, 1),
+  );
+  if (left) return { reason: 'CompletedWithExceptions', ...appMessage(left) };
+  return apps.count(name, 'member') === 0 ? { reason: 'EmptyStep', message: 'it matches no application' } : undefined;
 }
 
 export interface StepsReport {
-  situation: Situation;
-  board: Board;
+  pipeline: Pipeline;
+  apps: AppIndex;
   waits: ReadonlyMap<string, Wait>;
   /** The summaries as they stand, which remember since when each wait has lasted. */
   before: StepSummary[];
   now: number;
 }
 
-function stepSummary(report: StepsReport, stage: Stage): StepSummary {
-  const { situation, board, waits, before, now } = report;
-  const { history } = situation;
-  const { name } = stage.step;
-  const shown = stage.next ?? history.newest;
-  const wait = stage.next ? waits.get(name) : shown && idleWait(report, stage, shown);
+function stepSummary(report: StepsReport, activeStep: ActiveStep): StepSummary {
+  const { pipeline, apps, waits, before, now } = report;
+  const { history } = pipeline;
+  const { name } = activeStep.step;
+  const shown = activeStep.next ?? history.newest;
+  const wait = activeStep.next ? waits.get(name) : shown && idleWait(report, activeStep, shown);
   const phase: StepPhase = shown ? recordOf(shown, name).phase : 'Waiting';
   const rollout = shown?.spec.number;
   const lasting = before.find((old) => old.name === name && old.rollout === rollout && old.reason === wait?.reason);
@@ -93,7 +95,7 @@ function stepSummary(report: StepsReport, stage: Stage): StepSummary {
     rollout,
     released: history.released(name)?.spec.number,
     phase,
-    ...countsOf(board, name),
+    ...countsOf(apps, name),
     ...(wait && {
       reason: wait.reason,
       message: wait.message,
@@ -108,7 +110,7 @@ function stepSummary(report: StepsReport, stage: Stage): StepSummary {
 }
 
 export function stepSummaries(report: StepsReport): StepSummary[] {
-  return [...report.situation.stages.values()].map((stage) => stepSummary(report, stage));
+  return [...report.pipeline.steps.values()].map((activeStep) => stepSummary(report, activeStep));
 }
 
 /** "step prod, 37/40 healthy; eu-7: Job migrate cannot pull its image" */

@@ -1,6 +1,6 @@
-import type { Board } from '../app-index.js';
-import type { Mark, Standing } from '../application/assessment.js';
-import type { Issue } from '../application/writes.js';
+import type { AppIndex } from '../app-index.js';
+import type { AppAssessment, AppFlag } from '../application/assessment.js';
+import type { TicketRequest } from '../application/writes.js';
 
 /** The most tickets that a step issues in one pass, and so the most claims that it stores. */
 export const BATCH = 64;
@@ -9,13 +9,13 @@ export const BATCH = 64;
 export const CATCH_UP_CLAIMS = 128;
 
 export interface Start {
-  standing: Standing;
-  issue: Issue;
+  app: AppAssessment;
+  request: TicketRequest;
 }
 
 export interface Slots {
   starts: Start[];
-  deletions: Standing[];
+  deletions: AppAssessment[];
   /** The names that must be on record in the Rollout before these starts are written. Absent if they are already. */
   claims?: string[];
 }
@@ -26,7 +26,7 @@ export interface SlotRequest {
   /** The names claimed in any of the set's Rollouts. */
   claimed: string[];
   /** `restore`: the step's Rollout is at a halt, so only what was deleted by hand is brought back. Absent: no tickets. */
-  mode?: 'issue' | 'restore';
+  mode?: 'request' | 'restore';
   /** The names of the set's leavers whose deletes need nothing but a slot. */
   cleared: ReadonlySet<string>;
   /** The most names to claim. Default: a batch. */
@@ -40,31 +40,31 @@ export interface SlotRequest {
  * in the Rollout, guarded by its `resourceVersion`, before its ticket is written, and holds a slot from then on. A write
  * that is lost, or lands late from a former leader, can therefore only fill a slot that is already counted.
  */
-export function fillSlots(board: Board, request: SlotRequest): Slots {
+export function fillSlots(apps: AppIndex, request: SlotRequest): Slots {
   const { step, cap, claimed, mode, cleared, maxClaims = BATCH } = request;
   // Upkeep comes first, and changes the standing.
-  const isReady = (standing: Standing): boolean =>
-    !standing.write && (cleared.has(standing.name) || (mode !== undefined && standing[mode] !== undefined));
-  const slotsFor = (chosen: Standing[]): Slots => ({
-    starts: chosen.flatMap((standing) => (mode && standing[mode] ? [{ standing, issue: standing[mode] }] : [])),
+  const isReady = (app: AppAssessment): boolean =>
+    !app.write && (cleared.has(app.name) || (mode !== undefined && app[mode] !== undefined));
+  const slotsFor = (chosen: AppAssessment[]): Slots => ({
+    starts: chosen.flatMap((app) => (mode && app[mode] ? [{ app, request: app[mode] }] : [])),
     deletions: chosen.filter(({ name }) => cleared.has(name)),
   });
-  const leavers = cleared.size > 0 ? board.list(step, 'deletable').filter(({ name }) => cleared.has(name)) : [];
-  const hasSlot = ({ marks }: Standing): boolean => marks.includes('inFlight');
-  const marks: Mark[] = mode === 'issue' ? ['dueAgain', 'due'] : ['missing'];
+  const leavers = cleared.size > 0 ? apps.list(step, 'deletable').filter(({ name }) => cleared.has(name)) : [];
+  const hasSlot = ({ flags }: AppAssessment): boolean => flags.includes('inFlight');
+  const flags: AppFlag[] = mode === 'request' ? ['needsRetryTicket', 'needsTicket'] : ['missing'];
   const inPlace = [
-    ...(mode === 'issue' ? board.list(step, 'dueInPlace', BATCH) : []),
+    ...(mode === 'request' ? apps.list(step, 'replacesTicket', BATCH) : []),
     ...leavers.filter(hasSlot),
   ].filter(isReady);
   const queue = [
-    ...marks.flatMap((mark) => board.list(step, mark, BATCH + claimed.length)),
+    ...flags.flatMap((flag) => apps.list(step, flag, BATCH + claimed.length)),
     ...leavers.filter((leaver) => !hasSlot(leaver)),
   ].filter(isReady);
-  if (cap >= board.count(step, 'member') + board.count(step, 'leaver') + board.count(step, 'inFlight')) {
+  if (cap >= apps.count(step, 'member') + apps.count(step, 'leaver') + apps.count(step, 'inFlight')) {
     return slotsFor([...inPlace, ...queue].slice(0, BATCH));
   }
-  const free = Math.min(BATCH, maxClaims, Math.max(0, cap - board.count(step, 'inFlight')));
-  const holders = claimed.flatMap((name) => board.get(name) ?? []).filter((one) => holdsClaim(one, step, cleared));
+  const free = Math.min(BATCH, maxClaims, Math.max(0, cap - apps.count(step, 'inFlight')));
+  const holders = claimed.flatMap((name) => apps.get(name) ?? []).filter((one) => holdsClaim(one, step, cleared));
   const unclaimed = queue.filter(({ name }) => !claimed.includes(name)).slice(0, Math.max(0, free - holders.length));
   return {
     ...slotsFor([...inPlace, ...holders.filter(isReady).slice(0, free), ...unclaimed]),
@@ -73,8 +73,12 @@ export function fillSlots(board: Board, request: SlotRequest): Slots {
 }
 
 /** A claim lapses once its application is no longer due. The controller then makes sure that no late write can land. */
-export function holdsClaim(standing: Standing | undefined, step: string, cleared: ReadonlySet<string>): boolean {
-  if (standing?.step !== step) return false;
-  const { name, marks } = standing;
-  return marks.includes('due') || marks.includes('dueAgain') || (cleared.has(name) && !marks.includes('inFlight'));
+export function holdsClaim(app: AppAssessment | undefined, step: string, cleared: ReadonlySet<string>): boolean {
+  if (app?.step !== step) return false;
+  const { name, flags } = app;
+  return (
+    flags.includes('needsTicket') ||
+    flags.includes('needsRetryTicket') ||
+    (cleared.has(name) && !flags.includes('inFlight'))
+  );
 }

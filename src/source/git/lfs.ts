@@ -104,8 +104,8 @@ export class LfsObjects {
       if (/\[(404|410)\]|Object does not exist/i.test(exit.stderr))
         throw new SourceError(`${path} is in Git LFS, but ${access.address.url} does not have its content`);
       const cause = /Smudge error: (?:Error downloading \S+ \(\w+\): )?(.*)/.exec(exit.stderr)?.[1] ?? exit.stderr;
-      const { message, passing } = transport.failure(access, cause);
-      throw new SourceError(`${path} is in Git LFS: ${message}`, passing);
+      const { message, transient } = transport.failure(access, cause);
+      throw new SourceError(`${path} is in Git LFS: ${message}`, transient);
     } finally {
       await remove(gitDir);
     }

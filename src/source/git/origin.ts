@@ -1,14 +1,14 @@
 import { availableParallelism } from 'node:os';
 import { posix } from 'node:path';
 import type { Source } from '../../api/source.js';
-import { Slots } from '../../lib/concurrency/fair-semaphore.js';
+import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
 import { clip } from '../../lib/json.js';
 import { normalizeUrl } from '../address.js';
 import { isOn, type Access, type Credentials } from '../credentials.js';
 import type { DiskCache } from '../disk-cache.js';
 import { folderOf, type Folder, type Node } from '../files.js';
 import { LIMITS } from '../limits.js';
-import type { Look } from '../lookups.js';
+import type { Lookup } from '../lookups.js';
 import { Lru, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
 import { SourceError } from '../sources.js';
@@ -23,7 +23,7 @@ const SHORT_ID = /^[0-9a-f]{7,39}$/i;
 
 /** Git repositories, each with its bare cache. */
 export class GitOrigins {
-  private readonly hosts = new Lru<Slots>(5000);
+  private readonly hosts = new Lru<FairSemaphore>(5000);
   private readonly submoduleUrls = new Memo<Map<string, string>>(1000);
   private readonly cache: GitCache;
   private readonly lfs: LfsObjects;
@@ -44,17 +44,17 @@ export class GitOrigins {
     return {
       name: access.address.url,
       warnings: access.warnings,
-      resolve: (source, look) => this.resolve(access, source, look),
+      resolve: (source, lookup) => this.resolve(access, source, lookup),
       describe: async (revision) => this.repository(access).describe(await this.commit(access, revision)),
       open: (revision) => this.open(access, revision, project, 0),
-      holds: (source, revision, look) => this.holds(access, source, revision, look),
+      holds: (source, revision, lookup) => this.holds(access, source, revision, lookup),
     };
   }
 
-  private async resolve(access: Access, source: Source, look: Look): Promise<string> {
+  private async resolve(access: Access, source: Source, lookup: Lookup): Promise<string> {
     const wanted = source.targetRevision || 'HEAD';
     if (FULL_ID.test(wanted)) return wanted.toLowerCase();
-    const id = matchRef(await this.refs(access, look), source);
+    const id = matchRef(await this.refs(access, lookup), source);
     if (id) return id;
     if (SHORT_ID.test(wanted)) return (await this.commit(access, wanted)).revision;
     throw new SourceError(
@@ -62,10 +62,10 @@ export class GitOrigins {
     );
   }
 
-  private async holds(access: Access, source: Source, revision: string, look: Look): Promise<boolean> {
+  private async holds(access: Access, source: Source, revision: string, lookup: Lookup): Promise<boolean> {
     if (!FULL_ID.test(revision)) return false;
     const repository = this.repository(access);
-    const refs = await this.refs(access, look);
+    const refs = await this.refs(access, lookup);
     const tip = matchRef(refs, source);
     if (tip) await repository.commit(access, tip);
     return (
@@ -73,8 +73,8 @@ export class GitOrigins {
     );
   }
 
-  private refs(access: Access, look: Look): Promise<Refs> {
-    return look(access, 'refs', () => this.repository(access).refs(access));
+  private refs(access: Access, lookup: Lookup): Promise<Refs> {
+    return lookup(access, 'refs', () => this.repository(access).refs(access));
   }
 
   private async commit(access: Access, id: string): Promise<Commit> {
@@ -125,8 +125,8 @@ export class GitOrigins {
     return this.cache.repository(key);
   }
 
-  private slotsFor(host: string): Slots {
-    const slots = this.hosts.get(host) ?? new Slots(Math.max(8, 2 * availableParallelism()));
+  private slotsFor(host: string): FairSemaphore {
+    const slots = this.hosts.get(host) ?? new FairSemaphore(Math.max(8, 2 * availableParallelism()));
     this.hosts.set(host, slots);
     return slots;
   }

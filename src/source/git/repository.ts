@@ -1,6 +1,6 @@
 import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { Slots } from '../../lib/concurrency/fair-semaphore.js';
+import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
 import { digestOf } from '../../lib/json.js';
 import type { Access } from '../credentials.js';
 import { formatSize, LIMITS, type Limits } from '../limits.js';
@@ -18,7 +18,7 @@ export interface GitTools {
   transport: GitTransport;
   limits: Limits;
   /** Slots for talking to one host, so that a host that hangs holds up no other. */
-  slotsFor(host: string): Slots;
+  slotsFor(host: string): FairSemaphore;
 }
 
 /** Commit IDs by full ref name, and HEAD. Tags are peeled. */
@@ -62,7 +62,7 @@ export class Repository {
   private fetchedTips = new Memo<void>(1);
   /** The fetches that alone are over the limit, so that none is made twice. */
   private readonly oversized = new Lru<SourceError>(100);
-  private readonly writer = new Slots(1);
+  private readonly writer = new FairSemaphore(1);
 
   constructor(
     private readonly tools: GitTools,
@@ -265,7 +265,7 @@ export class Repository {
           .run({ program: 'git', ...command, env, maxOutput: LIMITS.listingSize })
           .catch((error: unknown) => {
             if (!(error instanceof SourceError)) throw error;
-            throw new SourceError(`cannot fetch ${access.address.url}: ${error.message}`, error.passing);
+            throw new SourceError(`cannot fetch ${access.address.url}: ${error.message}`, error.transient);
           });
       });
     return this.tools.slotsFor(access.address.host).use(run, access.key);

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { Slots } from '../../lib/concurrency/fair-semaphore.js';
+import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
 import type { Limits } from '../limits.js';
 import { lazy } from '../memo.js';
 import { describeFailure, isDeclined, type CallFailure } from './failure.js';
@@ -14,7 +14,7 @@ export interface Caller {
 /** One run of `argocd-cmp-server`, which serves one plugin. */
 export class Sidecar {
   /** Its own, so that a plugin which hangs delays neither another plugin nor Helm. */
-  readonly #slots = new Slots(Math.max(4, availableParallelism()));
+  readonly #slots = new FairSemaphore(Math.max(4, availableParallelism()));
   #configuration?: () => Promise<Protocol.Configuration>;
 
   constructor(

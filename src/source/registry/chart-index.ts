@@ -8,14 +8,14 @@ import type { Logins } from '../logins/logins.js';
 import { Lru } from '../memo.js';
 import { SourceError } from '../sources.js';
 
-export interface Release {
+export interface ChartVersion {
   version: string;
   url: string;
   digest?: string;
 }
 
 /** Releases by chart name. */
-export type ChartIndex = Map<string, Release[]>;
+export type ChartIndex = Map<string, ChartVersion[]>;
 
 /** Helm repositories of the classic kind: an index.yaml, and archives wherever it points. */
 export class ChartRepositories {
@@ -44,16 +44,16 @@ export class ChartRepositories {
     this.parsed.set(
       key,
       index,
-      [...index.values()].reduce((sum, releases) => sum + releases.length, 1),
+      [...index.values()].reduce((sum, chartVersions) => sum + chartVersions.length, 1),
     );
     return index;
   }
 
-  async download(access: Access, release: Release, passCredentials: boolean): Promise<Buffer> {
+  async download(access: Access, chartVersion: ChartVersion, passCredentials: boolean): Promise<Buffer> {
     const base = `${access.address.url}/`;
-    const url = URL.canParse(release.url, base) ? new URL(release.url, base) : undefined;
+    const url = URL.canParse(chartVersion.url, base) ? new URL(chartVersion.url, base) : undefined;
     if (!url?.protocol.startsWith('http'))
-      throw new SourceError(`${base}index.yaml points at ${shown(release.url)}, which is not an HTTP or OCI URL`);
+      throw new SourceError(`${base}index.yaml points at ${shown(chartVersion.url)}, which is not an HTTP or OCI URL`);
     const authorization = mayLogIn(access, url, passCredentials) ? await this.logins.authorization(access) : undefined;
     const { fetchTime: deadline, archiveSize: maxSize } = this.limits;
     const reply = await this.http.send(access, { url: url.href, authorization, deadline, maxSize });
@@ -89,11 +89,11 @@ function parseIndex(text: string, url: string): ChartIndex {
   if (!isObject(document) || !('entries' in document))
     throw new SourceError(`the answer for ${url} is not a chart index`, true);
   const charts = Object.entries(isObject(document.entries) ? document.entries : {});
-  return new Map(charts.map(([name, releases]) => [name, [releases].flat().flatMap(releaseOf)]));
+  return new Map(charts.map(([name, chartVersions]) => [name, [chartVersions].flat().flatMap(chartVersionOf)]));
 }
 
 /** Like Helm, it passes over entries that are broken. */
-function releaseOf(entry: unknown): Release[] {
+function chartVersionOf(entry: unknown): ChartVersion[] {
   if (!isObject(entry) || !['string', 'number'].includes(typeof entry.version)) return [];
   const [url] = [entry.urls].flat();
   const digest = typeof entry.digest === 'string' ? /[0-9a-f]{64}$/.exec(entry.digest)?.[0] : undefined;

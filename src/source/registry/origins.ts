@@ -8,13 +8,13 @@ import type { Folder } from '../files.js';
 import { shown, type Http } from '../http.js';
 import type { Limits } from '../limits.js';
 import type { Logins } from '../logins/logins.js';
-import type { Look, Lookups } from '../lookups.js';
+import type { Lookup, Lookups } from '../lookups.js';
 import { Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
 import { SourceError } from '../sources.js';
 import { isExactVersion, isRange, newestMatch } from '../versions.js';
 import { unpack } from './archive.js';
-import { ChartRepositories, mayLogIn, sha256, type Release } from './chart-index.js';
+import { ChartRepositories, mayLogIn, sha256, type ChartVersion } from './chart-index.js';
 import { nameOf, OCI_DIGEST, OciRegistries, type OciRepository } from './oci.js';
 
 interface Download {
@@ -24,7 +24,7 @@ interface Download {
 }
 
 interface ChartStore {
-  versions(look: Look): Promise<string[]>;
+  versions(lookup: Lookup): Promise<string[]>;
   download(version: string): Promise<Download>;
 }
 
@@ -85,11 +85,11 @@ export class RegistryOrigins {
     return {
       name,
       warnings: access.warnings,
-      resolve: async ({ targetRevision: wanted }, look) => {
+      resolve: async ({ targetRevision: wanted }, lookup) => {
         if (!wanted) throw new SourceError(`${name} needs a targetRevision`);
         if (isExactVersion(wanted) || OCI_DIGEST.test(wanted)) return wanted;
-        const versions = await store.versions(look);
-        const version = await look(access, `${chart} ${wanted}`, () =>
+        const versions = await store.versions(lookup);
+        const version = await lookup(access, `${chart} ${wanted}`, () =>
           Promise.resolve(versions.includes(wanted) ? wanted : newestMatch(versions, wanted)),
         );
         if (!version) throw new SourceError(`${name} has no version that matches ${JSON.stringify(clip(wanted, 200))}`);
@@ -97,16 +97,16 @@ export class RegistryOrigins {
       },
       describe: (revision) => open(revision).then(() => ({ revision })),
       open,
-      holds: async (_, revision, look) =>
-        OCI_DIGEST.test(revision) || spelling(await store.versions(look), revision) !== undefined,
+      holds: async (_, revision, lookup) =>
+        OCI_DIGEST.test(revision) || spelling(await store.versions(lookup), revision) !== undefined,
     };
   }
 
   artifact(repoURL: string, project: string | undefined): Origin {
     const access = this.tools.credentials.access(repoURL, project, 'oci');
     const repository = { access, name: access.address.path.slice(1) };
-    const digestFor = (reference: string, look: Look): Promise<string | undefined> =>
-      look(
+    const digestFor = (reference: string, lookup: Lookup): Promise<string | undefined> =>
+      lookup(
         access,
         `manifest ${reference}`,
         async () => (await this.registries.manifest(repository, toTag(reference)))?.digest,
@@ -118,18 +118,18 @@ export class RegistryOrigins {
     return {
       name: access.address.url,
       warnings: access.warnings,
-      resolve: async ({ targetRevision }, look) => {
+      resolve: async ({ targetRevision }, lookup) => {
         const wanted = targetRevision || 'latest';
         if (OCI_DIGEST.test(wanted)) return wanted;
-        const tag = isRange(wanted) ? newestMatch(await this.tags(repository, look), wanted) : wanted;
-        const digest = tag && (await digestFor(tag, look));
+        const tag = isRange(wanted) ? newestMatch(await this.tags(repository, lookup), wanted) : wanted;
+        const digest = tag && (await digestFor(tag, lookup));
         if (!digest)
           throw new SourceError(`${access.address.url} has no tag that matches ${JSON.stringify(clip(wanted, 200))}`);
         return digest;
       },
       describe: (revision) => open(revision).then(() => ({ revision })),
       open,
-      holds: async (_, revision, look) => (await digestFor(revision, look)) !== undefined,
+      holds: async (_, revision, lookup) => (await digestFor(revision, lookup)) !== undefined,
     };
   }
 
@@ -139,55 +139,61 @@ export class RegistryOrigins {
     passCredentials: boolean,
     project: string | undefined,
   ): ChartStore {
-    const releases = async (look: Look): Promise<Release[]> =>
-      (await look(access, 'index', () => this.repositories.index(access))).get(chart) ?? [];
-    const releaseOf = async (version: string, maxAge: number): Promise<Release | undefined> => {
-      const known = await releases(this.tools.lookups.open(maxAge));
+    const chartVersions = async (lookup: Lookup): Promise<ChartVersion[]> =>
+      (await lookup(access, 'index', () => this.repositories.index(access))).get(chart) ?? [];
+    const findVersion = async (version: string, maxAge: number): Promise<ChartVersion | undefined> => {
+      const known = await chartVersions(this.tools.lookups.open(maxAge));
       const spelt = spelling(
-        known.map((release) => release.version),
+        known.map((chartVersion) => chartVersion.version),
         version,
       );
-      return known.find((release) => release.version === spelt);
+      return known.find((chartVersion) => chartVersion.version === spelt);
     };
     return {
-      versions: (look) =>
-        look(access, `versions ${chart}`, async () => (await releases(look)).map(({ version }) => version)),
+      versions: (lookup) =>
+        lookup(access, `versions ${chart}`, async () => (await chartVersions(lookup)).map(({ version }) => version)),
       download: async (version) => {
-        const release = (await releaseOf(version, RECENT)) ?? (await releaseOf(version, 0));
-        if (!release) throw new SourceError(`${access.address.url} has no version ${version} of the chart ${chart}`);
-        const inRegistry = release.url.startsWith('oci://');
+        const chartVersion = (await findVersion(version, RECENT)) ?? (await findVersion(version, 0));
+        if (!chartVersion)
+          throw new SourceError(`${access.address.url} has no version ${version} of the chart ${chart}`);
+        const inRegistry = chartVersion.url.startsWith('oci://');
         const archive = inRegistry
-          ? await this.pull(access, release, passCredentials, project)
-          : await this.repositories.download(access, release, passCredentials);
-        const doubted = release.digest ? release.digest !== sha256(archive) : inRegistry;
-        if (doubted) await requireVersion(archive, release);
+          ? await this.pull(access, chartVersion, passCredentials, project)
+          : await this.repositories.download(access, chartVersion, passCredentials);
+        const doubted = chartVersion.digest ? chartVersion.digest !== sha256(archive) : inRegistry;
+        if (doubted) await requireVersion(archive, chartVersion);
         return { archive, isChart: true };
       },
     };
   }
 
   /** A release whose URL is `oci://host/path/chart`, with a tag, a digest, both or neither. */
-  private async pull(index: Access, release: Release, passCredentials: boolean, project?: string): Promise<Buffer> {
-    const [, registry = '', chart = '', tag, digest] = OCI_REFERENCE.exec(release.url) ?? [];
-    const own = this.tools.credentials.dependencyAccess(registry || release.url, chart, project);
+  private async pull(
+    index: Access,
+    chartVersion: ChartVersion,
+    passCredentials: boolean,
+    project?: string,
+  ): Promise<Buffer> {
+    const [, registry = '', chart = '', tag, digest] = OCI_REFERENCE.exec(chartVersion.url) ?? [];
+    const own = this.tools.credentials.dependencyAccess(registry || chartVersion.url, chart, project);
     const lent = !hasLogin(own.fields) && mayLogIn(index, new URL(own.address.url), passCredentials);
     const plain = index.address.scheme === 'http' && index.address.host === own.address.host;
     const fields = { ...own.fields, ...index.fields, ...(plain && { insecureOCIForceHttp: 'true' }) };
     const access = lent ? { ...own, fields, version: digestOf([own.version, index.version]) } : own;
-    return (await this.registries.content(repositoryOf(access, chart), digest ?? toTag(tag ?? release.version)))
+    return (await this.registries.content(repositoryOf(access, chart), digest ?? toTag(tag ?? chartVersion.version)))
       .archive;
   }
 
   private registryStore(access: Access, chart: string): ChartStore {
     const repository = repositoryOf(access, chart);
     return {
-      versions: (look) => this.tags(repository, look),
+      versions: (lookup) => this.tags(repository, lookup),
       download: (version) => this.registries.content(repository, toTag(version)),
     };
   }
 
-  private tags(repository: OciRepository, look: Look): Promise<string[]> {
-    return look(repository.access, `tags ${nameOf(repository)}`, async () =>
+  private tags(repository: OciRepository, lookup: Lookup): Promise<string[]> {
+    return lookup(repository.access, `tags ${nameOf(repository)}`, async () =>
       (await this.registries.tags(repository)).map(toVersion),
     );
   }
@@ -217,7 +223,7 @@ async function chartIn(archive: Folder, name: string): Promise<Folder> {
 }
 
 /** Helm ignores an index's digests, and many are stale. The archive must still be of the version that was pinned. */
-async function requireVersion(archive: Buffer, { url, version }: Release): Promise<void> {
+async function requireVersion(archive: Buffer, { url, version }: ChartVersion): Promise<void> {
   const file = await (await chartIn(await unpack(archive, shown(url)), shown(url))).child('Chart.yaml');
   const metadata = file?.kind === 'file' && parseFirstYamlDocument(decodeText(await file.read()));
   const found = isObject(metadata) ? String(metadata.version) : 'none';

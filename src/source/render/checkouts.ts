@@ -78,7 +78,7 @@ export async function filesUnder(root: Folder, tops: Found[]): Promise<Found[]> 
 }
 
 function unlessPassing(error: unknown): undefined {
-  if (error instanceof SourceError && !error.passing) return undefined;
+  if (error instanceof SourceError && !error.transient) return undefined;
   throw error;
 }
 

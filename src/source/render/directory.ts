@@ -8,29 +8,29 @@ import { compileGlob } from './glob.js';
 import { planJsonnet } from './jsonnet.js';
 import { textOf, toManifests } from './manifests.js';
 import { Reader, TooLarge } from './reader.js';
-import { survey } from './reads.js';
-import type { Job, Output, Recipe } from './recipe.js';
+import { summarizeReads } from './reads.js';
+import type { Output, Recipe, RenderInput } from './recipe.js';
 
 const SKIP_MARK = '+argocd:skip-file-rendering';
 /** Few, since each may be as large as a file can be, and a read cannot be called off. */
 const BATCH = 4;
 
-export async function directoryRecipe(job: Job): Promise<Recipe> {
-  const { jsonnet: _, ...selection } = job.source.directory ?? {};
+export async function directoryRecipe(input: RenderInput): Promise<Recipe> {
+  const { jsonnet: _, ...selection } = input.source.directory ?? {};
   const recurse = selection.recurse ?? false;
-  await job.reads.take(job.path, recurse);
-  const scripts = (await survey(job.folder, recurse)).jsonnet
-    ? (await select(job)).map(({ path }) => path).filter((path) => path.endsWith('.jsonnet'))
+  await input.reads.take(input.path, recurse);
+  const scripts = (await summarizeReads(input.folder, recurse)).jsonnet
+    ? (await select(input)).map(({ path }) => path).filter((path) => path.endsWith('.jsonnet'))
     : [];
-  const jsonnet = scripts.length > 0 ? await planJsonnet(job, scripts) : undefined;
+  const jsonnet = scripts.length > 0 ? await planJsonnet(input, scripts) : undefined;
   return {
     options: ['directory', selection, jsonnet?.options],
     program: jsonnet && 'jsonnet',
-    run: () => readAll(job, jsonnet?.evaluate),
+    run: () => readAll(input, jsonnet?.evaluate),
   };
 }
 
-async function select({ source, path, folder, reads }: Job): Promise<{ path: string; file: File }[]> {
+async function select({ source, path, folder, reads }: RenderInput): Promise<{ path: string; file: File }[]> {
   const { recurse = false, include, exclude, disableExtensionFilter } = source.directory ?? {};
   const included = include ? compileGlob(include, 'crosses-slash') : () => true;
   const excluded = exclude ? compileGlob(exclude, 'crosses-slash') : () => false;
@@ -45,16 +45,16 @@ async function select({ source, path, folder, reads }: Job): Promise<{ path: str
   return selected;
 }
 
-async function readAll(job: Job, evaluate?: (path: string) => Promise<string>): Promise<Output> {
-  const limit = job.workshop.equipment.limits.renderSize;
-  const files = await select(job);
-  const reader = new Reader(job.workshop.equipment.limits.values);
+async function readAll(input: RenderInput, evaluate?: (path: string) => Promise<string>): Promise<Output> {
+  const limit = input.toolRunner.deps.limits.renderSize;
+  const files = await select(input);
+  const reader = new Reader(input.toolRunner.deps.limits.values);
   const parts: Manifest[][] = [];
-  const count = tally(`the files in ${job.path || '.'}`, job.workshop.equipment.limits.checkoutSize);
+  const count = tally(`the files in ${input.path || '.'}`, input.toolRunner.deps.limits.checkoutSize);
   let size = 0;
   const checkSize = (): void => {
     if (size > limit)
-      throw new SourceError(`the manifests in ${job.path || '.'} are over the limit of ${formatSize(limit)}`);
+      throw new SourceError(`the manifests in ${input.path || '.'} are over the limit of ${formatSize(limit)}`);
   };
   const readOne = async ({ path, file }: { path: string; file: File }): Promise<() => Promise<Manifest[]>> => {
     const content = count(await file.read());

@@ -7,7 +7,7 @@ import { SourceError } from '../sources.js';
 import { isExactVersion, newestMatch } from '../versions.js';
 import { packageChart } from './helm-package.js';
 import { readMapping } from './manifests.js';
-import type { Job } from './recipe.js';
+import type { RenderInput } from './recipe.js';
 
 /** How many dependencies are fetched at once. */
 const DOWNLOADS = 4;
@@ -43,8 +43,8 @@ export interface ChartPlan {
 }
 
 /** Does the work of `helm dependency build`, with this project's credentials and the shared cache. */
-export async function planChart(job: Job): Promise<ChartPlan> {
-  const { reads } = job;
+export async function planChart(input: RenderInput): Promise<ChartPlan> {
+  const { reads } = input;
   const parts: (Part & { id: string })[] = [];
   const remote: Download[] = [];
   const visit = async ({ from, to }: Part, depth: number): Promise<void> => {
@@ -57,22 +57,22 @@ export async function planChart(job: Job): Promise<ChartPlan> {
     const found = await reads.take(from);
     if (found?.node.kind !== 'folder') throw new SourceError(`the chart dependency ${from} does not exist`);
     parts.push({ from: found.path, to, id: await found.node.id() });
-    for (const [index, dependency] of (await missingDependencies(job, found.path)).entries()) {
+    for (const [index, dependency] of (await missingDependencies(input, found.path)).entries()) {
       const slot = childPath(to, `charts/dependency-${index}`);
       if (!dependency.repository.startsWith('file://')) remote.push({ ...dependency, to: slot });
       else
         await visit({ from: within(found.path, dependency.repository.slice('file://'.length)), to: slot }, depth + 1);
     }
   };
-  await visit({ from: job.path, to: '' }, 0);
+  await visit({ from: input.path, to: '' }, 0);
   return {
-    key: [parts, reads.whole && (await reads.root.id()), job.application.spec.project],
+    key: [parts, reads.whole && (await reads.root.id()), input.application.spec.project],
     fetches: remote.length > 0,
     unpinned: remote
       .filter(({ version }) => !isExactVersion(version))
       .map(({ name, version }) => `the chart dependency ${name} ${version}`),
     download: async () => {
-      const charts = await fetchCharts(job, remote);
+      const charts = await fetchCharts(input, remote);
       return { key: await Promise.all(charts.map(({ node }) => node.id())), files: charts };
     },
     files: async (downloads) => {
@@ -81,7 +81,7 @@ export async function planChart(job: Job): Promise<ChartPlan> {
       for (const { path, node } of downloads)
         if (node.kind === 'folder') await flatten(node, { from: '', to: path }, files, 0);
       await checkSchemas(files, 0);
-      const count = tallyOfDependencies(job);
+      const count = tallyOfDependencies(input);
       for (const { path } of downloads) files = await packageChart(files, path, 'archive', count);
       for (const { to } of parts.slice(1).reverse()) files = await packageChart(files, to, 'repository', count);
       return files;
@@ -89,14 +89,15 @@ export async function planChart(job: Job): Promise<ChartPlan> {
   };
 }
 
-async function missingDependencies(job: Job, path: string): Promise<Dependency[]> {
-  if (!(await job.reads.find(childPath(path, 'Chart.yaml')))) throw new SourceError(`${path || '.'} has no Chart.yaml`);
+async function missingDependencies(input: RenderInput, path: string): Promise<Dependency[]> {
+  if (!(await input.reads.find(childPath(path, 'Chart.yaml'))))
+    throw new SourceError(`${path || '.'} has no Chart.yaml`);
   const declared =
-    (await dependenciesIn(job, path, 'requirements.yaml')) ?? (await dependenciesIn(job, path, 'Chart.yaml')) ?? [];
+    (await dependenciesIn(input, path, 'requirements.yaml')) ?? (await dependenciesIn(input, path, 'Chart.yaml')) ?? [];
   if (declared.length === 0) return [];
   const locked =
-    (await dependenciesIn(job, path, 'Chart.lock')) ?? (await dependenciesIn(job, path, 'requirements.lock'));
-  const vendored = await vendoredCharts(job, childPath(path, 'charts'));
+    (await dependenciesIn(input, path, 'Chart.lock')) ?? (await dependenciesIn(input, path, 'requirements.lock'));
+  const vendored = await vendoredCharts(input, childPath(path, 'charts'));
   const missing = new Map<string, Dependency>();
   for (const dependency of declared.filter(({ name, repository }) => repository !== '' && !vendored.has(name))) {
     const versions = locked?.filter(({ name }) => name === dependency.name).map(({ version }) => version);
@@ -113,7 +114,7 @@ function lockedVersion({ name, version, repository }: Dependency, versions: stri
   throw new SourceError(`${childPath(path, 'Chart.lock')} has no ${name} ${version}: run helm dependency update`);
 }
 
-async function dependenciesIn({ reads }: Job, folder: string, name: string): Promise<Dependency[] | undefined> {
+async function dependenciesIn({ reads }: RenderInput, folder: string, name: string): Promise<Dependency[] | undefined> {
   const found = await reads.find(childPath(folder, name));
   if (found?.node.kind !== 'file') return undefined;
   const parsed = dependencyList.safeParse((await readMapping(found.node, found.path)).dependencies);
@@ -125,7 +126,7 @@ async function dependenciesIn({ reads }: Job, folder: string, name: string): Pro
   }));
 }
 
-async function vendoredCharts({ reads }: Job, path: string): Promise<Set<unknown>> {
+async function vendoredCharts({ reads }: RenderInput, path: string): Promise<Set<unknown>> {
   const folder = (await reads.find(path))?.node;
   const names = (folder?.kind === 'folder' ? await folder.names() : []).map(async (name) => {
     if (name.endsWith('.tgz')) return name.replace(/(-v?\d+\.\d+.*)?\.tgz$/, '');
@@ -135,13 +136,13 @@ async function vendoredCharts({ reads }: Job, path: string): Promise<Set<unknown
   return new Set(await Promise.all(names));
 }
 
-const tallyOfDependencies = ({ workshop }: Job): Tally =>
-  tally("the chart's dependencies", workshop.equipment.limits.dependencySize);
+const tallyOfDependencies = ({ toolRunner }: RenderInput): Tally =>
+  tally("the chart's dependencies", toolRunner.deps.limits.dependencySize);
 
-async function fetchCharts(job: Job, dependencies: Download[]): Promise<Found[]> {
-  const count = tallyOfDependencies(job);
+async function fetchCharts(input: RenderInput, dependencies: Download[]): Promise<Found[]> {
+  const count = tallyOfDependencies(input);
   const fetchOne = async (dependency: Download): Promise<Found> => {
-    const chart = await fetchChart(job, dependency);
+    const chart = await fetchChart(input, dependency);
     for (const { node } of await walk(chart)) if (node.kind !== 'folder') count(await node.read());
     return { path: dependency.to, node: chart };
   };
@@ -152,19 +153,17 @@ async function fetchCharts(job: Job, dependencies: Download[]): Promise<Found[]>
 }
 
 async function fetchChart(
-  { application, source, workshop }: Job,
+  { application, source, toolRunner }: RenderInput,
   { name, version, repository }: Dependency,
 ): Promise<Folder> {
   const { project } = application.spec;
   const alias = /^(?:@|alias:)(.*)/.exec(repository)?.[1];
-  const url = alias === undefined ? repository : workshop.equipment.credentials.urlNamed(alias, project);
+  const url = alias === undefined ? repository : toolRunner.deps.credentials.urlNamed(alias, project);
   if (!url)
     throw new SourceError(`the chart dependency ${name} is from ${repository}, but no repository Secret has that name`);
-  workshop.equipment.credentials.requireListed(`the chart dependency ${name}`, url, project);
-  const origin = workshop.equipment.chartOrigin({ repoURL: url, chart: name, helm: source.helm }, project);
-  return origin.open(
-    await origin.resolve({ repoURL: url, targetRevision: version }, workshop.equipment.lookups.open(0)),
-  );
+  toolRunner.deps.credentials.requireListed(`the chart dependency ${name}`, url, project);
+  const origin = toolRunner.deps.chartOrigin({ repoURL: url, chart: name, helm: source.helm }, project);
+  return origin.open(await origin.resolve({ repoURL: url, targetRevision: version }, toolRunner.deps.lookups.open(0)));
 }
 
 async function flatten(root: Folder, { from, to }: Part, files: Found[], depth: number): Promise<void> {

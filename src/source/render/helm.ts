@@ -8,49 +8,49 @@ import { SourceError, type Capabilities } from '../sources.js';
 import type { Confidential } from './complaint.js';
 import { planChart } from './helm-chart.js';
 import { callsRandomness, chartMayVary } from './helm-randomness.js';
-import { fileParameters, valueFiles, type Input } from './helm-values.js';
+import { fileParameters, valueFiles, type ValuesFile } from './helm-values.js';
 import { toManifests } from './manifests.js';
 import { Reader } from './reader.js';
-import type { Job, Recipe } from './recipe.js';
-import type { Workshop } from './tool-runner.js';
+import type { Recipe, RenderInput } from './recipe.js';
+import type { ToolRunner } from './tool-runner.js';
 
 type Options = NonNullable<Source['helm']>;
 
 /** Helm gets no cluster, no plugins and no repositories. */
 export const HELM_ENVIRONMENT = { KUBECONFIG: '/dev/null', HELM_PLUGINS: '/nonexistent' };
 
-export async function helmRecipe(job: Job): Promise<Recipe> {
-  const { application, workshop } = job;
+export async function helmRecipe(input: RenderInput): Promise<Recipe> {
+  const { application, toolRunner } = input;
   const { project } = application.spec;
-  const helm = job.source.helm ?? {};
+  const helm = input.source.helm ?? {};
   const major = helm.version?.replace(/^v/, '');
   if (major && !/^[34]$/.test(major)) throw new SourceError(`helm.version ${helm.version} is not supported`);
-  const program = major === '3' && workshop.equipment.processes.find('helm3') ? 'helm3' : 'helm';
-  const chart = await planChart(job);
-  const inputs = [...(await valueFiles(job)), ...(await fileParameters(job))];
+  const program = major === '3' && toolRunner.deps.processes.find('helm3') ? 'helm3' : 'helm';
+  const chart = await planChart(input);
+  const files = [...(await valueFiles(input)), ...(await fileParameters(input))];
   const inline = helm.valuesObject ? canonical(helm.valuesObject) : helm.values;
   const release = helm.releaseName || application.metadata.name;
-  const flags = flagsOf(job, helm);
-  const unpinned = [...chart.unpinned, ...inputs.flatMap(({ unpinned }) => unpinned ?? [])];
+  const flags = flagsOf(input, helm);
+  const unpinned = [...chart.unpinned, ...files.flatMap(({ unpinned }) => unpinned ?? [])];
 
   const template = async (capabilities: Capabilities | undefined): Promise<[string, boolean]> => {
-    if (major) await requireMajor(workshop, program, major);
+    if (major) await requireMajor(toolRunner, program, major);
     // Downloads come before the slot, which is for work that needs a core.
     const dependencies = await chart.download();
     const checkout = { key: digestOf([chart.key, dependencies.key]), files: () => chart.files(dependencies.files) };
-    return workshop.equipment.scratch.withFiles(async (save) => {
-      const count = tally('the value files', workshop.equipment.limits.checkoutSize);
-      const saved: (Input & { path: string })[] = [];
+    return toolRunner.deps.scratch.withFiles(async (save) => {
+      const count = tally('the value files', toolRunner.deps.limits.checkoutSize);
+      const saved: (ValuesFile & { path: string })[] = [];
       const values: Confidential[] = [
         { name: 'the inline values', text: inline ?? '' },
         ...flags
           .filter((flag) => flag.startsWith('--set'))
           .map((flag) => ({ name: 'the parameters', text: flag.slice(flag.indexOf('=') + 1) })),
       ];
-      for (const input of inputs) {
-        const content = count(await input.read());
-        saved.push({ ...input, path: await save(content) });
-        values.push({ name: input.name, text: content.toString() });
+      for (const file of files) {
+        const content = count(await file.read());
+        saved.push({ ...file, path: await save(content) });
+        values.push({ name: file.name, text: content.toString() });
       }
       const args = [
         'template',
@@ -62,16 +62,16 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
       ];
       // A schema may refer to another by URL.
       const env = { ...(await networkEnvironment(process.env, save)), ...HELM_ENVIRONMENT };
-      return workshop.inCheckout(project, checkout, async (cwd) => [
-        await workshop.run(
+      return toolRunner.inCheckout(project, checkout, async (cwd) => [
+        await toolRunner.run(
           { program, args, cwd, env, input: inline },
           {
             tidy: (text) => nameInputs(text, saved),
-            confidential: async () => [...values, ...(await ownValuesOf(job))],
+            confidential: async () => [...values, ...(await ownValuesOf(input))],
           },
         ),
         values.some(({ text }) => callsRandomness(text)) ||
-          (await workshop.varyingCharts.get(checkout.key, () => chartMayVary(cwd))),
+          (await toolRunner.varyingCharts.get(checkout.key, () => chartMayVary(cwd))),
       ]);
     });
   };
@@ -82,7 +82,7 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
       release,
       flags,
       inline,
-      inputs.map(({ flag, id }) => [flag, id]),
+      files.map(({ flag, id }) => [flag, id]),
       helm.kubeVersion,
       helm.apiVersions,
       major,
@@ -94,7 +94,7 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
     run: async (capabilities) => {
       const [text, mayVary] = await template(capabilities);
       return {
-        manifests: await manifestsIn(text, new Reader(job.workshop.equipment.limits.values)),
+        manifests: await manifestsIn(text, new Reader(input.toolRunner.deps.limits.values)),
         size: text.length,
         mayVary,
       };
@@ -102,15 +102,15 @@ export async function helmRecipe(job: Job): Promise<Recipe> {
   };
 }
 
-async function ownValuesOf({ folder, path }: Job): Promise<Confidential[]> {
+async function ownValuesOf({ folder, path }: RenderInput): Promise<Confidential[]> {
   const file = await folder.child('values.yaml');
   return file?.kind === 'file' ? [{ name: childPath(path, 'values.yaml'), text: (await file.read()).toString() }] : [];
 }
 
 /** Helm 3 and 4 treat null values differently, so neither may stand in for the other. */
-async function requireMajor(workshop: Workshop, program: 'helm' | 'helm3', major: string): Promise<void> {
-  const version = await workshop.versions.get(program, () =>
-    workshop.run({ program, args: ['version', '--template={{.Version}}'], env: HELM_ENVIRONMENT }),
+async function requireMajor(toolRunner: ToolRunner, program: 'helm' | 'helm3', major: string): Promise<void> {
+  const version = await toolRunner.versions.get(program, () =>
+    toolRunner.run({ program, args: ['version', '--template={{.Version}}'], env: HELM_ENVIRONMENT }),
   );
   if (version.startsWith(`v${major}.`)) return;
   const name = major === '3' ? 'helm3' : 'helm';
@@ -120,8 +120,8 @@ async function requireMajor(workshop: Workshop, program: 'helm' | 'helm3', major
 }
 
 /** Each value is joined to its flag, so that none can be taken for a flag itself. */
-function flagsOf(job: Job, helm: Options): string[] {
-  const namespace = helm.namespace || job.application.spec.destination.namespace;
+function flagsOf(input: RenderInput, helm: Options): string[] {
+  const namespace = helm.namespace || input.application.spec.destination.namespace;
   const parameters = new Map(helm.parameters?.map((parameter) => [parameter.name ?? '', parameter]));
   return [
     namespace && `--namespace=${namespace}`,
@@ -130,7 +130,7 @@ function flagsOf(job: Job, helm: Options): string[] {
     helm.skipSchemaValidation && '--skip-schema-validation',
     ...[...parameters].map(
       ([name, { value = '', forceString }]) =>
-        `${forceString ? '--set-string' : '--set'}=${name}=${escapeCommas(job.expand(value))}`,
+        `${forceString ? '--set-string' : '--set'}=${name}=${escapeCommas(input.expand(value))}`,
     ),
   ].filter((flag): flag is string => Boolean(flag));
 }
@@ -156,8 +156,8 @@ export function capabilityFlags(
   ];
 }
 
-function nameInputs(complaint: string, inputs: (Input & { path: string })[]): string {
-  const named = inputs.reduceRight((text, { path, name }) => text.replaceAll(path, () => name), complaint);
+function nameInputs(complaint: string, files: (ValuesFile & { path: string })[]): string {
+  const named = files.reduceRight((text, { path, name }) => text.replaceAll(path, () => name), complaint);
   return named.replace('failed to parse -:', 'failed to parse the inline values:');
 }
 

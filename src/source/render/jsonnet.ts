@@ -5,7 +5,7 @@ import { SourceError } from '../sources.js';
 import { filesUnder } from './checkouts.js';
 import { importsIn, type Import } from './jsonnet-imports.js';
 import type { Reads } from './reads.js';
-import type { Job } from './recipe.js';
+import type { RenderInput } from './recipe.js';
 
 export interface JsonnetPlan {
   options: unknown;
@@ -15,10 +15,10 @@ export interface JsonnetPlan {
 const scanned = new Memo<Import[]>(50_000);
 
 /** Follows the imports of some scripts. Jsonnet allows only literal paths there, so all of them can be known. */
-export async function planJsonnet(job: Job, scripts: string[]): Promise<JsonnetPlan> {
-  const { reads, workshop } = job;
-  const { extVars = [], tlas = [], libs = [] } = job.source.directory?.jsonnet ?? {};
-  const libraries = [job.path, ...libs.map((library) => within('', library.replace(/^\/+/, '')))];
+export async function planJsonnet(input: RenderInput, scripts: string[]): Promise<JsonnetPlan> {
+  const { reads, toolRunner } = input;
+  const { extVars = [], tlas = [], libs = [] } = input.source.directory?.jsonnet ?? {};
+  const libraries = [input.path, ...libs.map((library) => within('', library.replace(/^\/+/, '')))];
   const follower = new Follower(reads, libraries.toReversed());
   const args = libraries.flatMap((library) => ['--jpath', `./${library}`]);
   for (const [flag, variables] of [
@@ -27,7 +27,7 @@ export async function planJsonnet(job: Job, scripts: string[]): Promise<JsonnetP
   ] as const) {
     for (const { name, value, code } of variables) {
       if (!/^[^=]+$/.test(name)) throw new SourceError(`${JSON.stringify(name)} is not a name for a Jsonnet variable`);
-      const expanded = job.expand(value);
+      const expanded = input.expand(value);
       if (code) await follower.follow(importsIn(expanded, `the Jsonnet variable ${name}`), '');
       args.push(`${flag}-${code ? 'code' : 'str'}`, `${name}=${expanded}`);
     }
@@ -41,11 +41,11 @@ export async function planJsonnet(job: Job, scripts: string[]): Promise<JsonnetP
   const confidential = () => Promise.resolve(given.map((text) => ({ name: 'the Jsonnet variables', text })));
   const evaluate = async (path: string): Promise<string> => {
     const checkout = {
-      key: digestOf(['jsonnet', await reads.summary(), job.application.spec.project]),
+      key: digestOf(['jsonnet', await reads.summary(), input.application.spec.project]),
       files: () => filesUnder(reads.root, reads.covered()),
     };
-    return workshop.inCheckout(job.application.spec.project, checkout, (cwd) =>
-      workshop.run({ program: 'jsonnet', args: [...args, `./${path}`], cwd }, { confidential }),
+    return toolRunner.inCheckout(input.application.spec.project, checkout, (cwd) =>
+      toolRunner.run({ program: 'jsonnet', args: [...args, `./${path}`], cwd }, { confidential }),
     );
   };
   return { options: args, evaluate };

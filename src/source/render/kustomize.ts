@@ -13,26 +13,26 @@ import { editKustomization, type KustomizeOptions } from './kustomize-edits.js';
 import { findKustomization, References } from './kustomize-references.js';
 import { toManifests } from './manifests.js';
 import { Reader } from './reader.js';
-import type { Job, Recipe } from './recipe.js';
+import type { Recipe, RenderInput } from './recipe.js';
 
 /** These would let a repository run its own programs in the controller. */
 const PLUGIN_FLAGS = /^--enable-(alpha-plugins|exec)(=|$)/;
 
-export async function kustomizeRecipe(job: Job): Promise<Recipe> {
-  const { reads, workshop } = job;
-  const { project } = job.application.spec;
-  await reads.take(job.path);
-  const options = await withoutMissingComponents(job, job.source.kustomize ?? {});
-  const original = await findKustomization(reads, job.path);
-  if (!original) throw new SourceError(`${job.path || '.'} has no kustomization.yaml`);
-  const edited = editKustomization(original.content, options, (text) => job.expand(text));
+export async function kustomizeRecipe(input: RenderInput): Promise<Recipe> {
+  const { reads, toolRunner } = input;
+  const { project } = input.application.spec;
+  await reads.take(input.path);
+  const options = await withoutMissingComponents(input, input.source.kustomize ?? {});
+  const original = await findKustomization(reads, input.path);
+  if (!original) throw new SourceError(`${input.path || '.'} has no kustomization.yaml`);
+  const edited = editKustomization(original.content, options, (text) => input.expand(text));
   const replacement = sameJson(edited, original.content) ? undefined : canonical(edited);
   const references = new References(reads);
-  await references.follow(job.path, edited);
+  await references.follow(input.path, edited);
 
   const suffix = options.version ? `.${options.version}` : '';
-  const path = options.version && workshop.setting(`kustomize.path${suffix}`);
-  const configured = workshop.setting(`kustomize.buildOptions${suffix}`)?.split(/\s+/).filter(Boolean) ?? [];
+  const path = options.version && toolRunner.setting(`kustomize.path${suffix}`);
+  const configured = toolRunner.setting(`kustomize.buildOptions${suffix}`)?.split(/\s+/).filter(Boolean) ?? [];
   const flags = configured.filter((flag) => !PLUGIN_FLAGS.test(flag));
   const inflates = references.inflatesCharts && flags.includes('--enable-helm');
   const fetches = references.remote.size > 0;
@@ -48,12 +48,12 @@ export async function kustomizeRecipe(job: Job): Promise<Recipe> {
     const args = ['build', ...flags, ...(inflates ? capabilityFlags('--helm-', options, capabilities) : []), '.'];
     // Inflation leaves the charts that it pulls in the checkout.
     const key = inflates ? undefined : digestOf(['kustomize', await reads.summary(), project]);
-    return workshop.inCheckout(project, { key, files: () => filesUnder(reads.root, reads.covered()) }, (root) =>
-      withReplaced(job, join(root, original.path), replacement, () =>
-        withEnvironment(job, references, (env) =>
-          workshop.run(
-            { program: 'kustomize', path: path || undefined, args, cwd: join(root, job.path), env },
-            { confidential: () => secretFilesOf(job) },
+    return toolRunner.inCheckout(project, { key, files: () => filesUnder(reads.root, reads.covered()) }, (root) =>
+      withReplaced(input, join(root, original.path), replacement, () =>
+        withEnvironment(input, references, (env) =>
+          toolRunner.run(
+            { program: 'kustomize', path: path || undefined, args, cwd: join(root, input.path), env },
+            { confidential: () => secretFilesOf(input) },
           ),
         ),
       ),
@@ -81,15 +81,15 @@ export async function kustomizeRecipe(job: Job): Promise<Recipe> {
       .map((flag) => `${flag} in kustomize.buildOptions is not supported and has no effect`),
     run: async (capabilities) => {
       const text = await build(capabilities);
-      const name = `the output of kustomize for ${job.path || '.'}`;
-      const documents = await new Reader(job.workshop.equipment.limits.values).documents(text, name);
+      const name = `the output of kustomize for ${input.path || '.'}`;
+      const documents = await new Reader(input.toolRunner.deps.limits.values).documents(text, name);
       return { manifests: toManifests(documents, name), size: text.length, mayVary: inflates };
     },
   };
 }
 
 /** The files of a build that may hold secret values: generators' inputs, Secrets and the values of charts. */
-async function secretFilesOf({ reads }: Job): Promise<Confidential[]> {
+async function secretFilesOf({ reads }: RenderInput): Promise<Confidential[]> {
   const files: Confidential[] = [];
   for (const { path, node } of await filesUnder(reads.root, reads.covered())) {
     const text = node.kind === 'file' ? (await node.read()).toString() : '';
@@ -99,7 +99,10 @@ async function secretFilesOf({ reads }: Job): Promise<Confidential[]> {
   return files;
 }
 
-async function withoutMissingComponents({ reads, path }: Job, options: KustomizeOptions): Promise<KustomizeOptions> {
+async function withoutMissingComponents(
+  { reads, path }: RenderInput,
+  options: KustomizeOptions,
+): Promise<KustomizeOptions> {
   if (!options.ignoreMissingComponents || !options.components) return options;
   const found = await Promise.all(options.components.map((component) => reads.find(within(path, component))));
   return { ...options, components: options.components.filter((_, index) => found[index]) };
@@ -107,13 +110,13 @@ async function withoutMissingComponents({ reads, path }: Job, options: Kustomize
 
 /** The original is moved aside rather than overwritten, since it may be a link, and is put back for the next user. */
 async function withReplaced<T>(
-  job: Job,
+  input: RenderInput,
   file: string,
   content: string | undefined,
   work: () => Promise<T>,
 ): Promise<T> {
   if (content === undefined) return work();
-  return job.workshop.equipment.scratch.withFiles(async (save) => {
+  return input.toolRunner.deps.scratch.withFiles(async (save) => {
     const aside = await save('');
     await rename(file, aside);
     await writeFile(file, content, { flag: 'wx' });
@@ -125,19 +128,19 @@ async function withReplaced<T>(
 
 /** Only a build that clones or inflates gets a temporary directory and the means to reach the network. */
 async function withEnvironment<T>(
-  job: Job,
+  input: RenderInput,
   references: References,
   work: (env: Record<string, string>) => Promise<T>,
 ): Promise<T> {
   if (references.remote.size === 0 && !references.inflatesCharts) return work({ GIT_ALLOW_PROTOCOL: 'none' });
-  const { credentials, scratch, transport } = job.workshop.equipment;
+  const { credentials, scratch, transport } = input.toolRunner.deps;
   for (const [chart, repository] of references.remoteCharts)
-    credentials.requireListed(`the chart ${chart}`, repository, job.application.spec.project);
+    credentials.requireListed(`the chart ${chart}`, repository, input.application.spec.project);
   const temporary = await scratch.directory();
   try {
     return await scratch.withFiles(async (save) => {
       const git = await transport.environment(
-        [...references.remote].flatMap((reference) => accessTo(job, reference)),
+        [...references.remote].flatMap((reference) => accessTo(input, reference)),
         save,
       );
       return work({ ...git, ...HELM_ENVIRONMENT, TMPDIR: temporary });
@@ -148,7 +151,7 @@ async function withEnvironment<T>(
 }
 
 /** The project's credentials for the repository of a remote base, split off as Kustomize does it. */
-function accessTo({ application, workshop }: Job, reference: string): Access[] {
+function accessTo({ application, toolRunner }: RenderInput, reference: string): Access[] {
   const url = reference
     .replace(/^git::/i, '')
     .replace(/\?.*/, '')
@@ -158,7 +161,7 @@ function accessTo({ application, workshop }: Job, reference: string): Access[] {
     /^.*?[^:/](?=\/\/)/.exec(url) ??
     /^.*?\.git(?=\/|$)/.exec(url) ??
     /^(\w+:\/\/)?[^/]+?[:/][^/]+\/[^/]+(?<!:\d+\/[^/]+)/.exec(url);
-  const { credentials } = workshop.equipment;
+  const { credentials } = toolRunner.deps;
   credentials.requireListed('a remote base', repository?.[0] ?? url, application.spec.project);
   return [credentials.access(repository?.[0] ?? url, application.spec.project)];
 }

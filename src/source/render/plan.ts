@@ -14,12 +14,12 @@ import { KUSTOMIZATION_NAMES } from './kustomize-references.js';
 import { readMapping } from './manifests.js';
 import { discoveredRecipe, pluginRecipe } from './plugin.js';
 import { Reads } from './reads.js';
-import type { Job, Recipe } from './recipe.js';
-import type { Workshop } from './tool-runner.js';
+import type { Recipe, RenderInput } from './recipe.js';
+import type { ToolRunner } from './tool-runner.js';
 import { expandVariables } from './variables.js';
 
 /** One source at its revision: what it reads, and how to render it or why that cannot be done. */
-export interface Plan {
+export interface SourcePlan {
   source: Source;
   path: string;
   reads: Reads;
@@ -38,9 +38,9 @@ interface Pinned {
 export async function planSources(
   application: Renderable,
   revisions: string[],
-  workshop: Workshop,
+  toolRunner: ToolRunner,
   originOf: (source: Source, project: string) => Origin,
-): Promise<Plan[]> {
+): Promise<SourcePlan[]> {
   const sources = checkedSources(application);
   if (revisions.length !== sources.length) {
     throw new SourceError(`the application has ${sources.length} sources but ${revisions.length} revisions`);
@@ -52,7 +52,7 @@ export async function planSources(
   }));
   const plans = [];
   for (const own of pinned.filter(({ source }) => source.path || source.chart || !source.ref)) {
-    plans.push(await planSource(application, own, pinned, workshop));
+    plans.push(await planSource(application, own, pinned, toolRunner));
   }
   return plans;
 }
@@ -72,22 +72,27 @@ function checkedSources({ spec }: Renderable): Source[] {
   return sources;
 }
 
-async function planSource(application: Renderable, own: Pinned, all: Pinned[], workshop: Workshop): Promise<Plan> {
+async function planSource(
+  application: Renderable,
+  own: Pinned,
+  all: Pinned[],
+  toolRunner: ToolRunner,
+): Promise<SourcePlan> {
   const { source, revision, origin } = own;
   const reads = new Reads(await origin.open(revision), revision);
   const found = await reads.find(namesChartInRepository(source) ? '' : within('', source.path ?? ''));
   if (found?.node.kind !== 'folder')
     throw new SourceError(`${origin.name} has no directory ${source.path} at ${revision}`);
   const referenced = new Map<string, Reads>();
-  const job: Job = {
+  const input: RenderInput = {
     application,
-    instance: instanceOf(application, workshop.equipment.settings.namespace),
+    instance: instanceOf(application, toolRunner.deps.settings.namespace),
     source,
     path: found.path,
     folder: found.node,
     reads,
-    workshop,
-    expand: (text) => expandVariables(text, job),
+    toolRunner,
+    expand: (text) => expandVariables(text, input),
     referenced: async (name) => {
       const other = referencedSource(name, own, all);
       const root = await other.origin.open(other.revision);
@@ -96,10 +101,10 @@ async function planSource(application: Renderable, own: Pinned, all: Pinned[], w
       return known;
     },
   };
-  const recipe = await withOverrides(job)
-    .then((merged) => recipeFor({ ...job, source: merged }))
+  const recipe = await withOverrides(input)
+    .then((merged) => recipeFor({ ...input, source: merged }))
     .catch((error: unknown) => {
-      if (error instanceof SourceError && !error.passing) return error;
+      if (error instanceof SourceError && !error.transient) return error;
       throw error;
     });
   // Nobody can tell what a plugin reads. Argo CD may well render what we cannot, and the mend may lie in any file.
@@ -125,7 +130,7 @@ function referencedSource(name: string, own: Pinned, all: Pinned[]): Pinned {
   return other;
 }
 
-async function withOverrides({ instance, source, path, folder, reads }: Job): Promise<Source> {
+async function withOverrides({ instance, source, path, folder, reads }: RenderInput): Promise<Source> {
   let merged = source;
   for (const name of ['.argocd-source.yaml', `.argocd-source-${instance}.yaml`]) {
     const found = (await folder.child(name)) && (await reads.find(childPath(path, name)));
@@ -141,17 +146,17 @@ async function withOverrides({ instance, source, path, folder, reads }: Job): Pr
 
 const RECIPES = { helm: helmRecipe, kustomize: kustomizeRecipe, directory: directoryRecipe, plugin: pluginRecipe };
 
-async function recipeFor(job: Job): Promise<Recipe> {
-  const { source, folder } = job;
+async function recipeFor(input: RenderInput): Promise<Recipe> {
+  const { source, folder } = input;
   const [tool, second] = (['helm', 'kustomize', 'directory', 'plugin'] as const).filter(
     (name) => !isEmpty(source[name]) || (name === 'plugin' && source.plugin),
   );
   if (second) throw new SourceError(`a source cannot have both ${tool} and ${second} options`);
-  if (tool) return RECIPES[tool](job);
-  const discovered = await discoveredRecipe(job);
+  if (tool) return RECIPES[tool](input);
+  const discovered = await discoveredRecipe(input);
   if (discovered) return discovered;
-  for (const name of KUSTOMIZATION_NAMES) if (await folder.child(name)) return kustomizeRecipe(job);
-  return (await folder.child('Chart.yaml')) ? helmRecipe(job) : directoryRecipe(job);
+  for (const name of KUSTOMIZATION_NAMES) if (await folder.child(name)) return kustomizeRecipe(input);
+  return (await folder.child('Chart.yaml')) ? helmRecipe(input) : directoryRecipe(input);
 }
 
 function isEmpty(value: unknown): boolean {
@@ -168,7 +173,7 @@ function isBlank(value: unknown): boolean {
 }
 
 /** The part of the digest for one source. Clusters store digests, so its shape may never change. */
-export async function summarize(plan: Plan, own = plan.reads): Promise<unknown> {
+export async function summarize(plan: SourcePlan, own = plan.reads): Promise<unknown> {
   const refs = await Promise.all(
     [...plan.referenced].map(async ([name, reads]) => [name, await reads.summary()] as const),
   );
@@ -176,7 +181,7 @@ export async function summarize(plan: Plan, own = plan.reads): Promise<unknown> 
 }
 
 /** What the application's manifest-generate-paths name, if it has any. */
-export async function declaredReads({ metadata }: Renderable, plan: Plan): Promise<Reads | undefined> {
+export async function declaredReads({ metadata }: Renderable, plan: SourcePlan): Promise<Reads | undefined> {
   const { source, path, reads } = plan;
   const patterns = metadata.annotations?.[MANIFEST_PATHS]?.split(';')
     .map((pattern) => pattern.trim())
@@ -189,7 +194,7 @@ export async function declaredReads({ metadata }: Renderable, plan: Plan): Promi
       for (const match of await declared.glob(glob)) await declared.take(match);
     }
   } catch (error) {
-    if (!(error instanceof SourceError) || error.passing) throw error;
+    if (!(error instanceof SourceError) || error.transient) throw error;
     declared.whole = true;
   }
   // Paths that match nothing are a slip, which must not mean that the application never changes again.

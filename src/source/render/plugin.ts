@@ -8,99 +8,103 @@ import type { Caller, Sidecar } from '../plugins/sidecar.js';
 import { SourceError, type Capabilities } from '../sources.js';
 import { toManifests } from './manifests.js';
 import { Reader, TooLarge } from './reader.js';
-import type { Job, Output, Recipe } from './recipe.js';
+import type { Output, Recipe, RenderInput } from './recipe.js';
 import { buildVariables } from './variables.js';
 
-const callerOf = ({ application, workshop }: Job): Caller => ({
+const callerOf = ({ application, toolRunner }: RenderInput): Caller => ({
   project: application.spec.project,
-  limits: workshop.equipment.limits,
+  limits: toolRunner.deps.limits,
 });
 
 /** For a source that has a `plugin` block. No sidecar is asked until it is rendered, which Argo CD may do instead. */
-export function pluginRecipe(job: Job): Promise<Recipe> {
-  return Promise.resolve(recipeOf(job, (env) => choose(job, env)));
+export function pluginRecipe(input: RenderInput): Promise<Recipe> {
+  return Promise.resolve(recipeOf(input, (env) => choose(input, env)));
 }
 
 /**
  * For a source that names no tool: the recipe of the first plugin whose discovery rule matches. While a sidecar cannot
  * say, this throws, since the source's files might be ciphertext.
  */
-export async function discoveredRecipe(job: Job): Promise<Recipe | undefined> {
-  const sidecars = await job.workshop.equipment.plugins.all();
-  const found = sidecars.length > 0 ? await discover(job, sidecars, buildVariables(job)) : undefined;
-  return found && recipeOf(job, () => Promise.resolve(found));
+export async function discoveredRecipe(input: RenderInput): Promise<Recipe | undefined> {
+  const sidecars = await input.toolRunner.deps.plugins.all();
+  const found = sidecars.length > 0 ? await discover(input, sidecars, buildVariables(input)) : undefined;
+  return found && recipeOf(input, () => Promise.resolve(found));
 }
 
-function recipeOf(job: Job, sidecarFor: (env: Record<string, string>) => Promise<Sidecar>): Recipe {
+function recipeOf(input: RenderInput, sidecarFor: (env: Record<string, string>) => Promise<Sidecar>): Recipe {
   const run = async (capabilities: Capabilities | undefined): Promise<Output> => {
-    const env = pluginEnvironment(buildVariables(job), job.source.plugin, capabilities);
-    return generate(job, await sidecarFor(env), env);
+    const env = pluginEnvironment(buildVariables(input), input.source.plugin, capabilities);
+    return generate(input, await sidecarFor(env), env);
   };
   return { options: undefined, plugin: true, wantsCapabilities: true, run };
 }
 
-async function choose(job: Job, env: Record<string, string>): Promise<Sidecar> {
-  const { plugins } = job.workshop.equipment;
-  const { name } = job.source.plugin ?? {};
-  const folder = job.path || '.';
+async function choose(input: RenderInput, env: Record<string, string>): Promise<Sidecar> {
+  const { plugins } = input.toolRunner.deps;
+  const { name } = input.source.plugin ?? {};
+  const folder = input.path || '.';
   if (!name) {
     const sidecars = await plugins.all();
-    const found = await discover(job, sidecars, env);
+    const found = await discover(input, sidecars, env);
     if (found) return found;
     const installed = plugins.describe(sidecars.map((sidecar) => sidecar.name));
     throw new SourceError(`the source asks for a plugin, but none discovers ${folder}: ${installed}`);
   }
   const sidecar = await plugins.named(name);
-  const { discovers } = await sidecar.configuration(callerOf(job));
-  if (!discovers || (await matches(job, sidecar, env))) return sidecar;
+  const { discovers } = await sidecar.configuration(callerOf(input));
+  if (!discovers || (await matches(input, sidecar, env))) return sidecar;
   throw new SourceError(`the discovery rule of plugin ${name} does not match ${folder}`);
 }
 
-async function discover(job: Job, sidecars: Sidecar[], env: Record<string, string>): Promise<Sidecar | undefined> {
+async function discover(
+  input: RenderInput,
+  sidecars: Sidecar[],
+  env: Record<string, string>,
+): Promise<Sidecar | undefined> {
   for (const sidecar of sidecars) {
-    const { discovers } = await sidecar.configuration(callerOf(job));
-    if (discovers && (await matches(job, sidecar, env))) return sidecar;
+    const { discovers } = await sidecar.configuration(callerOf(input));
+    if (discovers && (await matches(input, sidecar, env))) return sidecar;
   }
   return undefined;
 }
 
 /** Projects hold different credentials, and so may get different files for one tree. */
-async function filesKey({ application, source, reads }: Job): Promise<string> {
+async function filesKey({ application, source, reads }: RenderInput): Promise<string> {
   return digestOf([application.spec.project, source.repoURL, await reads.root.id()]);
 }
 
-async function matches(job: Job, sidecar: Sidecar, env: Record<string, string>): Promise<boolean> {
-  const { path, reads, workshop } = job;
-  const { pluginMatches, pluginArchives, equipment } = workshop;
-  const files = await filesKey(job);
+async function matches(input: RenderInput, sidecar: Sidecar, env: Record<string, string>): Promise<boolean> {
+  const { path, reads, toolRunner } = input;
+  const { pluginMatches, pluginArchives, deps } = toolRunner;
+  const files = await filesKey(input);
   const hasSubmodules = (await reads.root.child('.gitmodules')) !== undefined;
   const archive = (): Promise<Buffer> =>
     pluginArchives.get(hasSubmodules ? `${files} ${path}` : files, () =>
-      archiveOf(withoutOtherSubmodules(reads.root, path), equipment.limits),
+      archiveOf(withoutOtherSubmodules(reads.root, path), deps.limits),
     );
   // A set asks under its branch and the engine under the pin. They must get one answer.
   const { ARGOCD_APP_SOURCE_TARGET_REVISION: _, ...steady } = env;
   return pluginMatches.get(digestOf([sidecar.runId, files, path, steady]), () =>
-    sidecar.matches(async () => ({ archive: await archive(), path, env }), callerOf(job)),
+    sidecar.matches(async () => ({ archive: await archive(), path, env }), callerOf(input)),
   );
 }
 
-async function generate(job: Job, sidecar: Sidecar, env: Record<string, string>): Promise<Output> {
-  const { application, source, path, reads, workshop } = job;
-  const { credentials, transport, limits } = workshop.equipment;
-  const { wantsGitLogin } = await sidecar.configuration(callerOf(job));
+async function generate(input: RenderInput, sidecar: Sidecar, env: Record<string, string>): Promise<Output> {
+  const { application, source, path, reads, toolRunner } = input;
+  const { credentials, transport, limits } = toolRunner.deps;
+  const { wantsGitLogin } = await sidecar.configuration(callerOf(input));
   const access =
     wantsGitLogin && !source.chart ? credentials.access(source.repoURL, application.spec.project) : undefined;
   // A plugin may run what a tenant's repository holds, so it gets no login that the tenant's project only borrows.
   const login = access && !access.borrowed ? await transport.loginEnvironment(access) : {};
   const upload = async () => ({
-    archive: await workshop.pluginArchives.get(await filesKey(job), () => archiveOf(reads.root, limits)),
+    archive: await toolRunner.pluginArchives.get(await filesKey(input), () => archiveOf(reads.root, limits)),
     path,
     env: { ...env, ...login },
   });
-  const texts = await sidecar.generate(upload, callerOf(job)).catch((error: unknown) => {
+  const texts = await sidecar.generate(upload, callerOf(input)).catch((error: unknown) => {
     throw access && error instanceof SourceError
-      ? new SourceError(redact(error.message, access), error.passing)
+      ? new SourceError(redact(error.message, access), error.transient)
       : error;
   });
   const withheld = access && (access.borrowed || access.address.scheme === 'ssh');

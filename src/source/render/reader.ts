@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { Slots } from '../../lib/concurrency/fair-semaphore.js';
+import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
 import { SourceError } from '../sources.js';
 import { parseDocuments } from './manifests.js';
 
@@ -7,7 +7,7 @@ import { parseDocuments } from './manifests.js';
 const SLICE = 128 * 1024;
 /** A piece this long is one large document, which cannot be sliced. */
 const LARGE = 4 * SLICE;
-const largePieces = new Slots(1);
+const largePieces = new FairSemaphore(1);
 
 /**
  * Large documents take turns, and each leaves the event loop free for as long as it held it. A single turn between them

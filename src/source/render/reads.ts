@@ -28,7 +28,7 @@ export class Reads {
     const found = await this.find(path);
     if (!found) return undefined;
     this.taken.set(found.path, found);
-    if (found.node.kind === 'folder' && (await survey(found.node, recurse)).links) this.whole = true;
+    if (found.node.kind === 'folder' && (await summarizeReads(found.node, recurse)).links) this.whole = true;
     return found;
   }
 
@@ -60,19 +60,19 @@ export class Reads {
   }
 }
 
-export interface Survey {
+export interface ReadSummary {
   links: boolean;
   jsonnet: boolean;
 }
 
-const surveys = new Memo<Survey>(200_000);
+const surveys = new Memo<ReadSummary>(200_000);
 
 /** What kinds of file a folder holds. A new commit costs only the folders that it changes. */
-export async function survey(folder: Folder, recurse: boolean): Promise<Survey> {
+export async function summarizeReads(folder: Folder, recurse: boolean): Promise<ReadSummary> {
   return surveys.get(`${await folder.id()} ${recurse}`, async () => {
-    const parts = (await folder.names()).map(async (name): Promise<Survey> => {
+    const parts = (await folder.names()).map(async (name): Promise<ReadSummary> => {
       const node = await folder.child(name);
-      if (node?.kind === 'folder' && recurse) return survey(node, true);
+      if (node?.kind === 'folder' && recurse) return summarizeReads(node, true);
       return { links: node?.kind === 'link', jsonnet: name.endsWith('.jsonnet') };
     });
     const found = await Promise.all(parts);

@@ -4,10 +4,10 @@ import type { Folder } from '../files.js';
 import type { Program } from '../processes.js';
 import type { Capabilities, Renderable } from '../sources.js';
 import type { Reads } from './reads.js';
-import type { Workshop } from './tool-runner.js';
+import type { ToolRunner } from './tool-runner.js';
 
 /** One source of one application, at one revision. */
-export interface Job {
+export interface RenderInput {
   application: Renderable;
   /** Its name, after `<namespace>_` if it is outside the controller's namespace. */
   instance: string;
@@ -21,7 +21,7 @@ export interface Job {
   referenced(name: string): Promise<Reads>;
   /** Replaces build variables. */
   expand(text: string): string;
-  workshop: Workshop;
+  toolRunner: ToolRunner;
 }
 
 export interface Output {

@@ -8,9 +8,9 @@ import { lazy, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
 import { SourceError, type Capabilities, type Inputs, type Renderable, type Rendered } from '../sources.js';
 import { combine } from './manifests.js';
-import { declaredReads, planSources, summarize, type Plan } from './plan.js';
+import { declaredReads, planSources, summarize, type SourcePlan } from './plan.js';
 import type { Output, Recipe } from './recipe.js';
-import type { Workshop } from './tool-runner.js';
+import type { ToolRunner } from './tool-runner.js';
 import { findUnfilled } from './unfilled.js';
 import { versionsRead } from './versions-read.js';
 
@@ -24,15 +24,15 @@ export class Renderer {
   private readonly outputs: Memo<Output>;
 
   constructor(
-    private readonly workshop: Workshop,
+    private readonly toolRunner: ToolRunner,
     private readonly disk: DiskCache,
     private readonly originOf: (source: Source, project: string) => Origin,
   ) {
-    this.outputs = new Memo(workshop.equipment.limits.memoryCache, ({ size }) => size + 200);
+    this.outputs = new Memo(toolRunner.deps.limits.memoryCache, ({ size }) => size + 200);
   }
 
   async inputs(application: Renderable, revisions: string[]): Promise<Inputs> {
-    const plans = await planSources(application, revisions, this.workshop, this.originOf);
+    const plans = await planSources(application, revisions, this.toolRunner, this.originOf);
     const declared = await Promise.all(plans.map((plan) => declaredReads(application, plan)));
     // What the application declares that it reads stands in for what we found, unless that is everything.
     const summaries = await Promise.all(
@@ -55,7 +55,7 @@ export class Renderer {
     const outputs: Output[] = [];
     const notes = new Set<string>();
     let [confidential, unfilled]: [boolean, string?] = [false];
-    for (const plan of await planSources(application, revisions, this.workshop, this.originOf)) {
+    for (const plan of await planSources(application, revisions, this.toolRunner, this.originOf)) {
       const { recipe } = plan;
       if (recipe instanceof SourceError) throw recipe;
       const destination = recipe.wantsCapabilities ? await askOnce() : undefined;
@@ -86,7 +86,7 @@ export class Renderer {
   }
 
   private async keyOf(
-    plan: Plan,
+    plan: SourcePlan,
     recipe: Recipe,
     project: string,
     capabilities: Capabilities | undefined,
@@ -98,7 +98,7 @@ export class Renderer {
       await summarize(plan),
       plan.path,
       recipe.options,
-      recipe.program && this.workshop.equipment.processes.locate(recipe.program).build,
+      recipe.program && this.toolRunner.deps.processes.locate(recipe.program).build,
       capabilities,
       pointsElsewhere && project,
       // What cannot be pinned is fetched again for each revision.

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { Source } from '../../api/source.js';
-import { Slots } from '../../lib/concurrency/fair-semaphore.js';
+import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
 import { clip, getKey } from '../../lib/json.js';
 import { withoutLogins } from '../../lib/mask.js';
 import type { Credentials } from '../credentials.js';
@@ -17,7 +17,7 @@ import { SourceError, type SourceSettings } from '../sources.js';
 import { Checkouts, type Checkout } from './checkouts.js';
 import { withoutValues, type Confidential } from './complaint.js';
 
-export interface Equipment {
+export interface RenderDeps {
   processes: Processes;
   scratch: Scratch;
   limits: Limits;
@@ -43,8 +43,8 @@ const OUTAGE =
   /no space left|disk quota|read-only file system|Could not resolve host|Failed to connect|Connection (refused|reset|timed out)|i\/o timeout|no such host|hit \S+ timeout|(returned error:|status code) 5\d\d/i;
 
 /** Where Helm, Kustomize and Jsonnet run: one process a core, each in a checkout of only what it may read. */
-export class Workshop {
-  private readonly slots = new Slots(availableParallelism());
+export class ToolRunner {
+  private readonly slots = new FairSemaphore(availableParallelism());
   private readonly checkouts: Checkouts;
   /** Commits as they are sent to plugins, and what each plugin's discovery said of a source. */
   readonly pluginArchives = new Memo<Buffer>(32 * 1024 * 1024, ({ length }) => length);
@@ -54,13 +54,13 @@ export class Workshop {
   /** What each program says that its version is. */
   readonly versions = new Memo<string>(10);
 
-  constructor(readonly equipment: Equipment) {
-    this.checkouts = new Checkouts(equipment.scratch);
+  constructor(readonly deps: RenderDeps) {
+    this.checkouts = new Checkouts(deps.scratch);
   }
 
   /** A key of argocd-cm. */
   setting(key: string): string | undefined {
-    return getKey(this.equipment.settings.configMap('argocd-cm')?.data, key);
+    return getKey(this.deps.settings.configMap('argocd-cm')?.data, key);
   }
 
   /** Projects take turns at the slots. */
@@ -73,7 +73,7 @@ export class Workshop {
     command: Command & { input?: string },
     { tidy = (text) => text, confidential }: Complaining = {},
   ): Promise<string> {
-    const { processes, limits, scratch } = this.equipment;
+    const { processes, limits, scratch } = this.deps;
     const env = { ...GO_RUNTIME, ...command.env };
     const exit = await processes.run({ ...command, env, deadline: limits.renderTime, maxOutput: limits.renderSize });
     if (exit.ok) return exit.stdout.toString();

@@ -1,10 +1,10 @@
 import { getKey } from '../../lib/json.js';
-import type { Job } from './recipe.js';
+import type { RenderInput } from './recipe.js';
 
 /** As Go's os.Expand reads them, where `$1` and `$*` are variables too. */
 const VARIABLE = /\$(?:\{([^}]*)\}|([*#$@!?\d-])|(\w+))/g;
 
-type Subject = Pick<Job, 'application' | 'instance' | 'source' | 'reads'>;
+type Subject = Pick<RenderInput, 'application' | 'instance' | 'source' | 'reads'>;
 
 /** Argo's build variables. */
 export function buildVariables({ application: { spec }, instance, source, reads }: Subject): Record<string, string> {

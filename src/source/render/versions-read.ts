@@ -2,7 +2,7 @@ import { sourcesOf, type Source } from '../../api/source.js';
 import { withoutLogins } from '../../lib/mask.js';
 import { normalizeUrl } from '../address.js';
 import type { Inputs, Renderable } from '../sources.js';
-import type { Plan } from './plan.js';
+import type { SourcePlan } from './plan.js';
 import type { Reads } from './reads.js';
 
 /** Enough to tell two versions of one path apart. Each plan holds one for every path of every application. */
@@ -28,7 +28,7 @@ function repositoryRead(source: Source, { whole, revision }: Reads): Entry[] {
 /** The folders, files and charts that an application's render reads, by names that all applications share. */
 export async function versionsRead(
   application: Renderable,
-  plans: Plan[],
+  plans: SourcePlan[],
   declarations: (Reads | undefined)[],
 ): Promise<Inputs['reads']> {
   const entries: Entry[][] = [];

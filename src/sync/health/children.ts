@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isAutomated, type Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { ApplicationSetStatus } from '../../api/application-set-status.js';
-import { ailment, isComparedToSpec, isInSync, sameSources } from '../../api/application-state.js';
+import { isComparedToSpec, isInSync, sameSources, unhealthyMessage } from '../../api/application-state.js';
 import { fromServer, isArgoSet } from '../../api/argo-set.js';
 import { ARGO_GROUP, GROUP, type Manifest } from '../../api/object.js';
 import type { Reason } from '../../api/reasons.js';
@@ -73,7 +73,7 @@ function syncFailure(child: Application): string | undefined {
 }
 
 function outOfSyncHealth(child: Application): Health {
-  if (child.status?.sync?.status !== 'OutOfSync') return progressing(ailment(child));
+  if (child.status?.sync?.status !== 'OutOfSync') return progressing(unhealthyMessage(child));
   return isAutomated(child.spec)
     ? progressing('it is OutOfSync')
     : gated('it is OutOfSync, and waits for a person to sync it');
@@ -93,7 +93,7 @@ export function childApplicationHealth(object: Manifest): Health {
   if (failure !== undefined) return degraded(`its sync failed: ${failure}`);
   if (!isInSync(child)) return outOfSyncHealth(child);
   if (health?.status === 'Healthy') return HEALTHY;
-  return (health?.status === 'Degraded' ? degraded : progressing)(ailment(child));
+  return (health?.status === 'Degraded' ? degraded : progressing)(unhealthyMessage(child));
 }
 
 /** A set without steps is Ready once its Applications are written, whatever becomes of them. */

@@ -7,14 +7,14 @@ import { editPaths, valueAt, type FieldEdit, type FieldPath } from '../../lib/fi
 import { isObject, sameJson } from '../../lib/json.js';
 import { oncePer } from '../../lib/memo.js';
 import { counterpartOf } from '../ignore.js';
-import type { Target, Targets } from '../objects.js';
+import type { SyncObject, SyncObjects } from '../objects.js';
 import { foldStringData, isSecret } from '../secret-data.js';
 import { certificatesAmong } from './certificates.js';
 import { filled, holesIn, patternOf, type Pattern } from './holes.js';
 
 /** One value that differs between the two renders. */
 interface Unstable {
-  target: Target;
+  object: SyncObject;
   path: FieldPath;
   /** Absent for a value that is no text. */
   pattern?: Pattern;
@@ -39,31 +39,31 @@ function isReordered(path: FieldPath, first: Manifest, second: Manifest): boolea
   return Array.isArray(a) && Array.isArray(b) && sameJson(a.toSorted(), b.toSorted());
 }
 
-function unstableIn(target: Target, randomNames: readonly string[]): Unstable[] {
-  if (!target.again) return [];
-  const [first, second] = [foldStringData(target.manifest), foldStringData(target.again)];
+function unstableIn(object: SyncObject, randomNames: readonly string[]): Unstable[] {
+  if (!object.again) return [];
+  const [first, second] = [foldStringData(object.manifest), foldStringData(object.again)];
   return leavesOf(first, second).flatMap((path): Unstable[] => {
     const [a, b] = [valueAt(first, path), counterpartOf(path, first, second)];
     if (a === b || b === undefined || isReordered(path, first, second)) return [];
-    if (typeof a !== 'string' || typeof b !== 'string') return [{ target, path, base64: false }];
+    if (typeof a !== 'string' || typeof b !== 'string') return [{ object, path, base64: false }];
     // The object of the old name is about to be pruned.
     if (randomNames.some((name) => b.includes(name))) return [];
     const base64 = path.at(-1) === 'caBundle' || (isSecret(first) && path[0] === 'data');
     const pattern = patternOf(decoded(a, base64), decoded(b, base64));
-    return pattern ? [{ target, path, pattern, base64 }] : [];
+    return pattern ? [{ object, path, pattern, base64 }] : [];
   });
 }
 
 /** Secrets come first, since of two live values for one hole theirs is the one in use. */
-const unstableAmong = oncePer(({ objects, hooks, randomNames = [] }: Targets) => {
-  const all = [...objects, ...hooks].flatMap((target) => unstableIn(target, randomNames));
-  all.sort((a, b) => Number(isSecret(b.target.manifest)) - Number(isSecret(a.target.manifest)));
+const unstableAmong = oncePer(({ objects, hooks, randomNames = [] }: SyncObjects) => {
+  const all = [...objects, ...hooks].flatMap((object) => unstableIn(object, randomNames));
+  all.sort((a, b) => Number(isSecret(b.object.manifest)) - Number(isSecret(a.object.manifest)));
   return { all, certificates: certificatesAmong([...new Set(all.flatMap(({ pattern }) => pattern?.holes ?? []))]) };
 });
 
 /** The targets whose live objects `withLiveValues` needs. */
-export function unstableTargets(targets: Targets): Target[] {
-  return [...new Set(unstableAmong(targets).all.map(({ target }) => target))];
+export function unstableObjects(syncObjects: SyncObjects): SyncObject[] {
+  return [...new Set(unstableAmong(syncObjects).all.map(({ object }) => object))];
 }
 
 /** A chart puts a random value there in order to restart its pods. */
@@ -80,17 +80,17 @@ function isReissuing(certificates: readonly string[], known: ReadonlyMap<string,
 
 /** By target: the edits that put live values in. A new object gets those that its siblings have for the same holes. */
 function liveEdits(
-  targets: Targets,
-  liveOf: (target: Target) => Manifest | undefined,
+  syncObjects: SyncObjects,
+  liveOf: (object: SyncObject) => Manifest | undefined,
   restarts: boolean,
-): Map<Target, FieldEdit[]> {
-  const { all, certificates } = unstableAmong(targets);
+): Map<SyncObject, FieldEdit[]> {
+  const { all, certificates } = unstableAmong(syncObjects);
   const known = new Map<string, string>();
   const found = all.flatMap((unstable) => {
     if (restarts && isPodAnnotation(unstable)) return [];
-    const { target, path, pattern, base64 } = unstable;
-    const object = liveOf(target);
-    const live = object && counterpartOf(path, foldStringData(target.manifest), object);
+    const { object, path, pattern, base64 } = unstable;
+    const present = liveOf(object);
+    const live = present && counterpartOf(path, foldStringData(object.manifest), present);
     const holes = pattern && typeof live === 'string' && live !== '' ? holesIn(pattern, decoded(live, base64)) : [];
     for (const [index, hole] of pattern?.holes.entries() ?? []) {
       const value = holes[index];
@@ -99,38 +99,38 @@ function liveEdits(
     return [{ ...unstable, live, holes }];
   });
   // A hook may have been deleted by its policy, which is no reason to reissue.
-  const needed = found.flatMap(({ target, pattern }) => (target.hookTypes.length === 0 && pattern?.holes) || []);
+  const needed = found.flatMap(({ object, pattern }) => (object.hookTypes.length === 0 && pattern?.holes) || []);
   const fresh = isReissuing(
     needed.filter((hole) => certificates.has(hole)),
     known,
   )
     ? certificates
     : new Set();
-  const edits = new Map<Target, FieldEdit[]>();
-  for (const { target, path, pattern, base64, live, holes } of found) {
+  const edits = new Map<SyncObject, FieldEdit[]>();
+  for (const { object, path, pattern, base64, live, holes } of found) {
     const values = pattern?.holes.map((hole, index) =>
       fresh.has(hole) ? hole : (holes[index] ?? known.get(hole) ?? hole),
     );
     if (values ? sameJson(values, pattern?.holes) : live === undefined) continue;
     const text = pattern && values && filled(pattern, values);
     const value = text === undefined ? live : base64 ? Buffer.from(text, 'latin1').toString('base64') : text;
-    edits.set(target, [...(edits.get(target) ?? []), { path, value }]);
+    edits.set(object, [...(edits.get(object) ?? []), { path, value }]);
   }
   return edits;
 }
 
 /** The render with live values in place of its unstable ones. With `restarts`, pod templates get their new annotations. */
 export function withLiveValues(
-  targets: Targets,
-  liveOf: (target: Target) => Manifest | undefined,
+  syncObjects: SyncObjects,
+  liveOf: (object: SyncObject) => Manifest | undefined,
   { restarts }: { restarts: boolean },
-): Targets {
-  const edits = liveEdits(targets, liveOf, restarts);
-  const steadied = (target: Target): Target => {
-    const own = edits.get(target);
-    return own ? { ...target, manifest: editPaths(foldStringData(target.manifest), own) } : target;
+): SyncObjects {
+  const edits = liveEdits(syncObjects, liveOf, restarts);
+  const steadied = (object: SyncObject): SyncObject => {
+    const own = edits.get(object);
+    return own ? { ...object, manifest: editPaths(foldStringData(object.manifest), own) } : object;
   };
   return edits.size === 0
-    ? targets
-    : { ...targets, objects: targets.objects.map(steadied), hooks: targets.hooks.map(steadied) };
+    ? syncObjects
+    : { ...syncObjects, objects: syncObjects.objects.map(steadied), hooks: syncObjects.hooks.map(steadied) };
 }

@@ -100,27 +100,27 @@ const MEDDLING = {
     };
     return how === 'noHooks' ? syncWithoutHooks(world, app) : sync(world, app, ways[how]);
   },
-  terminate: (world, { app }) => command(world, terminate(world.desk, app)),
+  terminate: (world, { app }) => command(world, terminate(world.commands, app)),
 } satisfies Partial<Performers>;
 
 const COMMANDS = {
-  pause: (world) => command(world, set.pause(world.desk, SET)),
-  resume: (world) => command(world, set.resume(world.desk, SET)),
+  pause: (world) => command(world, set.pause(world.commands, SET)),
+  resume: (world) => command(world, set.resume(world.commands, SET)),
   approve: approveWaiting,
   expedite: (world, { name }) =>
-    command(world, set.expedite(world.desk, SET, { step: name, soak: '0s', ignoreWindows: true })),
-  retry: (world) => command(world, set.retry(world.desk, SET)),
-  skip: (world, { app }) => command(world, skip(world.desk, app, {})),
+    command(world, set.expedite(world.commands, SET, { step: name, soak: '0s', ignoreWindows: true })),
+  retry: (world) => command(world, set.retry(world.commands, SET)),
+  skip: (world, { app }) => command(world, skip(world.commands, app, {})),
   hold: (world, { app, lasts }) =>
-    command(world, hold(world.desk, app, { until: lasts && world.scheduler.now() + lasts })),
-  unhold: (world, { app }) => command(world, unhold(world.desk, app)),
-  abort: (world) => command(world, set.abort(world.desk, SET, {})),
+    command(world, hold(world.commands, app, { until: lasts && world.scheduler.now() + lasts })),
+  unhold: (world, { app }) => command(world, unhold(world.commands, app)),
+  abort: (world) => command(world, set.abort(world.commands, SET, {})),
   rollback: (world) =>
     command(
       world,
-      previewRollback(world.desk, SET).then((preview) => requestRollback(world.desk, preview)),
+      previewRollback(world.commands, SET).then((preview) => requestRollback(world.commands, preview)),
     ),
-  confirmDeletion: (world) => command(world, set.confirmDeletion(world.desk, SET)),
+  confirmDeletion: (world) => command(world, set.confirmDeletion(world.commands, SET)),
 } satisfies Partial<Performers>;
 
 const FAULTS = {

@@ -51,7 +51,7 @@ export function setFleet(world: World, fleet: Record<string, string>) {
 export function sync(world: World, app: string, request: SyncRequest = {}) {
   return command(
     world,
-    requestSync(world.desk, app, { prune: true, ...request }).then(() => `sync of ${app} asked for`),
+    requestSync(world.commands, app, { prune: true, ...request }).then(() => `sync of ${app} asked for`),
   );
 }
 
@@ -66,7 +66,7 @@ export function syncWithoutHooks(world: World, app: string) {
 export async function approveWaiting(world: World) {
   for (const { metadata, status } of world.sets) {
     for (const { name, rollout } of status?.steps?.filter(({ reason }) => reason === 'AwaitingApproval') ?? [])
-      await command(world, approve(world.desk, metadata.name, { step: name, rollout }));
+      await command(world, approve(world.commands, metadata.name, { step: name, rollout }));
   }
 }
 

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
 import type { Context } from '../../../src/controller/context.js';
 import { startEngine } from '../../../src/controller/engine/start.js';
-import { createContext, startParts } from '../../../src/controller/process/start.js';
+import { createContext, startRunnables } from '../../../src/controller/process/start.js';
 import { startSetController } from '../../../src/controller/set/start.js';
 import { clientOf } from '../cluster/client.js';
 import { MAX_SKEW } from '../scenario.js';
@@ -62,7 +62,7 @@ export function startReplica(world: World): Peer {
     connectCluster: ({ server }) => ({ api: server === REMOTE ? remote : api, close: async () => {} }),
     createSources: () => sourcesOf(world, peer.clock),
   });
-  const started = engineSkew === skew ? startParts(context).started : startApart(context, engineSkew - skew);
+  const started = engineSkew === skew ? startRunnables(context).started : startApart(context, engineSkew - skew);
   started.catch((error) => world.violate('Exception', `the controller did not start: ${error.stack}`));
   return peer;
 }

@@ -3,7 +3,7 @@ import type { Application } from '../../../src/api/application.js';
 import type { ApplicationSet } from '../../../src/api/application-set.js';
 import { PERMIT_ALL } from '../../../src/api/project.js';
 import { APPLICATION_SETS, APPLICATIONS, NAMESPACES, PROJECTS, SECRETS } from '../../../src/api/resources.js';
-import { Desk } from '../../../src/commands/client.js';
+import { CommandClient } from '../../../src/commands/client.js';
 import { clientOf, PERFECT_WIRE, type Request } from '../cluster/client.js';
 import { startCollector } from '../cluster/collector.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';
@@ -72,7 +72,7 @@ export class World {
   readonly repository = new Repository();
   readonly faults = new Faults();
   readonly home = new Server(this.scheduler);
-  readonly desk = new Desk(clientOf(this.home, PERFECT_WIRE), NAMESPACE, this.scheduler);
+  readonly commands = new CommandClient(clientOf(this.home, PERFECT_WIRE), NAMESPACE, this.scheduler);
   readonly destination: Server;
   readonly features;
   readonly noise;

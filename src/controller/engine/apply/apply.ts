@@ -4,12 +4,12 @@ import { CRD_KIND, groupKindOf, holdsData, nameOf } from '../../../sync/identity
 import { ignoredIn, respectingIgnored } from '../../../sync/ignore.js';
 import { isSelfHeal } from '../../../sync/operation-state.js';
 import { enabled } from '../../../sync/options.js';
-import { isOverQuota, isPassing, safeMessage } from '../../../sync/refusal.js';
+import { isOverQuota, isTransient, safeMessage } from '../../../sync/refusal.js';
 import { ownerOf, runOf, withRun } from '../../../sync/tracking.js';
-import { noteApplied, steadied, verdictOn, type Placed } from '../compare/drift.js';
+import { driftResultOf, keepUnstableFields, noteApplied, type MappedObject } from '../compare/drift.js';
 import { hasExpired, noteSynced } from '../health/notes.js';
-import { DONE, type Advance } from '../operation/attempt.js';
-import type { Work } from '../operation/context.js';
+import { DONE, type StepResult } from '../operation/attempt.js';
+import type { SyncContext } from '../operation/context.js';
 import { makeRoom } from './make-room.js';
 import { prepareWrite } from './prepare-write.js';
 import { applyManifest, refusalInPlaceOf, replaceObject, type Write } from './write.js';
@@ -17,152 +17,164 @@ import { applyManifest, refusalInPlaceOf, replaceObject, type Write } from './wr
 /** How long a CRD's new schema may take to reach the API server's own handlers. */
 const CRD_SETTLING = 5000;
 
-export function isForced({ run }: Work, { ref, manifest }: Placed): boolean {
-  const { apply, hook } = run.operation.sync?.syncStrategy ?? {};
-  const wholesale = apply?.force || hook?.force || enabled('Force', run.options);
+export function isForced({ attempt }: SyncContext, { ref, manifest }: MappedObject): boolean {
+  const { apply, hook } = attempt.operation.sync?.syncStrategy ?? {};
+  const wholesale = apply?.force || hook?.force || enabled('Force', attempt.options);
   return enabled('Force', [], manifest) || (wholesale === true && !holdsData(ref));
 }
 
 /** Whether the watch shows the object as ours and as its manifest says. */
-export function isUnchanged(work: Work, target: Placed): boolean {
-  const live = work.objects.watched(target);
-  if (!live || live.metadata.deletionTimestamp || ownerOf(live, work.tracking) !== work.tracking.instance) return false;
-  return verdictOn(work, target, live, work.judging).state === 'synced';
+export function isUnchanged(sync: SyncContext, object: MappedObject): boolean {
+  const live = sync.liveObjects.watched(object);
+  if (!live || live.metadata.deletionTimestamp || ownerOf(live, sync.tracking) !== sync.tracking.instance) return false;
+  return driftResultOf(sync, object, live, sync.diffOptions).state === 'synced';
 }
 
 /** The manifest to send, given the live object. */
-export function manifestFor(work: Work, target: Placed, live: Manifest | undefined): Manifest {
-  const { run, memory, judging } = work;
-  const manifest = steadied(target, live, isSelfHeal(run.operation) ? memory.verdicts.get(target.id)?.unstable : []);
-  return enabled('RespectIgnoreDifferences', run.options) ? respectingIgnored(manifest, live, judging.rules) : manifest;
+export function manifestFor(sync: SyncContext, object: MappedObject, live: Manifest | undefined): Manifest {
+  const { attempt, appState, diffOptions } = sync;
+  const manifest = keepUnstableFields(
+    object,
+    live,
+    isSelfHeal(attempt.operation) ? appState.drift.get(object.id)?.unstable : [],
+  );
+  return enabled('RespectIgnoreDifferences', attempt.options)
+    ? respectingIgnored(manifest, live, diffOptions.rules)
+    : manifest;
 }
 
 /** The live object, as fresh as the way of writing it needs. A plain ConfigMap or Secret is not read at all. */
-export async function liveFor(work: Work, target: Placed): Promise<Manifest | undefined> {
-  const { objects, run } = work;
-  if (enabled('RespectIgnoreDifferences', run.options) && work.judging.rules.length > 0) return objects.read(target);
-  const plain = ['/ConfigMap', '/Secret'].includes(groupKindOf(target.ref)) && !isForced(work, target);
-  return objects.watched(target) ?? (plain ? objects.get(target) : await objects.read(target));
+export async function liveFor(sync: SyncContext, object: MappedObject): Promise<Manifest | undefined> {
+  const { liveObjects: objects, attempt } = sync;
+  if (enabled('RespectIgnoreDifferences', attempt.options) && sync.diffOptions.rules.length > 0)
+    return objects.read(object);
+  const plain = ['/ConfigMap', '/Secret'].includes(groupKindOf(object.ref)) && !isForced(sync, object);
+  return objects.watched(object) ?? (plain ? objects.get(object) : await objects.read(object));
 }
 
 /** A write of an object by this operation. */
-export function writeFor(work: Work, target: Placed, live: Manifest | undefined, dryRun = false): Write {
-  const { run, targets, judging } = work;
-  const spared = live && enabled('RespectIgnoreDifferences', run.options) ? ignoredIn(live, judging.rules) : undefined;
-  return { ...prepareWrite(work, target, { targets, syncOptions: run.options, dryRun }), spared };
+export function writeFor(sync: SyncContext, object: MappedObject, live: Manifest | undefined, dryRun = false): Write {
+  const { attempt, syncObjects, diffOptions } = sync;
+  const spared =
+    live && enabled('RespectIgnoreDifferences', attempt.options) ? ignoredIn(live, diffOptions.rules) : undefined;
+  return { ...prepareWrite(sync, object, { syncObjects, syncOptions: attempt.options, dryRun }), spared };
 }
 
 /** Whether the server refuses to change an object, which says nothing yet about a new one. */
 export function isRefusedChange(error: unknown): error is ApiError {
-  return hasStatus(error, 400, 403, 422) && !isPassing(error);
+  return hasStatus(error, 400, 403, 422) && !isTransient(error);
 }
 
-const beingDeleted = (target: Placed): Advance => ({
+const beingDeleted = (object: MappedObject): StepResult => ({
   kind: 'wait',
-  message: `Waiting for the old ${nameOf(target.ref)} to be deleted`,
+  message: `Waiting for the old ${nameOf(object.ref)} to be deleted`,
 });
 
 /** Deletes an object and makes it anew, if the server would take the new one. Undefined while the old has yet to go. */
 async function recreate(
-  work: Work,
-  target: Placed,
+  sync: SyncContext,
+  object: MappedObject,
   manifest: Manifest,
   old: Manifest | undefined,
 ): Promise<Manifest | undefined> {
   if (old?.metadata.deletionTimestamp) return undefined;
-  const write = writeFor(work, target, undefined);
+  const write = writeFor(sync, object, undefined);
   const refusal = old && (await refusalInPlaceOf(write, manifest, old));
   if (refusal && !isOverQuota(refusal)) throw refusal;
-  const free = !old || (await work.objects.remove(work.writer, target, old));
+  const free = !old || (await sync.liveObjects.remove(sync.writer, object, old));
   return free ? applyManifest(write, manifest, undefined) : undefined;
 }
 
 /** Undefined while an object that is in the way has yet to go. */
-async function write(work: Work, target: Placed, live: Manifest | undefined): Promise<Manifest | undefined> {
-  const { run, objects } = work;
-  const manifest = manifestFor(work, target, live);
-  if (enabled('Replace', run.options, manifest)) {
-    if (!isForced(work, target)) return replaceObject(writeFor(work, target, live), manifest);
+async function write(
+  sync: SyncContext,
+  object: MappedObject,
+  live: Manifest | undefined,
+): Promise<Manifest | undefined> {
+  const { attempt, liveObjects: objects } = sync;
+  const manifest = manifestFor(sync, object, live);
+  if (enabled('Replace', attempt.options, manifest)) {
+    if (!isForced(sync, object)) return replaceObject(writeFor(sync, object, live), manifest);
     // Made anew by every sync, but only once by each: the mark survives a restart.
-    const present = await objects.read(target);
-    return runOf(present) === run.id ? present : recreate(work, target, withRun(manifest, run.id), present);
+    const present = await objects.read(object);
+    return runOf(present) === attempt.id ? present : recreate(sync, object, withRun(manifest, attempt.id), present);
   }
   try {
-    return await applyManifest(writeFor(work, target, live), manifest, live);
+    return await applyManifest(writeFor(sync, object, live), manifest, live);
   } catch (error) {
-    const wasHook = runOf(live)?.startsWith(`${run.id}/`) && !holdsData(target.ref);
-    if (!live || !isRefusedChange(error) || !(wasHook || isForced(work, target))) throw error;
-    return recreate(work, target, manifest, await objects.read(target));
+    const wasHook = runOf(live)?.startsWith(`${attempt.id}/`) && !holdsData(object.ref);
+    if (!live || !isRefusedChange(error) || !(wasHook || isForced(sync, object))) throw error;
+    return recreate(sync, object, manifest, await objects.read(object));
   }
 }
 
 /** A refusal as the fate of a step: a wait if it may pass, else a failure. Any other error is thrown again. */
-export function refused(work: Work, target: Placed, error: unknown, doing: string): Advance {
+export function refused(sync: SyncContext, object: MappedObject, error: unknown, doing: string): StepResult {
   if (!(error instanceof ApiError)) throw error;
-  const { run, clock, link } = work;
-  const cause = safeMessage(target.manifest, error.message, target.confidential);
+  const { attempt, clock, clusterCache } = sync;
+  const cause = safeMessage(object.manifest, error.message, object.confidential);
   const unserved = error.status === 404 && /could not find the requested resource|page not found/.test(error.message);
   const settling =
-    target.definedBy !== undefined && clock.now() - run.crdWrittenAt < CRD_SETTLING && hasStatus(error, 400, 422);
-  if (!unserved && !settling && !isPassing(error)) {
-    return { kind: 'fail', message: `${nameOf(target.ref)} ${doing}: ${cause}` };
+    object.definedBy !== undefined && clock.now() - attempt.crdWrittenAt < CRD_SETTLING && hasStatus(error, 400, 422);
+  if (!unserved && !settling && !isTransient(error)) {
+    return { kind: 'fail', message: `${nameOf(object.ref)} ${doing}: ${cause}` };
   }
-  if (unserved) link.discovery.invalidate();
-  else if (error.status !== 409) link.reach.doubt();
-  work.later(Math.min(100 * 2 ** run.faults, 10_000));
-  return { kind: 'wait', message: `Waiting: ${nameOf(target.ref)} ${doing}: ${cause}` };
+  if (unserved) clusterCache.discovery.invalidate();
+  else if (error.status !== 409) clusterCache.probe.check();
+  sync.requeueAfter(Math.min(100 * 2 ** attempt.faults, 10_000));
+  return { kind: 'wait', message: `Waiting: ${nameOf(object.ref)} ${doing}: ${cause}` };
 }
 
 /** Takes in an object that a write returned. */
 export async function noteWritten(
-  work: Work,
-  target: Placed,
+  sync: SyncContext,
+  object: MappedObject,
   before: Manifest | undefined,
   written: Manifest,
 ): Promise<void> {
-  const { run, objects, link, clock } = work;
-  await noteSynced(work, target, before, written);
-  objects.observe(target, written);
-  run.movedAt = clock.now();
-  if (groupKindOf(target.ref) !== CRD_KIND) return;
-  run.crdWrittenAt = clock.now();
-  link.discovery.invalidate();
+  const { attempt, liveObjects: objects, clusterCache, clock } = sync;
+  await noteSynced(sync, object, before, written);
+  objects.observe(object, written);
+  attempt.movedAt = clock.now();
+  if (groupKindOf(object.ref) !== CRD_KIND) return;
+  attempt.crdWrittenAt = clock.now();
+  clusterCache.discovery.invalidate();
 }
 
-function canSkip(work: Work, target: Placed): boolean {
-  const { run, judging } = work;
-  if (enabled('ApplyOutOfSyncOnly', run.options)) return isUnchanged(work, target);
+function canSkip(sync: SyncContext, object: MappedObject): boolean {
+  const { attempt, diffOptions } = sync;
+  if (enabled('ApplyOutOfSyncOnly', attempt.options)) return isUnchanged(sync, object);
   // After a restart, what is already as it should be was most likely applied by this very run.
-  return run.resumed && judging.rules.length === 0 && !isForced(work, target) && isUnchanged(work, target);
+  return attempt.resumed && diffOptions.rules.length === 0 && !isForced(sync, object) && isUnchanged(sync, object);
 }
 
 /** Applies one object that is no hook. */
-export async function applyObject(work: Work, target: Placed): Promise<Advance> {
-  const { run } = work;
+export async function applyObject(sync: SyncContext, object: MappedObject): Promise<StepResult> {
+  const { attempt } = sync;
   try {
-    const present = work.objects.watched(target);
+    const present = sync.liveObjects.watched(object);
     // A sync that is to make it anew has forgotten its success by now.
-    if (!present && hasExpired(work, target, work.judging.applied)) return DONE;
-    if (present && canSkip(work, target)) {
-      await noteSynced(work, target, present, present);
-      noteApplied(work, target, present, work.judging);
+    if (!present && hasExpired(sync, object, sync.diffOptions.applied)) return DONE;
+    if (present && canSkip(sync, object)) {
+      await noteSynced(sync, object, present, present);
+      noteApplied(sync, object, present, sync.diffOptions);
       return DONE;
     }
-    const live = await liveFor(work, target);
-    const written = await write(work, target, live);
+    const live = await liveFor(sync, object);
+    const written = await write(sync, object, live);
     if (!written || written.metadata.deletionTimestamp) {
-      work.later(1000);
-      return beingDeleted(target);
+      sync.requeueAfter(1000);
+      return beingDeleted(object);
     }
-    await noteWritten(work, target, live, written);
-    noteApplied(work, target, written, work.judging);
-    work.metrics.objects.inc({ action: 'applied' });
-    run.record(target.ref, 'Sync', { status: 'Synced' });
+    await noteWritten(sync, object, live, written);
+    noteApplied(sync, object, written, sync.diffOptions);
+    sync.metrics.objects.inc({ action: 'applied' });
+    attempt.record(object.ref, 'Sync', { status: 'Synced' });
     return DONE;
   } catch (error) {
-    const room = isRefusedChange(error) && (await makeRoom(work, target, writeFor(work, target, undefined), error));
-    const advance = room || refused(work, target, error, 'cannot be applied');
-    if (advance.kind === 'fail') run.record(target.ref, 'Sync', { status: 'SyncFailed', message: advance.message });
-    return advance;
+    const room = isRefusedChange(error) && (await makeRoom(sync, object, writeFor(sync, object, undefined), error));
+    const result = room || refused(sync, object, error, 'cannot be applied');
+    if (result.kind === 'fail') attempt.record(object.ref, 'Sync', { status: 'SyncFailed', message: result.message });
+    return result;
   }
 }

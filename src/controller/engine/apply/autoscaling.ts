@@ -2,7 +2,7 @@ import type { Manifest, Resource } from '../../../api/object.js';
 import { hasStatus, type KubeApi } from '../../../kube/api.js';
 import { valueAt } from '../../../lib/field-paths.js';
 import type { Ref } from '../../../sync/identity.js';
-import type { Targets } from '../../../sync/objects.js';
+import type { SyncObjects } from '../../../sync/objects.js';
 
 const AUTOSCALERS: Resource = {
   group: 'autoscaling',
@@ -21,8 +21,12 @@ function scales(autoscaler: Manifest, { kind, name, namespace }: Ref): boolean {
 }
 
 /** Whether an autoscaler of the render or of the cluster is in charge of a workload's size. Unseen, one may be. */
-export async function isAutoscaled(api: KubeApi, targets: Targets | undefined, workload: Ref): Promise<boolean> {
-  if (targets?.objects.some(({ manifest }) => scales(manifest, workload))) return true;
+export async function isAutoscaled(
+  api: KubeApi,
+  syncObjects: SyncObjects | undefined,
+  workload: Ref,
+): Promise<boolean> {
+  if (syncObjects?.objects.some(({ manifest }) => scales(manifest, workload))) return true;
   try {
     const { items } = await api.list<Manifest>(AUTOSCALERS, { namespace: workload.namespace });
     return items.some((autoscaler) => scales(autoscaler, workload));

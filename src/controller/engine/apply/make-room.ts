@@ -5,37 +5,37 @@
 import type { ApiError } from '../../../kube/api.js';
 import { groupKindOf, holdsData } from '../../../sync/identity.js';
 import { isHeldBy } from '../../../sync/refusal.js';
-import type { Placed } from '../compare/drift.js';
-import { PENDING, type Advance } from '../operation/attempt.js';
-import type { Work } from '../operation/context.js';
-import { isDoomed, prunable, prune } from '../prune/prune.js';
+import type { MappedObject } from '../compare/drift.js';
+import { PENDING, type StepResult } from '../operation/attempt.js';
+import type { SyncContext } from '../operation/context.js';
+import { prunable, prune, willBeDeleted } from '../prune/prune.js';
 import { refusalInPlaceOf, type Write } from './write.js';
 
 /** Each costs a dry run. */
 const MAX_CANDIDATES = 20;
 /** What the old object held may be free only a moment after it has gone. */
-const RELEASE_TIME = 5000;
+const FREEING_TIME = 5000;
 
 /** Undefined if no leftover explains the refusal. */
 export async function makeRoom(
-  work: Work,
-  target: Placed,
+  sync: SyncContext,
+  object: MappedObject,
   write: Write,
   refusal: ApiError,
-): Promise<Advance | undefined> {
-  const { id, ref, manifest } = target;
-  const candidates = (await prunable(work)).leftovers.filter((old) => {
-    if (groupKindOf(old.ref) !== groupKindOf(ref) || holdsData(ref) || !isDoomed(work, old)) return false;
+): Promise<StepResult | undefined> {
+  const { id, ref, manifest } = object;
+  const candidates = (await prunable(sync)).leftovers.filter((old) => {
+    if (groupKindOf(old.ref) !== groupKindOf(ref) || holdsData(ref) || !willBeDeleted(sync, old)) return false;
     return refusal.status === 422 ? isHeldBy(refusal, manifest, old.live) : old.ref.namespace === ref.namespace;
   });
   for (const old of candidates.slice(0, MAX_CANDIDATES)) {
     if (await refusalInPlaceOf(write, manifest, old.live)) continue;
-    const advance = await prune(work, [old], true);
-    (work.run.work.roomMadeAt ??= new Map()).set(id, work.clock.now());
+    const result = await prune(sync, [old], true);
+    (sync.attempt.waveState.roomMadeAt ??= new Map()).set(id, sync.clock.now());
     // It has been kept after all.
-    return advance.kind === 'done' ? undefined : advance;
+    return result.kind === 'done' ? undefined : result;
   }
-  if (work.clock.now() >= (work.run.work.roomMadeAt?.get(id) ?? -Infinity) + RELEASE_TIME) return undefined;
-  work.later(250);
+  if (sync.clock.now() >= (sync.attempt.waveState.roomMadeAt?.get(id) ?? -Infinity) + FREEING_TIME) return undefined;
+  sync.requeueAfter(250);
   return PENDING;
 }

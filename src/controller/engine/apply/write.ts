@@ -19,9 +19,9 @@ import {
 } from '../../../sync/apply/plan.js';
 import { withRepeatsMerged } from '../../../sync/apply/repeats.js';
 import { option } from '../../../sync/options.js';
-import { isHeldBy, isPassing, withoutAllocations } from '../../../sync/refusal.js';
+import { isHeldBy, isTransient, withoutAllocations } from '../../../sync/refusal.js';
 import { foldStringData } from '../../../sync/secret-data.js';
-import { addressOf, type Place } from '../cluster/live-objects.js';
+import { addressOf, type ObjectLocation } from '../cluster/live-objects.js';
 
 /** An object whose status changes all the time must still be written, so after this many conflicts the guard goes. */
 const MAX_CONFLICTS = 3;
@@ -32,8 +32,8 @@ const ABSENT = { resourceVersion: '1' };
 export interface Write extends ApplyOptions {
   api: KubeApi;
   discovery: Discovery;
-  place: Place;
-  lane?: string;
+  location: ObjectLocation;
+  flow?: string;
   dryRun?: boolean;
   /** Asks the server for the object. */
   read(): Promise<Manifest | undefined>;
@@ -46,9 +46,9 @@ interface Written {
   rewritten?: boolean;
 }
 
-function requestOptions({ syncOptions = [], dryRun, lane }: Write, manifest: Manifest): WriteOptions {
+function requestOptions({ syncOptions = [], dryRun, flow }: Write, manifest: Manifest): WriteOptions {
   const lenient = option('Validate', syncOptions, manifest) === 'false';
-  return { dryRun, lane, fieldValidation: lenient ? 'Ignore' : 'Strict' };
+  return { dryRun, flow, fieldValidation: lenient ? 'Ignore' : 'Strict' };
 }
 
 /** The refusal of a request, or undefined if it succeeds. A fault that may pass is thrown. */
@@ -57,7 +57,7 @@ async function refusalOf(request: Promise<unknown>): Promise<ApiError | undefine
     await request;
     return undefined;
   } catch (error) {
-    if (error instanceof ApiError && !isPassing(error)) return error;
+    if (error instanceof ApiError && !isTransient(error)) return error;
     throw error;
   }
 }
@@ -80,12 +80,12 @@ function overwrite(write: Write, live: Manifest, object: Manifest, options: Writ
   const json = Object.keys({ ...live, ...object })
     .filter((key) => key === 'metadata' || !sameJson(live[key], object[key]))
     .map((key) => ({ op: object[key] === undefined ? 'remove' : 'add', path: pointerOf([key]), value: object[key] }));
-  return write.api.patch<Manifest>(write.place.resource, addressOf(write.place), { json }, options);
+  return write.api.patch<Manifest>(write.location.resource, addressOf(write.location), { json }, options);
 }
 
 async function rewrite(write: Write, plan: ApplyPlan, live: Manifest | undefined): Promise<Manifest> {
   const options = requestOptions(write, plan.manifest);
-  if (!live) return write.api.create(write.place.resource, plan.manifest, options);
+  if (!live) return write.api.create(write.location.resource, plan.manifest, options);
   const object = await withServedVersions(write, merged(plan, live));
   try {
     return await overwrite(write, live, object, options);
@@ -124,7 +124,7 @@ async function writeOnce(
   if (suitsServerSideApply(plan)) {
     try {
       const sent = guard ? guarded(plan.manifest, live) : plan.manifest;
-      const object = await write.api.apply(write.place.resource, sent, requestOptions(write, manifest));
+      const object = await write.api.apply(write.location.resource, sent, requestOptions(write, manifest));
       return { object, plan };
     } catch (error) {
       // Server-side apply answers what it cannot merge, such as a repeated key, with a 500.
@@ -144,12 +144,12 @@ async function writeOnce(
 }
 
 async function adopt(write: Write, { object, plan, rewritten }: Written): Promise<Manifest> {
-  const { api, place, lane } = write;
+  const { api, location, flow } = write;
   for (let [live, conflicts] = [object, 0]; ; conflicts += 1) {
     const json = adoptionPatch(live, plan.manifest, { ...write, shared: plan.shared, rewritten });
     if (!json) return live;
     try {
-      return await api.patch<Manifest>(place.resource, addressOf(place), { json }, { lane });
+      return await api.patch<Manifest>(location.resource, addressOf(location), { json }, { flow });
     } catch (error) {
       const present = hasStatus(error, 409) && conflicts < 2 * MAX_CONFLICTS ? await write.read() : undefined;
       if (!present || present.metadata.uid !== object.metadata.uid) throw error;
@@ -174,12 +174,16 @@ export async function applyManifest(write: Write, manifest: Manifest, seen: Mani
 
 /** `Replace=true`: the object becomes the manifest and nothing more, but for the finalizers of others. */
 export async function replaceObject(write: Write, manifest: Manifest): Promise<Manifest> {
-  const { api, place } = write;
+  const { api, location } = write;
   const live = await write.read();
   const [sent, options] = [foldStringData(manifest), requestOptions(write, manifest)];
-  if (!live) return api.create(place.resource, sent, options);
+  if (!live) return api.create(location.resource, sent, options);
   const { resourceVersion, finalizers } = live.metadata;
-  return api.update(place.resource, { ...sent, metadata: { finalizers, ...sent.metadata, resourceVersion } }, options);
+  return api.update(
+    location.resource,
+    { ...sent, metadata: { finalizers, ...sent.metadata, resourceVersion } },
+    options,
+  );
 }
 
 /**
@@ -189,7 +193,7 @@ export async function replaceObject(write: Write, manifest: Manifest): Promise<M
 export async function refusalInPlaceOf(write: Write, manifest: Manifest, old: Manifest): Promise<ApiError | undefined> {
   const { name, namespace } = old.metadata;
   const renamed = { ...foldStringData(manifest), metadata: { ...manifest.metadata, name, namespace } };
-  const creation = write.api.create(write.place.resource, renamed, {
+  const creation = write.api.create(write.location.resource, renamed, {
     ...requestOptions(write, manifest),
     dryRun: true,
   });

@@ -4,16 +4,16 @@ import type { KnownClusters } from '../../../api/cluster.js';
 import { withStatusLogins } from '../../../api/status-logins.js';
 import { COMPARISON_ERROR, INVALID_SPEC, specProblem } from '../../../sync/conditions.js';
 import { isRunning } from '../../../sync/operation-state.js';
-import { applicationProblem, impersonationFor, trespass } from '../../../sync/project.js';
+import { applicationProblem, impersonationFor, projectAccessError } from '../../../sync/project.js';
 import { instanceOf, trackingFor } from '../../../sync/tracking.js';
-import type { ClusterPass, Pass } from '../context.js';
-import type { Link } from './cache.js';
+import type { AppReconcile, ClusterReconcile } from '../context.js';
+import type { ClusterCache } from './cache.js';
 import { LiveObjects } from './live-objects.js';
 
 /** Whether a pass can work on its cluster. */
-export type Access =
+export type ClusterAccess =
   /** With a `problem` it may still clean up, but not sync. */
-  | { kind: 'open'; pass: ClusterPass; problem?: ApplicationCondition }
+  | { kind: 'open'; reconcile: ClusterReconcile; problem?: ApplicationCondition }
   | { kind: 'invalid'; problem: ApplicationCondition }
   /** An operation waits this out. */
   | { kind: 'blocked'; problem: ApplicationCondition }
@@ -33,11 +33,14 @@ export function serverOf(application: Application, clusters: KnownClusters): str
   return 'problem' in cluster ? destination.server || destination.name || '' : cluster.server;
 }
 
-export function invalid(message: string): Access & { kind: 'invalid' } {
+export function invalid(message: string): ClusterAccess & { kind: 'invalid' } {
   return { kind: 'invalid', problem: { type: INVALID_SPEC, message } };
 }
 
-function blockageOf({ context, config }: Pass, { reach: { state }, cluster }: Link): Access | undefined {
+function blockageOf(
+  { context, config }: AppReconcile,
+  { probe: { state }, cluster }: ClusterCache,
+): ClusterAccess | undefined {
   const skipped = context.settings.clusters().whySkipped({ server: cluster.server });
   if (skipped !== undefined) return { kind: 'blocked', problem: { type: RECONCILE_SKIPPED, message: skipped } };
   // Syncing without a setting that cannot be read could touch what it protects.
@@ -48,35 +51,41 @@ function blockageOf({ context, config }: Pass, { reach: { state }, cluster }: Li
   return { kind: 'blocked', problem: { type: CLUSTER_UNREACHABLE, message } };
 }
 
-const whyUnlinked = ({ memory }: Pass): string => memory.unlinked?.problem ?? 'the destination is unknown';
+const whyNoCluster = ({ appState }: AppReconcile): string =>
+  appState.noCluster?.problem ?? 'the destination is unknown';
 
-export function accessFor(pass: Pass): Access {
-  const { context, application, memory, config } = pass;
-  const { link } = memory;
+export function accessFor(reconcile: AppReconcile): ClusterAccess {
+  const { context, application, appState, config } = reconcile;
+  const { clusterCache } = appState;
   const malformed = specProblem(application.spec);
-  if (!link) return invalid(malformed ?? whyUnlinked(pass));
+  if (!clusterCache) return invalid(malformed ?? whyNoCluster(reconcile));
   const name = application.spec.project || 'default';
   const spec = context.settings.project(name);
   if (!spec) return invalid(`project "${name}" does not exist in namespace ${context.namespace}`);
 
   const project = { name, spec };
   // Not even a clean-up may borrow another's project: a tenant can write the status that says what to clean up.
-  const barred = trespass(project, application.metadata.namespace ?? '', link.cluster, context.namespace);
+  const barred = projectAccessError(
+    project,
+    application.metadata.namespace ?? '',
+    clusterCache.cluster,
+    context.namespace,
+  );
   if (barred !== undefined) return invalid(barred);
   const destination = destinationOf(application);
   const subject = { ...application, spec: { ...application.spec, destination } };
-  const account = impersonationFor(project, subject, link.cluster, config.requiresImpersonation);
+  const account = impersonationFor(project, subject, clusterCache.cluster, config.requiresImpersonation);
   if (account && 'problem' in account) return invalid(account.problem);
-  const problem = malformed ?? applicationProblem(project, subject, link.cluster, context.namespace);
-  const blockage = blockageOf(pass, link);
+  const problem = malformed ?? applicationProblem(project, subject, clusterCache.cluster, context.namespace);
+  const blockage = blockageOf(reconcile, clusterCache);
   if (blockage) return blockage;
   // The same object, so that a write through either is seen through both.
-  const opened = Object.assign(pass, {
-    link,
+  const opened = Object.assign(reconcile, {
+    clusterCache,
     project,
     tracking: trackingFor(instanceOf(application, context.namespace), destination.namespace ?? '', config.data),
-    objects: new LiveObjects(pass, link),
-    writer: account ? link.api.impersonating(account.user) : link.api,
+    liveObjects: new LiveObjects(reconcile, clusterCache),
+    writer: account ? clusterCache.api.impersonating(account.user) : clusterCache.api,
   });
-  return { kind: 'open', pass: opened, problem: problem === undefined ? undefined : invalid(problem).problem };
+  return { kind: 'open', reconcile: opened, problem: problem === undefined ? undefined : invalid(problem).problem };
 }

@@ -10,11 +10,11 @@ import { HOOK_FINALIZER } from '../../../sync/hooks.js';
 import { CRD_KIND, groupKindOf, idOf, nameOf, refOf, type Ref } from '../../../sync/identity.js';
 import { MANAGED, TRACKING_ID } from '../../../sync/tracking.js';
 import type { ClusterConnection, Context } from '../../context.js';
-import { Claims } from './ownership-index.js';
-import { Reach } from './probe.js';
+import { OwnershipIndex } from './ownership-index.js';
+import { ClusterProbe } from './probe.js';
 import { SharedAnswers } from './shared-answers.js';
 
-export interface LinkOptions {
+export interface ClusterCacheOptions {
   context: Context;
   cluster: Cluster;
   grace: number;
@@ -33,7 +33,7 @@ export interface KindWatch {
   failingSince?: number;
 }
 
-export type Readiness = { kind: 'ready' } | { kind: 'pending' } | { kind: 'unknown'; cause: string };
+export type WatchReadiness = { kind: 'ready' } | { kind: 'pending' } | { kind: 'unknown'; cause: string };
 
 function holdersOf({ metadata }: Manifest): string[] {
   return metadata.finalizers?.includes(HOOK_FINALIZER)
@@ -42,12 +42,12 @@ function holdersOf({ metadata }: Manifest): string[] {
 }
 
 /** All that the engine holds for one destination cluster. */
-export class Link {
+export class ClusterCache {
   readonly cluster: Cluster;
   readonly api: KubeApi;
   readonly discovery: Discovery;
-  readonly reach: Reach;
-  readonly claims: Claims;
+  readonly probe: ClusterProbe;
+  readonly ownership: OwnershipIndex;
   /** Keys of the applications that use it. */
   readonly users = new Set<string>();
   /** For moves.ts: the newest plans of sets, and the IDs of what applications are going to declare. */
@@ -55,22 +55,22 @@ export class Link {
   readonly upcoming = new SharedAnswers<ReadonlySet<string>>(5000);
   /** For succession.ts, by namespace. */
   readonly sets = new SharedAnswers<ApplicationSet[]>(8);
-  readonly #options: LinkOptions;
+  readonly #options: ClusterCacheOptions;
   readonly #connection: ClusterConnection;
   readonly #watches = new Map<string, KindWatch>();
   /** The namespaces to which the cluster's Secret confines us. Empty means all. */
   readonly #namespaces: string[];
 
   /** Throws if the cluster's Secret cannot be used. */
-  constructor(options: LinkOptions) {
+  constructor(options: ClusterCacheOptions) {
     const { context, cluster, grace, wake } = options;
     this.#options = options;
     this.cluster = cluster;
     this.#connection = context.connectCluster(cluster);
     this.api = this.#connection.api;
     this.discovery = new Discovery({ api: this.api, clock: context.clock });
-    this.claims = new Claims(wake);
-    this.reach = new Reach(this.api, context.clock, grace, () => this.users.forEach((key) => wake(key)));
+    this.ownership = new OwnershipIndex(wake);
+    this.probe = new ClusterProbe(this.api, context.clock, grace, () => this.users.forEach((key) => wake(key)));
     const listed = (cluster.secret && secretValue(cluster.secret, 'namespaces')) ?? '';
     this.#namespaces = listed.split(',').flatMap((name) => name.trim() || []);
   }
@@ -99,7 +99,7 @@ export class Link {
   }
 
   /** A short break in a watch is not worth a status write, so it counts only after the grace period. */
-  readiness({ cache, failingSince }: KindWatch): Readiness {
+  readiness({ cache, failingSince }: KindWatch): WatchReadiness {
     const { context, grace } = this.#options;
     if (cache.error && failingSince !== undefined && context.clock.now() - failingSince >= grace) {
       const { kind } = cache.resource;
@@ -119,20 +119,20 @@ export class Link {
 
   leave(user: string): void {
     this.users.delete(user);
-    this.claims.drop(user);
+    this.ownership.drop(user);
     this.retain(user, new Set());
   }
 
   /** Mends what the watches of some users may have missed. One that fails reports that by itself. */
   async verify(concerned: (user: string) => boolean): Promise<void> {
-    if (this.reach.state.kind !== 'up') return;
+    if (this.probe.state.kind !== 'up') return;
     for (const { cache, users } of this.#watches.values()) {
       if (cache.synced && [...users].some(concerned)) await cache.verify().catch(() => 0);
     }
   }
 
   stop(): void {
-    this.reach.stop();
+    this.probe.stop();
     for (const { cache } of this.#watches.values()) cache.stop();
   }
 
@@ -161,7 +161,7 @@ export class Link {
       if (before && groupKindOf(resource) === CRD_KIND) this.discovery.invalidate();
       const id = idOf(refOf(object));
       const gone = !after && object.metadata.deletionTimestamp !== undefined;
-      for (const key of this.claims.interestedIn(id)) changed(key, id, object, gone);
+      for (const key of this.ownership.interestedIn(id)) changed(key, id, object, gone);
     });
     const wakeUsers = (): void => watch.users.forEach((key) => wake(key));
     cache.onHealth((error) => {
@@ -169,7 +169,7 @@ export class Link {
       watch.failingSince = error ? (watch.failingSince ?? clock.now()) : undefined;
       if (!error) wakeUsers();
       else if (hasStatus(error, 404)) this.discovery.invalidate();
-      else this.reach.doubt();
+      else this.probe.check();
     });
     void cache.start();
     return watch;

@@ -2,21 +2,21 @@ import { keyOf, type Manifest, type Resource } from '../../../api/object.js';
 import type { Address, DeleteOptions, KubeApi } from '../../../kube/api.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
 import type { Ref } from '../../../sync/identity.js';
-import type { Pass } from '../context.js';
-import type { KindWatch, Link, Readiness } from './cache.js';
+import type { AppReconcile } from '../context.js';
+import type { ClusterCache, KindWatch, WatchReadiness } from './cache.js';
 
 export const PARALLEL = 16;
 /** With more unwatched objects of one kind and namespace than this, one list is cheaper than reading each. */
 const LIST_FROM = 200;
 
 /** Where an object is, or would be. */
-export interface Place {
+export interface ObjectLocation {
   id: string;
   ref: Ref;
   resource: Resource;
 }
 
-export function addressOf({ ref }: Place): Address {
+export function addressOf({ ref }: ObjectLocation): Address {
   return { namespace: ref.namespace || undefined, name: ref.name };
 }
 
@@ -30,90 +30,97 @@ export class LiveObjects {
   readonly #watches = new Map<Resource, Map<string, KindWatch>>();
 
   constructor(
-    private readonly pass: Pass,
-    private readonly link: Link,
+    private readonly reconcile: AppReconcile,
+    private readonly clusterCache: ClusterCache,
   ) {}
 
-  readiness(place: Place): Readiness {
-    return this.link.readiness(this.#watch(place));
+  readiness(location: ObjectLocation): WatchReadiness {
+    return this.clusterCache.readiness(this.#watch(location));
   }
 
-  watched(place: Place): Manifest | undefined {
-    return this.#watch(place).cache.get(keyOf({ metadata: place.ref }));
+  watched(location: ObjectLocation): Manifest | undefined {
+    return this.#watch(location).cache.get(keyOf({ metadata: location.ref }));
   }
 
-  get(place: Place): Manifest | undefined {
-    return this.watched(place) ?? this.pass.memory.reads.get(place.id) ?? undefined;
+  get(location: ObjectLocation): Manifest | undefined {
+    return this.watched(location) ?? this.reconcile.appState.reads.get(location.id) ?? undefined;
   }
 
   /** Makes `get` true for these places. */
-  async load(places: readonly Place[]): Promise<void> {
-    const { reads } = this.pass.memory;
-    const groups = new Map<string, Place[]>();
-    for (const place of places) {
-      const read = reads.get(place.id);
-      if (this.watched(place) || read === null || (read && !read.metadata.deletionTimestamp)) continue;
-      const name = place.id.slice(0, place.id.lastIndexOf('/'));
+  async load(locations: readonly ObjectLocation[]): Promise<void> {
+    const { reads } = this.reconcile.appState;
+    const groups = new Map<string, ObjectLocation[]>();
+    for (const location of locations) {
+      const read = reads.get(location.id);
+      if (this.watched(location) || read === null || (read && !read.metadata.deletionTimestamp)) continue;
+      const name = location.id.slice(0, location.id.lastIndexOf('/'));
       const group = groups.get(name) ?? [];
       groups.set(name, group);
-      group.push(place);
+      group.push(location);
     }
     const [many, few] = [true, false].map((big) =>
       [...groups.values()].filter(({ length }) => length > LIST_FROM === big),
     );
     for (const group of many ?? []) await this.#list(group);
-    await mapLimit(few?.flat() ?? [], PARALLEL, (place) => this.read(place));
+    await mapLimit(few?.flat() ?? [], PARALLEL, (location) => this.read(location));
   }
 
   /** Asks the server. */
-  async read(place: Place): Promise<Manifest | undefined> {
-    const live = await this.#watch(place).cache.refresh(addressOf(place), { lane: this.pass.lane });
-    this.#note(place, live);
+  async read(location: ObjectLocation): Promise<Manifest | undefined> {
+    const live = await this.#watch(location).cache.refresh(addressOf(location), { flow: this.reconcile.flow });
+    this.#note(location, live);
     return live;
   }
 
   /** Takes in the answer to a write. */
-  observe(place: Place, object: Manifest): void {
-    this.#watch(place).cache.observe(object);
-    this.pass.memory.reads.delete(place.id);
+  observe(location: ObjectLocation, object: Manifest): void {
+    this.#watch(location).cache.observe(object);
+    this.reconcile.appState.reads.delete(location.id);
   }
 
   /** Deletes this very object. Returns whether it is gone, rather than held by finalizers. */
-  async remove(writer: KubeApi, place: Place, live: Manifest, options: Partial<DeleteOptions> = {}): Promise<boolean> {
-    const { lane } = this.pass;
-    if (writer !== this.link.api) {
-      await writer.delete(place.resource, addressOf(place), { uid: live.metadata.uid ?? '', lane, ...options });
-      return (await this.read(place)) === undefined;
+  async remove(
+    writer: KubeApi,
+    location: ObjectLocation,
+    live: Manifest,
+    options: Partial<DeleteOptions> = {},
+  ): Promise<boolean> {
+    const { flow } = this.reconcile;
+    if (writer !== this.clusterCache.api) {
+      await writer.delete(location.resource, addressOf(location), { uid: live.metadata.uid ?? '', flow, ...options });
+      return (await this.read(location)) === undefined;
     }
-    const held = await this.#watch(place).cache.delete(live, { lane, ...options });
-    this.#note(place, held);
+    const held = await this.#watch(location).cache.delete(live, { flow, ...options });
+    this.#note(location, held);
     return held === undefined;
   }
 
-  async #list(group: Place[]): Promise<void> {
+  async #list(group: ObjectLocation[]): Promise<void> {
     const [first] = group;
     if (!first) return;
-    const { items } = await this.link.api.list<Manifest>(first.resource, { namespace: addressOf(first).namespace });
+    const { items } = await this.clusterCache.api.list<Manifest>(first.resource, {
+      namespace: addressOf(first).namespace,
+    });
     const byName = new Map(items.map((item) => [item.metadata.name, item]));
-    for (const place of group) this.#note(place, byName.get(place.ref.name));
+    for (const location of group) this.#note(location, byName.get(location.ref.name));
   }
 
-  #note(place: Place, live: Manifest | undefined): void {
-    const { reads } = this.pass.memory;
-    if (this.watched(place)) {
-      reads.delete(place.id);
+  #note(location: ObjectLocation, live: Manifest | undefined): void {
+    const { reads } = this.reconcile.appState;
+    if (this.watched(location)) {
+      reads.delete(location.id);
       return;
     }
-    reads.set(place.id, live ?? null);
+    reads.set(location.id, live ?? null);
     // No event will say when it has gone.
-    if (live?.metadata.deletionTimestamp) this.pass.later(1000);
+    if (live?.metadata.deletionTimestamp) this.reconcile.requeueAfter(1000);
   }
 
-  #watch({ resource, ref }: Place): KindWatch {
+  #watch({ resource, ref }: ObjectLocation): KindWatch {
     const byNamespace = this.#watches.get(resource) ?? new Map<string, KindWatch>();
     const known = byNamespace.get(ref.namespace);
     if (known) return known;
-    const watch = this.link.watch(this.pass.key, resource, ref.namespace);
+    const watch = this.clusterCache.watch(this.reconcile.key, resource, ref.namespace);
     this.#watches.set(resource, byNamespace.set(ref.namespace, watch));
     this.used.add(watch);
     return watch;

@@ -1,39 +1,39 @@
 import { groupKindOf } from '../../../sync/identity.js';
 import type { Inventory } from '../../../sync/inventory.js';
-import type { Targets } from '../../../sync/objects.js';
+import type { SyncObjects } from '../../../sync/objects.js';
 
 /** The objects that one application has to do with. */
-export interface Claim {
+export interface Ownership {
   inventory?: Inventory;
   /** What its spec renders. */
-  spec?: Targets;
+  spec?: SyncObjects;
   /** What its running operation applies, with the IDs of its hooks. */
-  operation?: { targets?: Targets; hooks: string[] };
+  operation?: { syncObjects?: SyncObjects; hooks: string[] };
   /** It is being deleted, and so declares nothing. */
   leaving?: boolean;
 }
 
-function idsOf({ inventory, spec, operation }: Claim): Set<string> {
-  const lists = [inventory?.keys(), spec?.declared, operation?.targets?.declared, operation?.hooks];
+function idsOf({ inventory, spec, operation }: Ownership): Set<string> {
+  const lists = [inventory?.keys(), spec?.declared, operation?.syncObjects?.declared, operation?.hooks];
   const ids = new Set<string>();
   for (const list of lists) for (const id of list ?? []) ids.add(id);
   return ids;
 }
 
 /** Where the render does not tell, the inventory stands in for it. */
-function declares({ inventory, spec, operation, leaving }: Claim, id: string): boolean {
+function declares({ inventory, spec, operation, leaving }: Ownership, id: string): boolean {
   if (leaving) return false;
-  if (spec?.declared.has(id) || operation?.targets?.declared.has(id)) return true;
+  if (spec?.declared.has(id) || operation?.syncObjects?.declared.has(id)) return true;
   const entry = inventory?.get(id);
   return entry !== undefined && (spec === undefined || spec.unplaced.has(groupKindOf(entry.ref)));
 }
 
 /** Which applications care about which objects of one cluster. Applications are named by their keys. */
-export class Claims {
-  readonly #claims = new Map<string, Claim>();
+export class OwnershipIndex {
+  readonly #byApplication = new Map<string, Ownership>();
   readonly #byObject = new Map<string, Set<string>>();
   /** Applications that have not yet said what they declare, with when each arrived, oldest first. */
-  readonly #unheard = new Map<string, number>();
+  readonly #unreported = new Map<string, number>();
 
   /** Which objects each application may touch. One that has no entry may touch none. */
   readonly #permissions = new Map<string, (id: string) => boolean>();
@@ -41,22 +41,22 @@ export class Claims {
   constructor(private readonly wake: (key: string) => void) {}
 
   expect(key: string, now: number): void {
-    if (!this.#claims.has(key) && !this.#unheard.has(key)) this.#unheard.set(key, now);
+    if (!this.#byApplication.has(key) && !this.#unreported.has(key)) this.#unreported.set(key, now);
   }
 
-  heard(key: string): void {
-    this.#unheard.delete(key);
+  markReported(key: string): void {
+    this.#unreported.delete(key);
   }
 
   /** Until this holds, as just after a start, an object may be declared by an application that has not said so. */
   completeAt(time: number): boolean {
-    const [oldest = Infinity] = this.#unheard.values();
+    const [oldest = Infinity] = this.#unreported.values();
     return oldest > time;
   }
 
-  update(key: string, change: Claim): void {
-    const before = this.#claims.get(key) ?? {};
-    const slots = Object.keys(change) as (keyof Claim)[];
+  update(key: string, change: Ownership): void {
+    const before = this.#byApplication.get(key) ?? {};
+    const slots = Object.keys(change) as (keyof Ownership)[];
     if (slots.every((slot) => before[slot] === change[slot])) return;
     this.#replace(key, before, { ...before, ...change });
   }
@@ -67,9 +67,9 @@ export class Claims {
 
   drop(key: string): void {
     this.#permissions.delete(key);
-    this.#replace(key, this.#claims.get(key) ?? {}, {});
-    this.#claims.delete(key);
-    this.#unheard.delete(key);
+    this.#replace(key, this.#byApplication.get(key) ?? {}, {});
+    this.#byApplication.delete(key);
+    this.#unreported.delete(key);
   }
 
   interestedIn(id: string): Iterable<string> {
@@ -79,14 +79,14 @@ export class Claims {
   /** Another application that declares the object and may touch it, if there is one. */
   otherDeclaring(id: string, key: string): string | undefined {
     for (const other of this.interestedIn(id)) {
-      if (other !== key && declares(this.#claims.get(other) ?? {}, id) && this.#permissions.get(other)?.(id))
+      if (other !== key && declares(this.#byApplication.get(other) ?? {}, id) && this.#permissions.get(other)?.(id))
         return other;
     }
     return undefined;
   }
 
-  #replace(key: string, before: Claim, after: Claim): void {
-    this.#claims.set(key, after);
+  #replace(key: string, before: Ownership, after: Ownership): void {
+    this.#byApplication.set(key, after);
     const ids = idsOf(after);
     for (const id of new Set([...idsOf(before), ...ids])) {
       const keys = this.#byObject.get(id) ?? new Set();

@@ -4,11 +4,11 @@ import type { Clock } from '../../../lib/time.js';
 
 const LONGEST_PAUSE = 10_000;
 
-export type ReachState = { kind: 'asking' } | { kind: 'up' } | { kind: 'down'; cause: string };
+export type ProbeState = { kind: 'asking' } | { kind: 'up' } | { kind: 'down'; cause: string };
 
 /** Whether a cluster answers. It asks only while there is doubt, and no pass ever waits for the answer. */
-export class Reach {
-  state: ReachState = { kind: 'asking' };
+export class ClusterProbe {
+  state: ProbeState = { kind: 'asking' };
   #probing = false;
   #stopped = false;
   #cancel?: () => void;
@@ -20,11 +20,11 @@ export class Reach {
     private readonly grace: number,
     private readonly changed: () => void,
   ) {
-    this.doubt();
+    this.check();
   }
 
   /** Call after a request has failed in a way that may concern the whole cluster. */
-  doubt(): void {
+  check(): void {
     if (this.#probing) return;
     this.#probing = true;
     void this.#probe(this.clock.now(), 1);
@@ -58,7 +58,7 @@ export class Reach {
   }
 
   /** The first cause of an outage stands, so that statuses which quote it are written once. */
-  #enter(state: ReachState): void {
+  #enter(state: ProbeState): void {
     if (state.kind === this.state.kind) return;
     this.state = state;
     this.changed();

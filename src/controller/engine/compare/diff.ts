@@ -13,7 +13,7 @@ import { decodeInventory, type Inventory } from '../../../sync/inventory.js';
 import type { Context } from '../../context.js';
 import { predictSync } from './predict.js';
 
-export interface DiffWorld extends Pick<Context, 'api' | 'namespace' | 'connectCluster'> {
+export interface DiffDeps extends Pick<Context, 'api' | 'namespace' | 'connectCluster'> {
   clock: Clock;
   sources: Sources;
   settings: SourceSettings;
@@ -30,8 +30,8 @@ export async function inventoryOf(api: KubeApi, application: Application): Promi
 }
 
 /** What a sync that prunes would change, as one unified diff for each object. It writes nothing. */
-export async function diffApplication(world: DiffWorld, application: Application, asked: string[]): Promise<string[]> {
-  const { sources, settings, clock } = world;
+export async function diffApplication(options: DiffDeps, application: Application, asked: string[]): Promise<string[]> {
+  const { sources, settings, clock } = options;
   const { spec } = application;
   const config = configFrom(settings.configMap('argocd-cm')?.data);
   const cluster = new KnownClusters(settings.secrets()).find(spec.destination);
@@ -49,14 +49,14 @@ export async function diffApplication(world: DiffWorld, application: Application
     throw new Error(`the application has ${wanted.length} sources, so give one revision for each, in order`);
   }
 
-  const connection = world.connectCluster(cluster);
+  const connection = options.connectCluster(cluster);
   try {
     const discovery = new Discovery({ api: connection.api, clock });
     const snapshot = sources.snapshot();
     const resolved = await Promise.all(wanted.map((source) => snapshot.resolve(source, spec.project)));
-    const inventory = await inventoryOf(world.api, application);
+    const inventory = await inventoryOf(options.api, application);
     const { predictions } = await predictSync(
-      { ...world, config, cluster, api: connection.api, discovery, inventory },
+      { ...options, config, cluster, api: connection.api, discovery, inventory },
       application,
       resolved.map(({ revision }) => revision),
     );

@@ -7,18 +7,18 @@ import { merged } from '../../../sync/apply/merge.js';
 import { planApply } from '../../../sync/apply/plan.js';
 import { groupKindOf, nameOf, type Ref } from '../../../sync/identity.js';
 import { withoutIgnored } from '../../../sync/ignore.js';
-import { kindKey, type Target } from '../../../sync/objects.js';
-import { isPassing, safeMessage } from '../../../sync/refusal.js';
+import { kindKey, type SyncObject } from '../../../sync/objects.js';
+import { isTransient, safeMessage } from '../../../sync/refusal.js';
 import { isOurs } from '../../../sync/removal.js';
 import { withMarksOf } from '../../../sync/tracking.js';
-import { unstableTargets, withLiveValues } from '../../../sync/unstable/steady.js';
+import { unstableObjects, withLiveValues } from '../../../sync/unstable/steady.js';
 import { isAutoscaled } from '../apply/autoscaling.js';
 import { applyManifest, type Write } from '../apply/write.js';
 import { addressOf, PARALLEL } from '../cluster/live-objects.js';
-import { renderAndPlace, type PlacedRender, type RenderWorld } from '../render/standalone.js';
-import { isPlaced, type Placed } from './drift.js';
+import { renderAndMap, type RenderOptions, type StandaloneRender } from '../render/standalone.js';
+import { isMapped, type MappedObject } from './drift.js';
 
-export interface PredictionWorld extends RenderWorld {
+export interface PredictionOptions extends RenderOptions {
   /** Told of what makes the prediction less than exact. */
   warn(message: string): void;
 }
@@ -34,55 +34,61 @@ export interface Prediction {
 
 type Subject = Pick<Application, 'metadata' | 'spec'>;
 
-interface Predicting extends PredictionWorld, PlacedRender {
+interface Predicting extends PredictionOptions, StandaloneRender {
   application: Subject;
 }
 
 /** What an apply would make of the object. If the server will not say, the manifest is laid over it. */
-async function dryRun(predicting: Predicting, target: Placed, manifest: Manifest, live: Manifest): Promise<Manifest> {
-  const { api, discovery, application, inventory, targets } = predicting;
+async function dryRun(
+  predicting: Predicting,
+  object: MappedObject,
+  manifest: Manifest,
+  live: Manifest,
+): Promise<Manifest> {
+  const { api, discovery, application, inventory, syncObjects } = predicting;
   const write: Write = {
     api,
     discovery,
-    place: target,
+    location: object,
     dryRun: true,
     syncOptions: application.spec.syncPolicy?.syncOptions,
     annotations: application.metadata.annotations,
-    declared: inventory?.get(target.id)?.declared,
-    read: () => api.get<Manifest>(target.resource, addressOf(target)),
-    isAutoscaled: () => isAutoscaled(api, targets, target.ref),
+    declared: inventory?.get(object.id)?.declared,
+    read: () => api.get<Manifest>(object.resource, addressOf(object)),
+    isAutoscaled: () => isAutoscaled(api, syncObjects, object.ref),
   };
   try {
     return await applyManifest(write, manifest, live);
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    const message = `the dry run of ${nameOf(target.ref)} failed: ${safeMessage(manifest, error.message, target.confidential)}`;
-    if (isPassing(error)) throw new ApiError(error.status, error.reason, message);
+    const message = `the dry run of ${nameOf(object.ref)} failed: ${safeMessage(manifest, error.message, object.confidential)}`;
+    if (isTransient(error)) throw new ApiError(error.status, error.reason, message);
     predicting.warn(message);
     return merged(planApply(manifest, live, write), live);
   }
 }
 
-async function predictDeclared(predicting: Predicting, target: Target): Promise<Prediction> {
+async function predictDeclared(predicting: Predicting, object: SyncObject): Promise<Prediction> {
   const { application, config, api, tracking, answers } = predicting;
-  const { ref } = target;
+  const { ref } = object;
   const answer = answers.get(kindKey(ref));
   if (answer?.kind === 'unknown') throw new Error(`kind ${kindKey(ref)} is unknown: ${answer.cause}`);
-  if (!isPlaced(target)) predicting.warn(`kind ${kindKey(ref)} is unknown: the cluster does not serve it`);
-  const live = isPlaced(target) ? await api.get<Manifest>(target.resource, addressOf(target)) : undefined;
-  if (!live || !isPlaced(target)) {
-    return { ref, after: withMarksOf({ ...target.manifest, metadata: { name: '' } }, target.manifest, tracking) };
+  if (!isMapped(object)) predicting.warn(`kind ${kindKey(ref)} is unknown: the cluster does not serve it`);
+  const live = isMapped(object) ? await api.get<Manifest>(object.resource, addressOf(object)) : undefined;
+  if (!live || !isMapped(object)) {
+    return { ref, after: withMarksOf({ ...object.manifest, metadata: { name: '' } }, object.manifest, tracking) };
   }
   const rules = [...config.ignoreDifferences, ...(application.spec.ignoreDifferences ?? [])];
-  const manifest = withMarksOf(live, target.manifest, tracking);
-  const applied = await dryRun(predicting, target, manifest, live);
+  const manifest = withMarksOf(live, object.manifest, tracking);
+  const applied = await dryRun(predicting, object, manifest, live);
   const sides = withoutIgnored(applied, live, rules);
   return { ref, before: sides.live, after: sides.manifest };
 }
 
-async function predictPrunes({ inventory = new Map(), api, tracking, targets }: Predicting): Promise<Prediction[]> {
+async function predictPrunes({ inventory = new Map(), api, tracking, syncObjects }: Predicting): Promise<Prediction[]> {
   const left = [...inventory].filter(
-    ([id, { ref }]) => !targets.declared.has(id) && !targets.spared.has(id) && !targets.unplaced.has(groupKindOf(ref)),
+    ([id, { ref }]) =>
+      !syncObjects.declared.has(id) && !syncObjects.spared.has(id) && !syncObjects.unplaced.has(groupKindOf(ref)),
   );
   const found = await mapLimit(left, PARALLEL, async ([id, entry]): Promise<Prediction[]> => {
     const live = await api.get<Manifest>(entry.resource, addressOf({ id, ...entry }));
@@ -92,19 +98,19 @@ async function predictPrunes({ inventory = new Map(), api, tracking, targets }: 
 }
 
 export async function predictSync(
-  world: PredictionWorld,
+  options: PredictionOptions,
   application: Subject,
   revisions: string[],
-): Promise<PlacedRender & { predictions: Prediction[] }> {
-  const placed = await renderAndPlace(world, application, revisions);
-  const refusal = placed.rendered.unfilled ?? placed.targets.problems[0];
+): Promise<StandaloneRender & { predictions: Prediction[] }> {
+  const placed = await renderAndMap(options, application, revisions);
+  const refusal = placed.rendered.unfilled ?? placed.syncObjects.problems[0];
   if (refusal !== undefined) throw new Error(refusal);
-  const predicting = { ...world, ...placed, application };
-  const unstable = unstableTargets(placed.targets).filter(isPlaced);
-  const read = async (target: Placed) =>
-    [target.id, await world.api.get<Manifest>(target.resource, addressOf(target))] as const;
+  const predicting = { ...options, ...placed, application };
+  const unstable = unstableObjects(placed.syncObjects).filter(isMapped);
+  const read = async (object: MappedObject) =>
+    [object.id, await options.api.get<Manifest>(object.resource, addressOf(object))] as const;
   const live = new Map(await mapLimit(unstable, PARALLEL, read));
-  const { objects } = withLiveValues(placed.targets, ({ id }) => live.get(id), { restarts: true });
-  const declared = await mapLimit(objects, PARALLEL, (target) => predictDeclared(predicting, target));
+  const { objects } = withLiveValues(placed.syncObjects, ({ id }) => live.get(id), { restarts: true });
+  const declared = await mapLimit(objects, PARALLEL, (object) => predictDeclared(predicting, object));
   return { ...placed, predictions: [...declared, ...(await predictPrunes(predicting))] };
 }

@@ -15,142 +15,152 @@ import { sourceFieldsOf } from '../../../sync/operation-state.js';
 import { enabled } from '../../../sync/options.js';
 import { unenforcedFields } from '../../../sync/project.js';
 import { unsupportedClusterSettings } from '../../../sync/unsupported-settings.js';
-import type { Change, ClusterPass, Pass } from '../context.js';
-import { place, renderOf, tipOf, type Desired } from '../render/render.js';
-import { surveyOf, type Survey } from './compare.js';
-import { isPlaced } from './drift.js';
+import type { ApplicationChange, AppReconcile, ClusterReconcile } from '../context.js';
+import { currentRevisions, mapRender, renderOf, type MappedRender } from '../render/render.js';
+import { compareObjects, type ClusterComparison } from './compare.js';
+import { isMapped } from './drift.js';
 
 const REFRESH_TIMESTAMP = 'argocd.argoproj.io/refresh-timestamp';
 
 /** What is known of an application, ready to be written. */
-export interface Report {
+export interface StatusReport {
   sync: SyncStatus;
   revisions?: string[];
   health: Health;
   conditions: ApplicationCondition[];
-  survey?: Survey;
-  desired?: Desired;
+  comparison?: ClusterComparison;
+  desired?: MappedRender;
   /** The only fault is an outage of its repository. */
   outage?: boolean;
 }
 
 /** Starts to serve a refresh annotation. It is removed by the first write that carries a new comparison. */
-export function noteRefresh({ application, memory, clock }: Pass): void {
+export function noteRefresh({ application, appState, clock }: AppReconcile): void {
   const { annotations = {} } = application.metadata;
   const request =
     annotations[REFRESH] === undefined ? undefined : `${annotations[REFRESH]} ${annotations[REFRESH_TIMESTAMP]}`;
-  if (request !== undefined && request !== memory.refreshing) {
-    memory.distrustSources(clock.now());
-    if (annotations[REFRESH] === 'hard') memory.link?.discovery.invalidate();
+  if (request !== undefined && request !== appState.refreshing) {
+    appState.invalidateSources(clock.now());
+    if (annotations[REFRESH] === 'hard') appState.clusterCache?.discovery.invalidate();
   }
-  memory.refreshing = request;
+  appState.refreshing = request;
 }
 
 /** Nothing can be compared, for this reason. */
-export function blindReport(condition: ApplicationCondition): Report {
+export function unknownStatus(condition: ApplicationCondition): StatusReport {
   return { sync: 'Unknown', health: { status: 'Unknown', message: clip(condition.message) }, conditions: [condition] };
 }
 
 /** Whether the managed metadata of the destination namespace differs from what the last sync applied. */
-export function namespaceChanged({ application: { spec, status } }: Pass): boolean {
+export function namespaceChanged({ application: { spec, status } }: AppReconcile): boolean {
   const last = status?.operationState?.syncResult;
   if (!last || !enabled('CreateNamespace', spec.syncPolicy?.syncOptions ?? [])) return false;
   return !sameJson(last.managedNamespaceMetadata ?? {}, spec.syncPolicy?.managedNamespaceMetadata ?? {});
 }
 
 /** The kinds of its hooks stay watched, so that the next sync need not list them and no stray finalizer is missed. */
-function watchHooks({ objects }: ClusterPass, { targets, answers }: Desired): void {
-  for (const hook of targets.hooks.filter(isPlaced)) {
+function watchHooks({ liveObjects: objects }: ClusterReconcile, { syncObjects, answers }: MappedRender): void {
+  for (const hook of syncObjects.hooks.filter(isMapped)) {
     if (answers.get(kindKey(hook.ref))?.kind === 'served') objects.readiness(hook);
   }
 }
 
 /** A link keeps the Secret with which it connected, whose labels may have changed since. */
-function clusterWarnings({ context, link }: ClusterPass): string[] {
-  const cluster = context.settings.clusters().find({ server: link.cluster.server });
+function clusterWarnings({ context, clusterCache }: ClusterReconcile): string[] {
+  const cluster = context.settings.clusters().find({ server: clusterCache.cluster.server });
   return 'problem' in cluster ? [] : unsupportedClusterSettings(cluster);
 }
 
-function reportOn(pass: ClusterPass, survey: Survey): Report {
+function reportOn(reconcile: ClusterReconcile, comparison: ClusterComparison): StatusReport {
   const conditions = [
-    ...survey.errors.map((message) => ({ type: COMPARISON_ERROR, message })),
-    ...survey.warnings.slice(0, 50),
-    ...specWarnings(pass.application.spec),
-    ...[...unenforcedFields(pass.project), ...clusterWarnings(pass)].map((message) => ({
+    ...comparison.errors.map((message) => ({ type: COMPARISON_ERROR, message })),
+    ...comparison.warnings.slice(0, 50),
+    ...specWarnings(reconcile.application.spec),
+    ...[...unenforcedFields(reconcile.project), ...clusterWarnings(reconcile)].map((message) => ({
       type: 'UnsupportedWarning',
       message,
     })),
   ];
-  const compared = syncStatusOf(survey);
-  const sync = compared === 'Synced' && namespaceChanged(pass) ? 'OutOfSync' : compared;
-  return { sync, health: healthStatusOf(survey), conditions, survey };
+  const compared = syncStatusOf(comparison);
+  const sync = compared === 'Synced' && namespaceChanged(reconcile) ? 'OutOfSync' : compared;
+  return { sync, health: healthStatusOf(comparison), conditions, comparison };
 }
 
-async function compareNow(pass: ClusterPass): Promise<Report | undefined> {
-  const { application, link, key } = pass;
-  const tip = tipOf(pass);
-  const revisions = tip.kind === 'ready' ? tip.value : undefined;
-  const render = tip.kind === 'ready' ? renderOf(pass, application.spec, tip.value) : tip;
+async function compareNow(reconcile: ClusterReconcile): Promise<StatusReport | undefined> {
+  const { application, clusterCache, key } = reconcile;
+  const current = currentRevisions(reconcile);
+  const revisions = current.kind === 'ready' ? current.value : undefined;
+  const render = current.kind === 'ready' ? renderOf(reconcile, application.spec, current.value) : current;
   if (render.kind === 'pending') return undefined;
-  const placed = render.kind === 'ready' ? await place(pass, render.value) : render.message;
+  const placed = render.kind === 'ready' ? await mapRender(reconcile, render.value) : render.message;
   const desired = typeof placed === 'string' ? undefined : placed;
-  link.claims.update(key, { spec: desired?.targets });
-  link.claims.heard(key);
-  if (desired) watchHooks(pass, desired);
-  const survey = await surveyOf(pass, placed, revisions ?? []);
-  if (survey.pending) return undefined;
-  return { ...reportOn(pass, survey), revisions, desired, outage: render.kind === 'failed' && render.passing };
+  clusterCache.ownership.update(key, { spec: desired?.syncObjects });
+  clusterCache.ownership.markReported(key);
+  if (desired) watchHooks(reconcile, desired);
+  const comparison = await compareObjects(reconcile, placed, revisions ?? []);
+  if (comparison.pending) return undefined;
+  return {
+    ...reportOn(reconcile, comparison),
+    revisions,
+    desired,
+    outage: render.kind === 'failed' && render.transient,
+  };
 }
 
 /** Compares the spec with the cluster. Undefined while something is on its way, which then wakes the application. */
-export async function compare(pass: ClusterPass): Promise<Report | undefined> {
-  const { memory, clock, timings } = pass;
+export async function compare(reconcile: ClusterReconcile): Promise<StatusReport | undefined> {
+  const { appState, clock, timings } = reconcile;
   try {
-    const report = await compareNow(pass);
-    memory.unreadableSince = undefined;
+    const report = await compareNow(reconcile);
+    appState.unreadableSince = undefined;
     return report;
   } catch (error) {
     if (error instanceof TypeError) throw error;
-    const passing = error instanceof ApiError && error.passing;
-    const lasted = clock.now() - (memory.unreadableSince ??= clock.now());
-    if (passing) pass.link.reach.doubt();
-    pass.link.claims.heard(pass.key);
-    pass.later(Math.min(Math.max(lasted, 250), timings.patience));
-    if (passing && lasted < timings.grace) return undefined;
-    return blindReport({ type: COMPARISON_ERROR, message: `Cannot compare: ${messageOf(error)}` });
+    const transient = error instanceof ApiError && error.transient;
+    const lasted = clock.now() - (appState.unreadableSince ??= clock.now());
+    if (transient) reconcile.clusterCache.probe.check();
+    reconcile.clusterCache.ownership.markReported(reconcile.key);
+    reconcile.requeueAfter(Math.min(Math.max(lasted, 250), timings.degradedAfter));
+    if (transient && lasted < timings.grace) return undefined;
+    return unknownStatus({ type: COMPARISON_ERROR, message: `Cannot compare: ${messageOf(error)}` });
   }
 }
 
-export function withoutRefresh({ application: { metadata } }: Pass): Metadata['annotations'] {
+export function withoutRefresh({ application: { metadata } }: AppReconcile): Metadata['annotations'] {
   const { [REFRESH]: refresh, [REFRESH_TIMESTAMP]: _asked, ...annotations } = metadata.annotations ?? {};
   return refresh === undefined ? metadata.annotations : annotations;
 }
 
-function metadataFor(pass: Pass, { desired }: Report): Partial<Metadata> {
-  const { finalizers, deletionTimestamp } = pass.application.metadata;
+function metadataFor(reconcile: AppReconcile, { desired }: StatusReport): Partial<Metadata> {
+  const { finalizers, deletionTimestamp } = reconcile.application.metadata;
   return {
-    annotations: withoutRefresh(pass),
-    finalizers: desired && !deletionTimestamp ? forHooks(finalizers, desired.targets.hooks) : finalizers,
+    annotations: withoutRefresh(reconcile),
+    finalizers: desired && !deletionTimestamp ? forHooks(finalizers, desired.syncObjects.hooks) : finalizers,
   };
 }
 
-export function comparedTo({ application: { spec } }: Pass): NonNullable<ApplicationStatus['sync']>['comparedTo'] {
+export function comparedTo({
+  application: { spec },
+}: AppReconcile): NonNullable<ApplicationStatus['sync']>['comparedTo'] {
   return { ...sourceFieldsOf(spec), destination: spec.destination, ignoreDifferences: spec.ignoreDifferences };
 }
 
 /** A report as a change to the Application. Times move only with the facts, so the same report changes nothing. */
-export function changeFor(pass: Pass, report: Report): Required<Pick<Change, 'status' | 'metadata'>> {
-  const { spec, status: before = {} } = pass.application;
-  const now = pass.clock.now();
-  const sameSpec = sameJson(before.sync?.comparedTo, comparedTo(pass));
+export function changeFor(
+  reconcile: AppReconcile,
+  report: StatusReport,
+): Required<Pick<ApplicationChange, 'status' | 'metadata'>> {
+  const { spec, status: before = {} } = reconcile.application;
+  const now = reconcile.clock.now();
+  const sameSpec = sameJson(before.sync?.comparedTo, comparedTo(reconcile));
   const revisions = report.revisions ?? (sameSpec ? revisionsOf(before.sync) : []);
   const sameHealth = before.health?.status === report.health.status;
-  const comparison = report.survey ?? { findings: [], errors: [] };
+  const comparison = report.comparison ?? { findings: [], errors: [] };
   const facts = {
     sync: {
       status: report.sync,
       ...(revisions.length > 0 && revisionFields(spec, revisions)),
-      comparedTo: comparedTo(pass),
+      comparedTo: comparedTo(reconcile),
     },
     health: {
       status: report.health.status,
@@ -163,9 +173,9 @@ export function changeFor(pass: Pass, report: Report): Required<Pick<Change, 'st
     ...resourcesOf(comparison),
   };
   const unchanged =
-    pass.memory.refreshing === undefined &&
+    reconcile.appState.refreshing === undefined &&
     sameJson(withoutStatusLogins({ ...before, ...facts }), withoutStatusLogins(before));
   const conditions = conditionsFrom(report.conditions, before.conditions, now);
   const reconciledAt = unchanged ? before.reconciledAt : timestamp(now);
-  return { status: { ...facts, conditions, reconciledAt }, metadata: metadataFor(pass, report) };
+  return { status: { ...facts, conditions, reconciledAt }, metadata: metadataFor(reconcile, report) };
 }

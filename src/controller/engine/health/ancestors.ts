@@ -3,10 +3,10 @@ import { keyOfInstance } from '../../../api/instance.js';
 import { controllerOf, type KubeObject } from '../../../api/object.js';
 import { APPLICATION_SETS } from '../../../api/resources.js';
 import { ownerOf } from '../../../sync/tracking.js';
-import type { ClusterPass } from '../context.js';
+import type { ClusterReconcile } from '../context.js';
 
 /** The set that generates an object, and the Application that applies it. */
-async function parentsOf({ context, tracking }: ClusterPass, object: KubeObject): Promise<KubeObject[]> {
+async function parentsOf({ context, tracking }: ClusterReconcile, object: KubeObject): Promise<KubeObject[]> {
   const owner = controllerOf(object);
   const address = { namespace: object.metadata.namespace, name: owner?.name ?? '' };
   const set = owner?.kind === APPLICATION_SETS.kind ? await context.api.get(APPLICATION_SETS, address) : undefined;
@@ -17,11 +17,11 @@ async function parentsOf({ context, tracking }: ClusterPass, object: KubeObject)
 }
 
 /** The UIDs of the pass's Application and of all above it. */
-export async function ancestorsOf(pass: ClusterPass): Promise<Set<string | undefined>> {
+export async function ancestorsOf(reconcile: ClusterReconcile): Promise<Set<string | undefined>> {
   // A Map's iterator also visits the entries that are added on the way, each once.
-  const found = new Map<string | undefined, KubeObject>([[pass.application.metadata.uid, pass.application]]);
+  const found = new Map<string | undefined, KubeObject>([[reconcile.application.metadata.uid, reconcile.application]]);
   for (const object of found.values()) {
-    for (const parent of await parentsOf(pass, object)) found.set(parent.metadata.uid, parent);
+    for (const parent of await parentsOf(reconcile, object)) found.set(parent.metadata.uid, parent);
   }
   return new Set(found.keys());
 }

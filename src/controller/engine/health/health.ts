@@ -8,20 +8,20 @@ import { podSelectorOf, podTrouble } from '../../../sync/health/pods.js';
 import { failsForGood } from '../../../sync/health/release.js';
 import { idOf, refOf } from '../../../sync/identity.js';
 import { PARALLEL } from '../cluster/live-objects.js';
-import type { ClusterPass } from '../context.js';
-import { releaseHealthOf, type Outcome, type Subject } from './release-health.js';
+import type { ClusterReconcile } from '../context.js';
+import { releaseHealthOf, type HealthOutcome, type HealthSubject } from './release-health.js';
 
 /** What has been seen of one generation of an object that is not healthy. Times are from the engine's own clock. */
-export interface Vital {
+export interface HealthHistory {
   generation?: number;
   firstSeen: number;
   /** When its pods are next listed. */
-  lookAt: number;
+  checkAt: number;
   trouble?: { since: number; message: string };
   degradedSince?: number;
 }
 
-export interface Judged extends Health {
+export interface TimedHealth extends Health {
   /** It is Degraded, and either cannot recover or has not for long enough. */
   lasting?: boolean;
   /** The cause is that its pods cannot pull or start. */
@@ -30,17 +30,20 @@ export interface Judged extends Health {
 
 const REVISION_LABELS = ['pod-template-hash', 'controller-revision-hash', 'rollouts-pod-template-hash'];
 
-function vitalOf({ memory, clock, timings }: ClusterPass, { metadata: { uid = '', generation } }: Manifest): Vital {
-  const known = memory.vitals.get(uid);
+function historyOf(
+  { appState, clock, timings }: ClusterReconcile,
+  { metadata: { uid = '', generation } }: Manifest,
+): HealthHistory {
+  const known = appState.healthHistory.get(uid);
   if (known && known.generation === generation) return known;
-  const vital = { generation, firstSeen: clock.now(), lookAt: clock.now() + timings.patience / 15 };
-  memory.vitals.set(uid, vital);
-  return vital;
+  const history = { generation, firstSeen: clock.now(), checkAt: clock.now() + timings.degradedAfter / 15 };
+  appState.healthHistory.set(uid, history);
+  return history;
 }
 
 /** A Degraded that the last leader recorded has already persisted. Waiting again would only flap the status. */
-function wasDegraded({ memory, application }: ClusterPass, live: Manifest): boolean {
-  return !memory.compared && !application.operation && isListedDegraded(application, idOf(refOf(live)));
+function wasDegraded({ appState, application }: ClusterReconcile, live: Manifest): boolean {
+  return !appState.compared && !application.operation && isListedDegraded(application, idOf(refOf(live)));
 }
 
 /** Pods of an earlier template are on their way out, and say nothing about this one. */
@@ -52,71 +55,77 @@ function newestPods(pods: Manifest[]): Manifest[] {
   return pods.filter((pod) => current.has(revisionOf(pod)));
 }
 
-function noteTrouble(vital: Vital, message: string | undefined, since: number): void {
-  vital.trouble = message === undefined ? undefined : { since: vital.trouble?.since ?? since, message };
+function noteTrouble(history: HealthHistory, message: string | undefined, since: number): void {
+  history.trouble = message === undefined ? undefined : { since: history.trouble?.since ?? since, message };
 }
 
-async function lookAtPods(pass: ClusterPass, live: Manifest, labelSelector: string): Promise<void> {
-  const { clock, link, timings } = pass;
-  const vital = vitalOf(pass, live);
-  const known = wasDegraded(pass, live);
+async function checkPods(reconcile: ClusterReconcile, live: Manifest, labelSelector: string): Promise<void> {
+  const { clock, clusterCache, timings } = reconcile;
+  const history = historyOf(reconcile, live);
+  const known = wasDegraded(reconcile, live);
   // A verdict is given only on a fresh look.
-  const verdictAt = (vital.trouble?.since ?? Infinity) + timings.patience;
-  if (known || clock.now() >= vital.lookAt) {
+  const verdictAt = (history.trouble?.since ?? Infinity) + timings.degradedAfter;
+  if (known || clock.now() >= history.checkAt) {
     // Without the right to list pods, the workload's own status still decides.
     const scope = { namespace: live.metadata.namespace, labelSelector };
-    const pods = await link.api.list<Manifest>(PODS, scope).catch(() => undefined);
+    const pods = await clusterCache.api.list<Manifest>(PODS, scope).catch(() => undefined);
     const [message] = newestPods(pods?.items ?? [])
       .flatMap((pod) => podTrouble(pod) ?? [])
       .sort(compareText);
     const now = clock.now();
-    if (pods) noteTrouble(vital, message, known ? now - timings.patience : now);
-    const pause = now - vital.firstSeen < 4 * timings.patience ? timings.patience / 6 : timings.patience;
-    vital.lookAt = verdictAt > now ? Math.min(now + pause, verdictAt) : now + pause;
+    if (pods) noteTrouble(history, message, known ? now - timings.degradedAfter : now);
+    const pause =
+      now - history.firstSeen < 4 * timings.degradedAfter ? timings.degradedAfter / 6 : timings.degradedAfter;
+    history.checkAt = verdictAt > now ? Math.min(now + pause, verdictAt) : now + pause;
   }
-  pass.later(vital.lookAt - clock.now());
+  reconcile.requeueAfter(history.checkAt - clock.now());
 }
 
 const isPod = ({ apiVersion, kind }: Manifest): boolean => apiVersion === 'v1' && kind === 'Pod';
 
-function updatedVital(pass: ClusterPass, live: Manifest, { status }: Health): Vital {
-  const now = pass.clock.now();
-  const vital = vitalOf(pass, live);
-  if (isPod(live)) noteTrouble(vital, podTrouble(live), wasDegraded(pass, live) ? now - pass.timings.patience : now);
-  vital.degradedSince = status === 'Degraded' ? (vital.degradedSince ?? now) : undefined;
-  return vital;
+function updatedHistory(reconcile: ClusterReconcile, live: Manifest, { status }: Health): HealthHistory {
+  const now = reconcile.clock.now();
+  const history = historyOf(reconcile, live);
+  if (isPod(live))
+    noteTrouble(history, podTrouble(live), wasDegraded(reconcile, live) ? now - reconcile.timings.degradedAfter : now);
+  history.degradedSince = status === 'Degraded' ? (history.degradedSince ?? now) : undefined;
+  return history;
 }
 
-function withTime(pass: ClusterPass, { id, live }: Subject, health: Health): Judged {
-  const { clock, timings } = pass;
+function withTime(reconcile: ClusterReconcile, { id, live }: HealthSubject, health: Health): TimedHealth {
+  const { clock, timings } = reconcile;
   const now = clock.now();
-  const vital = updatedVital(pass, live, health);
-  const stuck = health.status === 'Progressing' ? vital.trouble : undefined;
-  const since = stuck?.since ?? vital.degradedSince;
+  const history = updatedHistory(reconcile, live, health);
+  const stuck = health.status === 'Progressing' ? history.trouble : undefined;
+  const since = stuck?.since ?? history.degradedSince;
   if (since === undefined) return health;
-  if (stuck && pass.memory.notes.get(id)?.kind === 'earlierFailure')
+  if (stuck && reconcile.appState.notes.get(id)?.kind === 'earlierFailure')
     return { status: 'Progressing', message: stuck.message, stuck: true };
-  const wait = since + timings.patience - now;
+  const wait = since + timings.degradedAfter - now;
   const lasting = wait <= 0;
-  if (!lasting) pass.later(wait);
+  if (!lasting) reconcile.requeueAfter(wait);
   if (stuck) return { status: lasting ? 'Degraded' : 'Progressing', message: stuck.message, lasting, stuck: true };
   return { ...health, lasting: lasting || failsForGood(live) };
 }
 
 /** The health of each object, with what time and its pods add to its own status. */
-export async function judgeHealth(pass: ClusterPass, subjects: Subject[], hook = false): Promise<Outcome<Judged>[]> {
+export async function assessHealth(
+  reconcile: ClusterReconcile,
+  subjects: HealthSubject[],
+  hook = false,
+): Promise<HealthOutcome<TimedHealth>[]> {
   const lives = subjects.map(({ live }) => live);
-  const plain = await releaseHealthOf(pass, subjects, hook);
+  const plain = await releaseHealthOf(reconcile, subjects, hook);
   const workloads = lives.flatMap((live, index) => {
     const waits = plain[index]?.health?.status === 'Progressing' && !live.metadata.deletionTimestamp;
     const selector = waits ? podSelectorOf(live) : undefined;
     return selector === undefined ? [] : [{ live, selector }];
   });
-  await mapLimit(workloads, PARALLEL, ({ live, selector }) => lookAtPods(pass, live, selector));
+  await mapLimit(workloads, PARALLEL, ({ live, selector }) => checkPods(reconcile, live, selector));
   return subjects.map((subject, index) => {
     const { health, warning } = plain[index] ?? {};
-    if (health && health.status !== 'Healthy') return { health: withTime(pass, subject, health), warning };
-    pass.memory.vitals.delete(subject.live.metadata.uid ?? '');
+    if (health && health.status !== 'Healthy') return { health: withTime(reconcile, subject, health), warning };
+    reconcile.appState.healthHistory.delete(subject.live.metadata.uid ?? '');
     return { health, warning };
   });
 }

@@ -16,15 +16,18 @@ import {
 } from '../../../sync/health/release.js';
 import { reportsStatus } from '../../../sync/health/verdict.js';
 import { groupKindOf } from '../../../sync/identity.js';
-import type { Target, Targets } from '../../../sync/objects.js';
+import type { SyncObject, SyncObjects } from '../../../sync/objects.js';
 import { isSelfHeal } from '../../../sync/operation-state.js';
-import { isPlaced, type Placed } from '../compare/drift.js';
-import type { ClusterPass } from '../context.js';
-import type { Work } from '../operation/context.js';
+import { isMapped, type MappedObject } from '../compare/drift.js';
+import type { ClusterReconcile } from '../context.js';
+import type { SyncContext } from '../operation/context.js';
 
 /** Whether a kind's CRD says that some controller reports on its objects. One that cannot be read may well. */
-async function promisesStatus({ link }: ClusterPass, { group, version, plural }: Resource): Promise<boolean> {
-  const crd = await link.api.get<Manifest>(CRDS, { name: `${plural}.${group}` }).catch(() => null);
+async function promisesStatus(
+  { clusterCache }: ClusterReconcile,
+  { group, version, plural }: Resource,
+): Promise<boolean> {
+  const crd = await clusterCache.api.get<Manifest>(CRDS, { name: `${plural}.${group}` }).catch(() => null);
   if (crd === null) return true;
   const versions: unknown = isObject(crd?.['spec']) ? crd['spec']['versions'] : undefined;
   const served = Array.isArray(versions) ? versions.filter(isObject).find(({ name }) => name === version) : undefined;
@@ -32,95 +35,102 @@ async function promisesStatus({ link }: ClusterPass, { group, version, plural }:
 }
 
 /** Whether a new object that has no status, and so no health, is likely to get one. */
-async function expectsFirstStatus(work: Work, { ref, resource }: Placed, written: Manifest): Promise<boolean> {
-  const { run, healthRules } = work;
+async function expectsFirstStatus(
+  sync: SyncContext,
+  { ref, resource }: MappedObject,
+  written: Manifest,
+): Promise<boolean> {
+  const { attempt, healthRules } = sync;
   if ((await rulingOn(written, healthRules)).health) return false;
-  const reporting = run.reporting.get(groupKindOf(ref)) ?? promisesStatus(work, resource);
-  run.reporting.set(groupKindOf(ref), reporting);
+  const reporting = attempt.reporting.get(groupKindOf(ref)) ?? promisesStatus(sync, resource);
+  attempt.reporting.set(groupKindOf(ref), reporting);
   return reporting;
 }
 
 /** The declared objects that report on others. */
-const followersAmong = oncePer(({ objects }: Targets) =>
-  objects.filter(isPlaced).filter(({ manifest }) => followedBy(manifest)?.objects.some(({ name }) => name !== '')),
+const followersAmong = oncePer(({ objects }: SyncObjects) =>
+  objects.filter(isMapped).filter(({ manifest }) => followedBy(manifest)?.objects.some(({ name }) => name !== '')),
 );
 
-async function awaitFollowers(work: Work, { ref }: Placed): Promise<void> {
-  for (const follower of work.targets ? followersAmong(work.targets) : []) {
-    if (follower.ref.namespace !== ref.namespace || !work.inventory.get(follower.id)?.uid) continue;
-    const live = work.objects.watched(follower) ?? (await work.objects.read(follower));
+async function awaitFollowers(sync: SyncContext, { ref }: MappedObject): Promise<void> {
+  for (const follower of sync.syncObjects ? followersAmong(sync.syncObjects) : []) {
+    if (follower.ref.namespace !== ref.namespace || !sync.inventory.get(follower.id)?.uid) continue;
+    const live = sync.liveObjects.watched(follower) ?? (await sync.liveObjects.read(follower));
     const follows = live && followedBy(live)?.objects.some(({ kind, name }) => kind === ref.kind && name === ref.name);
-    if (follows) work.memory.notes.set(follower.id, unreportedNote(live));
+    if (follows) sync.appState.notes.set(follower.id, unreportedNote(live));
   }
 }
 
 /** A second sync of the same target is no fix, so it excuses no failure. */
-function bringsNewTarget({ run, application }: Work): boolean {
-  const [last = {}, target = {}] = [application.status?.history?.at(-1), run.state?.syncResult];
-  const same = sameJson([revisionsOf(last), sourcesOf(last)], [revisionsOf(target), sourcesOf(target)]);
-  return !same && !isSelfHeal(run.operation);
+function bringsNewTarget({ attempt, application }: SyncContext): boolean {
+  const [last = {}, object = {}] = [application.status?.history?.at(-1), attempt.operationState?.syncResult];
+  const same = sameJson([revisionsOf(last), sourcesOf(last)], [revisionsOf(object), sourcesOf(object)]);
+  return !same && !isSelfHeal(attempt.operation);
 }
 
 const versionOf = (object: Manifest | undefined): unknown =>
   object && [object.metadata.uid, object.metadata.generation ?? object.metadata.resourceVersion];
 
 /** Notes a failure from before the release, so that it is not held against the release. */
-function noteEarlierFailure(work: Work, { id }: Placed, live: Manifest, changed: boolean): void {
-  const stillDegraded = !changed && isListedDegraded(work.application, id);
+function noteEarlierFailure(sync: SyncContext, { id }: MappedObject, live: Manifest, changed: boolean): void {
+  const stillDegraded = !changed && isListedDegraded(sync.application, id);
   const note = earlierRunNote(live) ?? (stillDegraded ? earlierFailureNote(live) : undefined);
-  if (note && bringsNewTarget(work)) work.memory.notes.set(id, note);
+  if (note && bringsNewTarget(sync)) sync.appState.notes.set(id, note);
 }
 
 /** Notes what a sync has done to an object. `after` is the server's answer, or `before` if nothing was sent. */
 export async function noteSynced(
-  work: Work,
-  target: Placed,
+  sync: SyncContext,
+  object: MappedObject,
   before: Manifest | undefined,
   after: Manifest,
 ): Promise<void> {
-  const { run, memory } = work;
+  const { attempt, appState } = sync;
   const changed = !sameJson(versionOf(before), versionOf(after));
   // A write may have landed unseen, in the last leader or after a time-out.
-  const unseen = (run.inherited || run.faults > 0) && !memory.notes.get(target.id);
-  noteEarlierFailure(work, target, after, changed);
+  const unseen = (attempt.inherited || attempt.faults > 0) && !appState.notes.get(object.id);
+  noteEarlierFailure(sync, object, after, changed);
   if (!changed && !unseen) return;
-  await awaitFollowers(work, target);
+  await awaitFollowers(sync, object);
   if (!hidesGeneration(after)) return;
   const isNew = before?.metadata.uid !== after.metadata.uid || after.metadata.generation === 1;
-  if (reportsStatus(after) || (isNew && (await expectsFirstStatus(work, target, after))))
-    memory.notes.set(target.id, unreportedNote(after));
+  if (reportsStatus(after) || (isNew && (await expectsFirstStatus(sync, object, after))))
+    appState.notes.set(object.id, unreportedNote(after));
 }
 
 /** Notes the success of an object that was made from this manifest, before its TTL removes it. */
-export function noteSuccess({ memory }: ClusterPass, { id, manifest }: Target, live: Manifest | undefined): void {
-  const uid = live && expiresAfterSuccess(live) ? live.metadata.uid : memory.succeeded.get(id);
+export function noteSuccess(
+  { appState }: ClusterReconcile,
+  { id, manifest }: SyncObject,
+  live: Manifest | undefined,
+): void {
+  const uid = live && expiresAfterSuccess(live) ? live.metadata.uid : appState.succeeded.get(id);
   if (uid === undefined) return;
-  const verdict = memory.verdicts.get(id);
-  const madeFrom =
-    verdict?.state === 'synced' && verdict.live.metadata.uid === uid && sameJson(verdict.manifest, manifest);
-  if (madeFrom) memory.notes.set(id, { kind: 'finished', uid, manifest: digestOf(manifest) });
+  const drift = appState.drift.get(id);
+  const madeFrom = drift?.state === 'synced' && drift.live.metadata.uid === uid && sameJson(drift.manifest, manifest);
+  if (madeFrom) appState.notes.set(id, { kind: 'finished', uid, manifest: digestOf(manifest) });
 }
 
 /**
  * Whether an object that is gone had succeeded. `applied` says that the cluster was last synced from the inputs of
  * this render, which may still differ by a random value.
  */
-export function hasExpired(pass: ClusterPass, target: Target, applied: boolean): boolean {
-  noteSuccess(pass, target, undefined);
-  const note = pass.memory.notes.get(target.id);
-  return note?.kind === 'finished' && (applied || note.manifest === digestOf(target.manifest));
+export function hasExpired(reconcile: ClusterReconcile, object: SyncObject, applied: boolean): boolean {
+  noteSuccess(reconcile, object, undefined);
+  const note = reconcile.appState.notes.get(object.id);
+  return note?.kind === 'finished' && (applied || note.manifest === digestOf(object.manifest));
 }
 
 /** Before a sync makes these objects anew, so that an earlier success is never taken for the next run's. */
-export function forgetSuccesses({ memory }: ClusterPass, targets: readonly Target[]): void {
-  for (const { id } of targets) {
-    memory.succeeded.delete(id);
-    if (memory.notes.get(id)?.kind === 'finished') memory.notes.set(id, undefined);
+export function forgetSuccesses({ appState }: ClusterReconcile, syncObjects: readonly SyncObject[]): void {
+  for (const { id } of syncObjects) {
+    appState.succeeded.delete(id);
+    if (appState.notes.get(id)?.kind === 'finished') appState.notes.set(id, undefined);
   }
 }
 
 /** Drops the notes of objects that the application no longer declares. */
-export function dropStrayNotes({ memory }: ClusterPass, { declared }: Targets): void {
-  for (const [id] of memory.notes.toStored()) if (!declared.has(id)) memory.notes.set(id, undefined);
-  for (const id of memory.succeeded.keys()) if (!declared.has(id)) memory.succeeded.delete(id);
+export function dropStrayNotes({ appState }: ClusterReconcile, { declared }: SyncObjects): void {
+  for (const [id] of appState.notes.toStored()) if (!declared.has(id)) appState.notes.set(id, undefined);
+  for (const id of appState.succeeded.keys()) if (!declared.has(id)) appState.succeeded.delete(id);
 }

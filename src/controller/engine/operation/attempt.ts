@@ -2,17 +2,17 @@ import type { Operation } from '../../../api/application.js';
 import type { OperationState, Progress, ResourceResult } from '../../../api/application-status.js';
 import { clip } from '../../../lib/json.js';
 import { idOf, refFrom, statusFieldsOf, type Ref } from '../../../sync/identity.js';
-import type { Targets } from '../../../sync/objects.js';
-import type { Position, Step } from '../../../sync/waves.js';
-import type { Job } from '../background-task.js';
-import type { Claim } from '../cluster/ownership-index.js';
-import type { Placed } from '../compare/drift.js';
+import type { SyncObjects } from '../../../sync/objects.js';
+import type { Position, Wave } from '../../../sync/waves.js';
+import type { BackgroundTask } from '../background-task.js';
+import type { Ownership } from '../cluster/ownership-index.js';
+import type { MappedObject } from '../compare/drift.js';
 
 /** The most objects that one pass writes, so that a termination is noticed soon whatever the application's size. */
-export const PER_PASS = 256;
+export const PER_RECONCILE = 256;
 
 /** What one pass made of a step. */
-export type Advance =
+export type StepResult =
   | { kind: 'done' }
   /** There is more to do at once. */
   | { kind: 'more'; message: string }
@@ -22,17 +22,17 @@ export type Advance =
   | { kind: 'pending' }
   | { kind: 'fail'; message: string };
 
-export const DONE: Advance = { kind: 'done' };
-export const PENDING: Advance = { kind: 'pending' };
+export const DONE: StepResult = { kind: 'done' };
+export const PENDING: StepResult = { kind: 'pending' };
 
 /** How far the present step has got. It is not stored: after a restart the step begins again, which is harmless. */
-export interface StepWork {
+export interface WaveState {
   /** IDs of the objects that have been dealt with. */
   handled: Set<string>;
   /** Since when discovery has said that a kind is absent. */
   unserved: Map<string, number>;
   /** The objects whose health is still awaited. */
-  awaited?: Placed[];
+  awaited?: MappedObject[];
   failure?: string;
   /** By object ID, when a leftover last made way for it. */
   roomMadeAt?: Map<string, number>;
@@ -41,9 +41,9 @@ export interface StepWork {
 }
 
 /** One attempt at a sync, or a deletion. `progress` and the results of hooks are stored before they matter. */
-export class Run {
+export class SyncAttempt {
   readonly results = new Map<string, ResourceResult>();
-  work: StepWork = { handled: new Set(), unserved: new Map() };
+  waveState: WaveState = { handled: new Set(), unserved: new Map() };
   /** When it last got anywhere. */
   movedAt: number;
   savedAt: number;
@@ -53,17 +53,17 @@ export class Run {
   crdWrittenAt: number;
   /** For each kind that it has created: whether a controller is expected to report on the objects. */
   readonly reporting = new Map<string, Promise<boolean>>();
-  revisions?: Job<string[]>;
+  revisions?: BackgroundTask<string[]>;
   /** By object ID, the applications that are going to declare its leftovers. */
-  moves?: { asked: ReadonlyMap<string, Ref>; job: Job<ReadonlyMap<string, string>> };
+  moves?: { asked: ReadonlyMap<string, Ref>; task: BackgroundTask<ReadonlyMap<string, string>> };
   /** By object ID, why a Namespace or a CRD stays after all. */
   readonly objections = new Map<string, string>();
   /** For a deletion: no other set wants the Application. */
-  unclaimed = false;
-  steadied?: { rendered: Targets; targets: Targets };
-  planned?: { targets: Targets | undefined; steps: Step[]; claim?: Claim['operation'] };
+  noSuccessor = false;
+  stabilized?: { rendered: SyncObjects; syncObjects: SyncObjects };
+  planned?: { syncObjects: SyncObjects | undefined; waves: Wave[]; ownership?: Ownership['operation'] };
   /** The operation's state, ahead of what is stored. */
-  state?: OperationState;
+  operationState?: OperationState;
   /** Its hooks have been cleaned up. */
   cleaned = false;
   readonly startedAt: string;
@@ -101,7 +101,7 @@ export class Run {
   moveTo({ stage, wave }: Position, now: number): void {
     if (stage === this.progress.stage && wave === this.progress.wave) return;
     this.progress = { ...this.progress, stage, wave };
-    this.work = { handled: new Set(), unserved: new Map() };
+    this.waveState = { handled: new Set(), unserved: new Map() };
     this.movedAt = now;
   }
 

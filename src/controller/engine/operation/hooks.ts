@@ -6,24 +6,28 @@ import { toggled } from '../../../sync/finalizers.js';
 import { OWN_RULES, ownRuling } from '../../../sync/health/health.js';
 import { HOOK_FINALIZER, isDeletedOn, isRecreated, type DeletePolicy } from '../../../sync/hooks.js';
 import { CLAIM_KIND, groupKindOf, holdsData, idOf, nameOf, refFrom, refOf, type Ref } from '../../../sync/identity.js';
-import type { Target } from '../../../sync/objects.js';
+import type { SyncObject } from '../../../sync/objects.js';
 import { runOf, TRACKING_ID, withRun } from '../../../sync/tracking.js';
 import { noteWritten, refused, writeFor } from '../apply/apply.js';
 import { applyManifest } from '../apply/write.js';
-import { addressOf, PARALLEL, type Place } from '../cluster/live-objects.js';
-import type { Placed } from '../compare/drift.js';
-import type { ClusterPass } from '../context.js';
-import { judgeHealth, type Judged } from '../health/health.js';
-import { DONE, type Advance, type Run } from './attempt.js';
-import type { Work } from './context.js';
+import { addressOf, PARALLEL, type ObjectLocation } from '../cluster/live-objects.js';
+import type { MappedObject } from '../compare/drift.js';
+import type { ClusterReconcile } from '../context.js';
+import { assessHealth, type TimedHealth } from '../health/health.js';
+import { DONE, type StepResult, type SyncAttempt } from './attempt.js';
+import type { SyncContext } from './context.js';
 
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
 /** One manifest may be a hook of several stages, and is made anew for each. */
-const markOf = (run: Run, stage: string | undefined): string => `${run.id}/${stage}`;
+const markOf = (attempt: SyncAttempt, stage: string | undefined): string => `${attempt.id}/${stage}`;
 
 /** Lifts the finalizer that held a hook until its outcome was read, Argo CD's included. */
-export async function release(pass: ClusterPass, place: Place, live: Manifest): Promise<void> {
+export async function removeHookFinalizer(
+  reconcile: ClusterReconcile,
+  location: ObjectLocation,
+  live: Manifest,
+): Promise<void> {
   const held = live.metadata.finalizers ?? [];
   const json = [...held.entries()].reverse().flatMap(([index, value]) => {
     const path = `/metadata/finalizers/${index}`;
@@ -38,23 +42,23 @@ export async function release(pass: ClusterPass, place: Place, live: Manifest): 
   if (json.length === 0) return;
   try {
     const same = { op: 'test', path: '/metadata/uid', value: live.metadata.uid };
-    pass.objects.observe(
-      place,
-      await pass.writer.patch<Manifest>(place.resource, addressOf(place), { json: [same, ...json] }),
+    reconcile.liveObjects.observe(
+      location,
+      await reconcile.writer.patch<Manifest>(location.resource, addressOf(location), { json: [same, ...json] }),
     );
   } catch (error) {
     if (!hasStatus(error, 404, 422)) throw error;
-    const present = await pass.objects.read(place);
+    const present = await reconcile.liveObjects.read(location);
     const moved = present?.metadata.resourceVersion !== live.metadata.resourceVersion;
     if (!moved) throw error;
-    if (present && present.metadata.uid === live.metadata.uid) await release(pass, place, present);
+    if (present && present.metadata.uid === live.metadata.uid) await removeHookFinalizer(reconcile, location, present);
   }
 }
 
 /** Deletes what an earlier run left under the hook's name. Returns whether the server confirms that it is gone. */
-async function clear(work: Work, hook: Placed, old: Manifest): Promise<boolean> {
-  const { objects, writer } = work;
-  await release(work, hook, old);
+async function deleteOldHook(sync: SyncContext, hook: MappedObject, old: Manifest): Promise<boolean> {
+  const { liveObjects: objects, writer } = sync;
+  await removeHookFinalizer(sync, hook, old);
   // Its pods go first if it may still be running, so that two never run side by side.
   const running = ownRuling(old, true).health?.status === 'Progressing';
   if (!old.metadata.deletionTimestamp) {
@@ -67,65 +71,65 @@ async function clear(work: Work, hook: Placed, old: Manifest): Promise<boolean> 
 const isClaim = (ref: Ref): boolean => groupKindOf(ref) === CLAIM_KIND;
 
 /** A hook of a kind with a rule in code, or a user's, has an outcome that must be read before the hook may go. */
-function runsToAnEnd({ healthRules }: Work, { ref, manifest }: Placed): boolean {
+function runsToAnEnd({ healthRules }: SyncContext, { ref, manifest }: MappedObject): boolean {
   if (isClaim(ref)) return false;
   const { health, rule } = ownRuling(manifest, true);
   return (rule === OWN_RULES.kind && health !== undefined) || healthRules(groupKindOf(ref)).length > 0;
 }
 
 /** Whether the application has an ordinary object of this name too, which no hook policy may delete. */
-function isAlsoOrdinary({ application, inventory }: ClusterPass, id: string): boolean {
+function isAlsoOrdinary({ application, inventory }: ClusterReconcile, id: string): boolean {
   return !application.metadata.deletionTimestamp && inventory.has(id);
 }
 
-function needsItsNameFree(work: Work, { id, ref, manifest }: Placed, runs: boolean): boolean {
-  if (!work.targets?.declared.has(id)) return isRecreated(manifest, runs);
+function needsItsNameFree(sync: SyncContext, { id, ref, manifest }: MappedObject, runs: boolean): boolean {
+  if (!sync.syncObjects?.declared.has(id)) return isRecreated(manifest, runs);
   return runs && !holdsData(ref);
 }
 
 /** Makes a hook, unless this run already has. Its entry in the results has been stored by now. */
-export async function startHook(work: Work, hook: Placed): Promise<Advance> {
-  const { run, objects } = work;
-  const { stage } = run.progress;
-  const known = run.resultOf(hook.ref, stage);
+export async function startHook(sync: SyncContext, hook: MappedObject): Promise<StepResult> {
+  const { attempt, liveObjects: objects } = sync;
+  const { stage } = attempt.progress;
+  const known = attempt.resultOf(hook.ref, stage);
   if (known?.uid !== undefined || known?.hookPhase !== 'Running') return DONE;
   try {
     let live = await objects.read(hook);
-    if (!live || runOf(live) !== markOf(run, stage)) {
-      const runs = runsToAnEnd(work, hook);
+    if (!live || runOf(live) !== markOf(attempt, stage)) {
+      const runs = runsToAnEnd(sync, hook);
       const inTheWay =
-        live && (live.metadata.deletionTimestamp || needsItsNameFree(work, hook, runs)) ? live : undefined;
-      if (inTheWay && !(await clear(work, hook, inTheWay))) {
-        work.later(1000);
+        live && (live.metadata.deletionTimestamp || needsItsNameFree(sync, hook, runs)) ? live : undefined;
+      if (inTheWay && !(await deleteOldHook(sync, hook, inTheWay))) {
+        sync.requeueAfter(1000);
         return { kind: 'wait', message: `Waiting for the old hook ${nameOf(hook.ref)} to be deleted` };
       }
       const before = inTheWay ? undefined : live;
-      const { metadata, ...marked } = withRun(hook.manifest, markOf(run, stage));
+      const { metadata, ...marked } = withRun(hook.manifest, markOf(attempt, stage));
       const finalizers = toggled(metadata.finalizers, HOOK_FINALIZER, runs);
       live = await applyManifest(
-        writeFor(work, hook, before),
+        writeFor(sync, hook, before),
         { ...marked, metadata: { ...metadata, finalizers } },
         before,
       );
-      await noteWritten(work, hook, before, live);
-      work.metrics.objects.inc({ action: 'hook' });
-      work.log.info({ hook: nameOf(hook.ref), stage }, 'hook started');
+      await noteWritten(sync, hook, before, live);
+      sync.metrics.objects.inc({ action: 'hook' });
+      sync.log.info({ hook: nameOf(hook.ref), stage }, 'hook started');
     }
-    run.record(hook.ref, stage, { ...known, status: 'Synced', uid: live.metadata.uid });
+    attempt.record(hook.ref, stage, { ...known, status: 'Synced', uid: live.metadata.uid });
     return DONE;
   } catch (error) {
-    const advance = refused(work, hook, error, `(${stage} hook) cannot be created`);
-    if (advance.kind !== 'fail') return advance;
-    run.record(hook.ref, stage, { ...known, status: 'SyncFailed', hookPhase: 'Failed', message: advance.message });
-    return advance;
+    const result = refused(sync, hook, error, `(${stage} hook) cannot be created`);
+    if (result.kind !== 'fail') return result;
+    attempt.record(hook.ref, stage, { ...known, status: 'SyncFailed', hookPhase: 'Failed', message: result.message });
+    return result;
   }
 }
 
 /** A container that crashes has started, and its Job decides how often to try. One that cannot start never will run. */
-const neverStarted = (health: Judged | undefined): boolean =>
+const neverStarted = (health: TimedHealth | undefined): boolean =>
   health?.stuck === true && !health.message?.includes('CrashLoopBackOff');
 
-function outcomeOf(live: Manifest | undefined, health: Judged = { status: 'Healthy' }): ResourceResult {
+function outcomeOf(live: Manifest | undefined, health: TimedHealth = { status: 'Healthy' }): ResourceResult {
   const deleted = { hookPhase: 'Failed', message: 'it was deleted before it finished' };
   if (!live) return deleted;
   if (health.status === 'Healthy') return { hookPhase: 'Succeeded', message: undefined };
@@ -136,29 +140,29 @@ function outcomeOf(live: Manifest | undefined, health: Judged = { status: 'Healt
 }
 
 /** Reads the outcomes of a step's hooks, by UID, and stores each before its finalizer is lifted. */
-export async function awaitHooks(work: Work, hooks: Placed[]): Promise<Advance> {
-  const { run, objects } = work;
-  const { stage } = run.progress;
-  const settled: [Placed, Manifest, boolean][] = [];
+export async function awaitHooks(sync: SyncContext, hooks: MappedObject[]): Promise<StepResult> {
+  const { attempt, liveObjects: objects } = sync;
+  const { stage } = attempt.progress;
+  const settled: [MappedObject, Manifest, boolean][] = [];
   await mapLimit(hooks, PARALLEL, async (hook) => {
-    const known = run.resultOf(hook.ref, stage);
+    const known = attempt.resultOf(hook.ref, stage);
     if (known?.hookPhase !== 'Running' || known.uid === undefined) return;
     const watched = objects.watched(hook);
     const found = watched?.metadata.uid === known.uid ? watched : await objects.read(hook);
     const live = found?.metadata.uid === known.uid ? found : undefined;
-    const [{ health } = {}] = await judgeHealth(work, live && !isClaim(hook.ref) ? [{ id: hook.id, live }] : [], true);
+    const [{ health } = {}] = await assessHealth(sync, live && !isClaim(hook.ref) ? [{ id: hook.id, live }] : [], true);
     const outcome = outcomeOf(live, health);
-    run.record(hook.ref, stage, { ...known, ...outcome });
+    attempt.record(hook.ref, stage, { ...known, ...outcome });
     if (live && outcome.hookPhase !== 'Running') settled.push([hook, live, neverStarted(health)]);
   });
-  if (settled.length > 0) await work.checkpoint();
+  if (settled.length > 0) await sync.checkpoint();
   await mapLimit(settled, PARALLEL, async ([hook, live, abandoned]) => {
-    await release(work, hook, live);
+    await removeHookFinalizer(sync, hook, live);
     // Left alone, it could still start after its operation has failed.
-    if (abandoned) await objects.remove(work.writer, hook, live);
+    if (abandoned) await objects.remove(sync.writer, hook, live);
   });
 
-  const results = hooks.flatMap(({ ref }) => run.resultOf(ref, stage) ?? []);
+  const results = hooks.flatMap(({ ref }) => attempt.resultOf(ref, stage) ?? []);
   const describe = (result: ResourceResult): string => `${stage} hook ${nameOf(refFrom(result))}`;
   const running = results.find(({ hookPhase, uid }) => hookPhase === 'Running' && uid !== undefined);
   if (running) {
@@ -170,49 +174,65 @@ export async function awaitHooks(work: Work, hooks: Placed[]): Promise<Advance> 
 }
 
 /** The object that this run made for a hook, if it is still there. */
-async function madeFor(pass: ClusterPass, run: Run, result: ResourceResult): Promise<[Place, Manifest] | []> {
+async function madeFor(
+  reconcile: ClusterReconcile,
+  attempt: SyncAttempt,
+  result: ResourceResult,
+): Promise<[ObjectLocation, Manifest] | []> {
   const ref = refFrom(result);
-  const answer = await pass.link.discovery.lookup(apiVersionOf(ref), ref.kind);
+  const answer = await reconcile.clusterCache.discovery.lookup(apiVersionOf(ref), ref.kind);
   if (answer.kind === 'unknown') throw new ApiError(503, 'ServiceUnavailable', answer.cause);
   if (answer.kind === 'absent') return [];
-  const place = { id: idOf(ref), ref, resource: answer.resource };
-  const found = await pass.objects.read(place);
+  const location = { id: idOf(ref), ref, resource: answer.resource };
+  const found = await reconcile.liveObjects.read(location);
   // The run's ID comes from status, where whoever may edit this Application could put another's.
-  const ours = found?.metadata.annotations?.[TRACKING_ID]?.startsWith(`${pass.tracking.instance}:`);
-  return found && ours && runOf(found) === markOf(run, result.syncPhase) ? [place, found] : [];
+  const ours = found?.metadata.annotations?.[TRACKING_ID]?.startsWith(`${reconcile.tracking.instance}:`);
+  return found && ours && runOf(found) === markOf(attempt, result.syncPhase) ? [location, found] : [];
 }
 
-async function cleanUpHook(pass: ClusterPass, run: Run, result: ResourceResult, policy?: DeletePolicy): Promise<void> {
-  const [place, live] = await madeFor(pass, run, result);
+async function cleanUpHook(
+  reconcile: ClusterReconcile,
+  attempt: SyncAttempt,
+  result: ResourceResult,
+  policy?: DeletePolicy,
+): Promise<void> {
+  const [location, live] = await madeFor(reconcile, attempt, result);
   const unfinished = result.hookPhase === 'Running';
-  if (place && live) {
-    await release(pass, place, live);
-    const lasting = holdsData(place.ref) || isAlsoOrdinary(pass, place.id);
+  if (location && live) {
+    await removeHookFinalizer(reconcile, location, live);
+    const lasting = holdsData(location.ref) || isAlsoOrdinary(reconcile, location.id);
     const stopped = unfinished && (!lasting || live.metadata.finalizers?.includes(HOOK_FINALIZER));
-    const due = policy !== undefined && isDeletedOn(live, policy) && !isAlsoOrdinary(pass, place.id);
-    if (stopped || due) await pass.objects.remove(pass.writer, place, live);
+    const due = policy !== undefined && isDeletedOn(live, policy) && !isAlsoOrdinary(reconcile, location.id);
+    if (stopped || due) await reconcile.liveObjects.remove(reconcile.writer, location, live);
   }
   const message = live ? 'it was stopped with its operation' : 'it was not started';
-  if (unfinished) run.record(refFrom(result), result.syncPhase ?? '', { ...result, hookPhase: 'Failed', message });
+  if (unfinished) attempt.record(refFrom(result), result.syncPhase ?? '', { ...result, hookPhase: 'Failed', message });
 }
 
 /** Stops the hooks that still run, and deletes those with the policy. It needs no render, so it works on every path. */
-export async function cleanUpHooks(pass: ClusterPass, run: Run, policy?: DeletePolicy): Promise<void> {
-  await mapLimit(run.hooks, PARALLEL, (result) => cleanUpHook(pass, run, result, policy));
+export async function cleanUpHooks(
+  reconcile: ClusterReconcile,
+  attempt: SyncAttempt,
+  policy?: DeletePolicy,
+): Promise<void> {
+  await mapLimit(attempt.hooks, PARALLEL, (result) => cleanUpHook(reconcile, attempt, result, policy));
 }
 
 /**
  * Frees hooks that no operation accounts for, as when someone has erased `operationState` by hand. Those outside the
  * application's namespaces may belong to a namesake in another installation.
  */
-export async function releaseStrays(pass: ClusterPass, declared: readonly Target[]): Promise<void> {
-  const { instance, namespace } = pass.tracking;
+export async function removeStrayFinalizers(
+  reconcile: ClusterReconcile,
+  declared: readonly SyncObject[],
+): Promise<void> {
+  const { instance, namespace } = reconcile.tracking;
   const namespaces = new Set([namespace, ...declared.map(({ ref }) => ref.namespace)]);
-  for (const { cache, held } of pass.objects.used) {
+  for (const { cache, held } of reconcile.liveObjects.used) {
     const strays = held.get(instance).filter(({ metadata }) => namespaces.has(metadata.namespace ?? ''));
     await mapLimit(strays, PARALLEL, (live) => {
       const ref = refOf(live);
-      return release(pass, { id: idOf(ref), ref, resource: cache.resource }, live);
+      return removeHookFinalizer(reconcile, { id: idOf(ref), ref, resource: cache.resource }, live);
     });
   }
 }

@@ -5,10 +5,10 @@ import { isApplied } from '../../../sync/automation.js';
 import { idOf } from '../../../sync/identity.js';
 import { startOf } from '../../../sync/operation-state.js';
 import { deletionApproved } from '../../../sync/options.js';
-import { judgingFor } from '../compare/drift.js';
-import type { Report } from '../compare/status.js';
-import { save, type ClusterPass } from '../context.js';
-import { Run } from '../operation/attempt.js';
+import { diffOptionsFor } from '../compare/drift.js';
+import type { StatusReport } from '../compare/status.js';
+import { save, type ClusterReconcile } from '../context.js';
+import { SyncAttempt } from '../operation/attempt.js';
 import { prunable, prune } from './prune.js';
 
 /** The last operation, if it pruned and a person has confirmed its deletions since it began. */
@@ -18,27 +18,30 @@ function confirmedOperation(application: Application): OperationState | undefine
   return last && prunes && !dryRun && deletionApproved(application, last.startedAt) ? last : undefined;
 }
 
-export async function pruneConfirmed(pass: ClusterPass, { survey, desired, revisions = [] }: Report): Promise<void> {
-  const { application, memory, clock } = pass;
+export async function pruneConfirmed(
+  reconcile: ClusterReconcile,
+  { comparison, desired, revisions = [] }: StatusReport,
+): Promise<void> {
+  const { application, appState, clock } = reconcile;
   const last = confirmedOperation(application);
-  const left = survey?.findings.filter(({ removal }) => removal?.kind === 'confirm').map(({ ref }) => idOf(ref));
+  const left = comparison?.findings.filter(({ removal }) => removal?.kind === 'confirm').map(({ ref }) => idOf(ref));
   if (!desired || !left?.length || !last || !isApplied(application, revisions)) return;
 
   const { startedAt } = last;
   const operation = { sync: { prune: true, syncOptions: last.operation.sync?.syncOptions } };
-  if (memory.confirmed?.startedAt !== startedAt)
-    memory.confirmed = new Run(operation, startOf(application, startedAt), { startedAt }, clock.now());
-  const { targets, answers } = desired;
-  const judging = judgingFor(pass, true, targets);
-  const work = Object.assign(pass, {
-    run: memory.confirmed,
-    targets,
+  if (appState.confirmed?.startedAt !== startedAt)
+    appState.confirmed = new SyncAttempt(operation, startOf(application, startedAt), { startedAt }, clock.now());
+  const { syncObjects, answers } = desired;
+  const diffOptions = diffOptionsFor(reconcile, true, syncObjects);
+  const sync = Object.assign(reconcile, {
+    attempt: appState.confirmed,
+    syncObjects,
     answers,
-    judging,
-    checkpoint: () => save(pass, {}),
+    diffOptions,
+    checkpoint: () => save(reconcile, {}),
   });
-  const { leftovers } = await prunable(work);
+  const { leftovers } = await prunable(sync);
   const confirmed = leftovers.filter(({ id }) => left.includes(id));
-  const advance = await prune(work, confirmed, false);
-  if (advance.kind === 'more') pass.wake();
+  const result = await prune(sync, confirmed, false);
+  if (result.kind === 'more') reconcile.requeue();
 }

@@ -16,33 +16,33 @@ import {
 } from '../../../sync/identity.js';
 import { deletionOf, deletionOptions, objectionOf } from '../../../sync/removal.js';
 import { keyOfInstance, ownerOf } from '../../../sync/tracking.js';
-import type { ClusterPass } from '../context.js';
-import type { Found } from './candidates.js';
+import type { ClusterReconcile } from '../context.js';
+import type { LiveLeftover } from './candidates.js';
 
 /** Why a Namespace or a CRD must stay. One that is `passing` is another application's, which is about to delete it. */
 export interface Objection {
   why: string;
-  passing?: boolean;
+  transient?: boolean;
 }
 
 export const hasContents = (ref: Ref): boolean => [NAMESPACE_KIND, CRD_KIND].includes(groupKindOf(ref));
 
-async function kindDefinedBy({ link }: ClusterPass, crd: Manifest): Promise<Resource[]> {
+async function kindDefinedBy({ clusterCache }: ClusterReconcile, crd: Manifest): Promise<Resource[]> {
   const at = (...path: string[]): unknown => valueAt(crd, ['spec', ...path]);
   const versions = at('versions');
   for (const version of Array.isArray(versions) ? versions : []) {
     const apiVersion = `${String(at('group'))}/${String(valueAt(version, ['name']))}`;
-    const answer = await link.discovery.lookup(apiVersion, String(at('names', 'kind')));
+    const answer = await clusterCache.discovery.lookup(apiVersion, String(at('names', 'kind')));
     if (answer.kind === 'served') return [answer.resource];
   }
   return [];
 }
 
 /** Undefined if volume claims may not be listed. Of other kinds, an application can have only those that may be. */
-async function contentsOf(pass: ClusterPass, { ref, live }: Found): Promise<KubeObject[] | undefined> {
-  const { api, discovery } = pass.link;
+async function contentsOf(reconcile: ClusterReconcile, { ref, live }: LiveLeftover): Promise<KubeObject[] | undefined> {
+  const { api, discovery } = reconcile.clusterCache;
   const namespace = groupKindOf(ref) === NAMESPACE_KIND ? ref.name : undefined;
-  const kinds = namespace === undefined ? await kindDefinedBy(pass, live) : await discovery.namespacedKinds();
+  const kinds = namespace === undefined ? await kindDefinedBy(reconcile, live) : await discovery.namespacedKinds();
   const lists = await mapLimit(
     kinds.filter(({ kind }) => kind !== 'Event'),
     8,
@@ -58,7 +58,7 @@ async function contentsOf(pass: ClusterPass, { ref, live }: Found): Promise<Kube
   return lists.includes(undefined) ? undefined : lists.flatMap((items) => items ?? []);
 }
 
-function isAboutToGo({ context }: ClusterPass, object: KubeObject, owner: string): boolean {
+function isAboutToGo({ context }: ClusterReconcile, object: KubeObject, owner: string): boolean {
   const application = context.applications.get(keyOfInstance(owner, context.namespace));
   if (!application?.metadata.deletionTimestamp || cascadeOf(application) === undefined) return false;
   return deletionOf(object, deletionOptions(application, application.spec.syncPolicy?.syncOptions)).kind === 'remove';
@@ -66,22 +66,22 @@ function isAboutToGo({ context }: ClusterPass, object: KubeObject, owner: string
 
 /** `staying` holds the IDs of the application's own objects that are not being removed. */
 export async function objectionTo(
-  pass: ClusterPass,
-  container: Found,
+  reconcile: ClusterReconcile,
+  container: LiveLeftover,
   { staying, withClaims }: { staying: ReadonlySet<string>; withClaims?: boolean },
 ): Promise<Objection | undefined> {
-  const { tracking, link, key, application } = pass;
-  const contents = await contentsOf(pass, container);
+  const { tracking, clusterCache, key, application } = reconcile;
+  const contents = await contentsOf(reconcile, container);
   if (!contents) return { why: 'its volume claims cannot be listed' };
   const objections = contents.flatMap((object): Objection[] => {
     if (object.metadata.deletionTimestamp) return [];
     const ref = refOf(object);
     if (staying.has(idOf(ref))) return [{ why: `it holds ${nameOf(ref)}` }];
     const owner = ownerOf(object, tracking) ?? tracking.instance;
-    const shared = link.claims.otherDeclaring(idOf(ref), key) !== undefined;
+    const shared = clusterCache.ownership.otherDeclaring(idOf(ref), key) !== undefined;
     const foreign = shared || owner !== tracking.instance;
     const why = objectionOf(object, { foreign, pruning: !application.metadata.deletionTimestamp, withClaims });
-    return why === undefined ? [] : [{ why, passing: foreign && !shared && isAboutToGo(pass, object, owner) }];
+    return why === undefined ? [] : [{ why, transient: foreign && !shared && isAboutToGo(reconcile, object, owner) }];
   });
-  return objections.find(({ passing }) => !passing) ?? objections[0];
+  return objections.find(({ transient }) => !transient) ?? objections[0];
 }

@@ -18,8 +18,8 @@ import { SourceError, type Renderable } from '../../../source/sources.js';
 import { refOfId, type Ref } from '../../../sync/identity.js';
 import { impersonationFor, objectProblem } from '../../../sync/project.js';
 import { deniedTo } from '../cluster/permissions.js';
-import type { Work } from '../operation/context.js';
-import { renderAndPlace } from '../render/standalone.js';
+import type { SyncContext } from '../operation/context.js';
+import { renderAndMap } from '../render/standalone.js';
 
 /** Of the applications that deploy to other namespaces than the objects', this many are rendered. */
 const MAX_ELSEWHERE = 50;
@@ -30,7 +30,7 @@ interface Upcoming {
   revisions: string[];
 }
 
-async function newestPlanOf({ context }: Work, application: Application): Promise<PlannedApplication[]> {
+async function newestPlanOf({ context }: SyncContext, application: Application): Promise<PlannedApplication[]> {
   const { namespace } = application.metadata;
   const set = controllerOf(application);
   const labelSelector = `${SET_LABEL}=${setLabelOf(set?.name ?? '')}`;
@@ -47,14 +47,16 @@ async function newestPlanOf({ context }: Work, application: Application): Promis
 }
 
 /** The members of the application's set that its newest Rollout has yet to start. */
-async function plannedPeers(work: Work): Promise<Upcoming[]> {
-  const { application, context, link, run, clock } = work;
+async function plannedPeers(sync: SyncContext): Promise<Upcoming[]> {
+  const { application, context, clusterCache, attempt, clock } = sync;
   const ticket = ticketOf(application);
   if (!ticket) return [];
   const { namespace, deletionTimestamp } = application.metadata;
   // A leaver's ticket is older than the Rollout that lets it go.
-  const age = { since: deletionTimestamp ? run.beganAt : 0, now: clock.now() };
-  const planned = await link.plans.get(`${ticket.set} ${ticket.rollout}`, age, () => newestPlanOf(work, application));
+  const age = { since: deletionTimestamp ? attempt.beganAt : 0, now: clock.now() };
+  const planned = await clusterCache.plans.get(`${ticket.set} ${ticket.rollout}`, age, () =>
+    newestPlanOf(sync, application),
+  );
   return planned.flatMap(({ metadata, target }) => {
     const live = context.applications.get(`${namespace}/${metadata.name}`);
     const passed = live && ticketOf(live)?.digest === target?.digest && !live.operation;
@@ -64,12 +66,12 @@ async function plannedPeers(work: Work): Promise<Upcoming[]> {
 }
 
 /** Other applications that read one of this operation's repositories, and are at another revision of it. */
-function neighbours({ application, context, link, run }: Work): Upcoming[] {
-  const synced = run.state?.syncResult ?? {};
+function neighbours({ application, context, clusterCache, attempt }: SyncContext): Upcoming[] {
+  const synced = attempt.operationState?.syncResult ?? {};
   const ours = new Map(
     sourcesOf(synced).map(({ repoURL }, index) => [normalizeUrl(repoURL), revisionsOf(synced)[index]]),
   );
-  return [...(ours.size > 0 ? link.users : [])].flatMap((key) => {
+  return [...(ours.size > 0 ? clusterCache.users : [])].flatMap((key) => {
     const other = context.applications.get(key);
     if (!other || other.metadata.deletionTimestamp || other.metadata.namespace !== application.metadata.namespace)
       return [];
@@ -84,41 +86,41 @@ function neighbours({ application, context, link, run }: Work): Upcoming[] {
 }
 
 /** The IDs of what it will declare and may touch. One that cannot be rendered takes nothing over. */
-async function declaredBy(work: Work, { application, revisions }: Upcoming): Promise<ReadonlySet<string>> {
-  const { context, link, config, clock } = work;
-  const { api, cluster, discovery } = link;
+async function declaredBy(sync: SyncContext, { application, revisions }: Upcoming): Promise<ReadonlySet<string>> {
+  const { context, clusterCache, config, clock } = sync;
+  const { api, cluster, discovery } = clusterCache;
   const name = application.spec.project || 'default';
   const spec = context.settings.project(name);
   const render = async (): Promise<ReadonlySet<string>> => {
-    const world = { namespace: context.namespace, sources: context.sources, config, cluster, api, discovery };
+    const options = { namespace: context.namespace, sources: context.sources, config, cluster, api, discovery };
     const account = spec && impersonationFor({ name, spec }, application, cluster, config.requiresImpersonation);
     if (!spec || (account && 'problem' in account)) return new Set();
-    const { targets } = await renderAndPlace(world, application, revisions);
-    const denied = account && (await deniedTo(api.impersonating(account.user), targets));
+    const { syncObjects } = await renderAndMap(options, application, revisions);
+    const denied = account && (await deniedTo(api.impersonating(account.user), syncObjects));
     const permitted = (id: string): boolean => !denied?.has(id) && !objectProblem({ name, spec }, cluster, refOfId(id));
-    return new Set([...targets.declared].filter(permitted));
+    return new Set([...syncObjects.declared].filter(permitted));
   };
   const key = canonical([keyOf(application), application.spec, revisions]);
-  return link.upcoming.get(key, { since: 0, now: clock.now() }, render).catch((error: unknown) => {
+  return clusterCache.upcoming.get(key, { since: 0, now: clock.now() }, render).catch((error: unknown) => {
     if (error instanceof SourceError) return new Set<string>();
     throw error;
   });
 }
 
 /** By object ID, the application that is going to declare a leftover. */
-export async function movesAmong(work: Work, leftovers: ReadonlyMap<string, Ref>): Promise<Map<string, string>> {
-  const { context, link, key } = work;
+export async function movesAmong(sync: SyncContext, leftovers: ReadonlyMap<string, Ref>): Promise<Map<string, string>> {
+  const { context, clusterCache, key } = sync;
   const clusters = context.settings.clusters();
-  const candidates = [...(await plannedPeers(work)), ...neighbours(work)].filter(({ application }) => {
+  const candidates = [...(await plannedPeers(sync)), ...neighbours(sync)].filter(({ application }) => {
     const cluster = clusters.find(application.spec.destination);
-    return keyOf(application) !== key && 'server' in cluster && cluster.server === link.cluster.server;
+    return keyOf(application) !== key && 'server' in cluster && cluster.server === clusterCache.cluster.server;
   });
   const namespaces = new Set([...leftovers.values()].map((ref) => ref.namespace || ref.name));
   const isNear = ({ application }: Upcoming): boolean => namespaces.has(application.spec.destination.namespace ?? '');
   const asked = [...candidates.filter(isNear), ...candidates.filter((one) => !isNear(one)).slice(0, MAX_ELSEWHERE)];
   const moves = new Map<string, string>();
   await mapLimit(asked, 4, async (upcoming) => {
-    const declared = await declaredBy(work, upcoming);
+    const declared = await declaredBy(sync, upcoming);
     for (const id of leftovers.keys()) if (declared.has(id)) moves.set(id, upcoming.application.metadata.name);
   });
   return moves;

@@ -7,12 +7,12 @@ import { someOf } from '../../../lib/lists.js';
 import { SourceError, type Renderable } from '../../../source/sources.js';
 import { isArgoKind, isTwinKind } from '../../../sync/argo-kinds.js';
 import { nameOf, refOf, type Ref } from '../../../sync/identity.js';
-import { kindsIn, placeAll, type KindAnswer, type KindAnswers, type Targets } from '../../../sync/objects.js';
+import { kindsIn, mapResources, type KindAnswer, type KindAnswers, type SyncObjects } from '../../../sync/objects.js';
 import type { SourceFields } from '../../../sync/operation-state.js';
 import { serves } from '../../tenancy.js';
-import { Job, type Result } from '../background-task.js';
+import { BackgroundTask, type TaskResult } from '../background-task.js';
 import { reviewAccount } from '../cluster/permissions.js';
-import type { ClusterPass } from '../context.js';
+import type { ClusterReconcile } from '../context.js';
 import { withOwnChildren } from './children.js';
 
 /** How long a repository may be down before an application stops trusting the revision that it last saw. */
@@ -27,12 +27,12 @@ export interface Render {
   hasArgoKinds: boolean;
   /** The manifests with their children's API group decided, and what that decision was made under. */
   decided?: { under: string; manifests: readonly Manifest[]; kinds: Map<string, Ref> };
-  placed?: { under: string; manifests: readonly Manifest[]; targets: Targets };
+  placed?: { under: string; manifests: readonly Manifest[]; syncObjects: SyncObjects };
 }
 
 /** A render, placed in the cluster. */
-export interface Desired {
-  targets: Targets;
+export interface MappedRender {
+  syncObjects: SyncObjects;
   answers: KindAnswers;
   byPlugin: boolean;
   warnings: ApplicationCondition[];
@@ -45,9 +45,9 @@ export function pinsOf(sources: Source[], known: string[] = []): string[] | unde
 }
 
 /** Shares every look-up that was made since the answer was first wanted. */
-export function resolve(pass: ClusterPass, sources: Source[], wantedAt: number): Promise<string[]> {
-  const { context, clock, lanes, project } = pass;
-  return lanes.run(sources[0]?.repoURL ?? '', pass.lane, async () => {
+export function resolveRevisions(reconcile: ClusterReconcile, sources: Source[], wantedAt: number): Promise<string[]> {
+  const { context, clock, renderLimiter: flows, project } = reconcile;
+  return flows.run(sources[0]?.repoURL ?? '', reconcile.flow, async () => {
     const snapshot = context.sources.snapshot({ maxAge: clock.now() - wantedAt });
     const resolved = await Promise.all(sources.map((source) => snapshot.resolve(source, project.name)));
     return resolved.map(({ revision }) => revision);
@@ -55,36 +55,40 @@ export function resolve(pass: ClusterPass, sources: Source[], wantedAt: number):
 }
 
 /** What the spec's sources stand for now. */
-export function tipOf(pass: ClusterPass): Result<string[]> {
-  const { application, memory, clock } = pass;
+export function currentRevisions(reconcile: ClusterReconcile): TaskResult<string[]> {
+  const { application, appState, clock } = reconcile;
   const sources = sourcesOf(application.spec);
   // A ref that has once resolved to itself, such as a chart version, is a pin.
   const pins =
     pinsOf(sources, revisionsOf(application.status?.operationState?.syncResult)) ??
     pinsOf(sources, revisionsOf(application.status?.sync));
   if (pins) return { kind: 'ready', value: pins };
-  memory.polled = true;
+  appState.polled = true;
   const key = canonical([application.spec.project, sources]);
-  if (memory.tip?.key !== key) {
-    memory.tip = new Job(key, OUTAGE_TOLERANCE);
-    memory.tipWantedAt = clock.now();
+  if (appState.resolvedRevisions?.key !== key) {
+    appState.resolvedRevisions = new BackgroundTask(key, OUTAGE_TOLERANCE);
+    appState.revisionsWantedAt = clock.now();
   }
-  return memory.tip.look(pass, () => resolve(pass, sources, memory.tipWantedAt));
+  return appState.resolvedRevisions.poll(reconcile, () =>
+    resolveRevisions(reconcile, sources, appState.revisionsWantedAt),
+  );
 }
 
-function renderableOf({ application, tracking }: ClusterPass, { source, sources }: SourceFields): Renderable {
+function renderableOf({ application, tracking }: ClusterReconcile, { source, sources }: SourceFields): Renderable {
   const { metadata, spec } = application;
   const destination = { ...spec.destination, namespace: tracking.namespace || undefined };
   return { metadata, spec: { ...spec, source, sources, destination } };
 }
 
-async function render(pass: ClusterPass, renderable: Renderable, revisions: string[]): Promise<Render> {
-  const { context, link, lanes, config } = pass;
-  const rendered = await lanes.run(sourcesOf(renderable.spec)[0]?.repoURL ?? '', pass.lane, () =>
-    context.sources.render(renderable, revisions, () => link.discovery.capabilities()),
+async function render(reconcile: ClusterReconcile, renderable: Renderable, revisions: string[]): Promise<Render> {
+  const { context, clusterCache, renderLimiter: flows, config } = reconcile;
+  const rendered = await flows.run(sourcesOf(renderable.spec)[0]?.repoURL ?? '', reconcile.flow, () =>
+    context.sources.render(renderable, revisions, () => clusterCache.discovery.capabilities()),
   );
   if (rendered.unfilled !== undefined) throw new SourceError(rendered.unfilled);
-  const excluded = new Set(rendered.manifests.filter((manifest) => config.excludes(refOf(manifest), link.cluster)));
+  const excluded = new Set(
+    rendered.manifests.filter((manifest) => config.excludes(refOf(manifest), clusterCache.cluster)),
+  );
   const manifests = rendered.manifests.filter((manifest) => !excluded.has(manifest));
   const warnings = [...rendered.warnings];
   if (excluded.size > 0) {
@@ -101,24 +105,24 @@ async function render(pass: ClusterPass, renderable: Renderable, revisions: stri
 }
 
 /** Renders in the background. An application keeps two renders: its spec's and its operation's. */
-export function renderOf(pass: ClusterPass, fields: SourceFields, revisions: string[]): Result<Render> {
-  const { renders } = pass.memory;
-  const key = canonical([sourcesOf(fields), revisions, pass.tracking.namespace, pass.project.name]);
-  const job = renders.get(key) ?? new Job<Render>(key);
+export function renderOf(reconcile: ClusterReconcile, fields: SourceFields, revisions: string[]): TaskResult<Render> {
+  const { renders } = reconcile.appState;
+  const key = canonical([sourcesOf(fields), revisions, reconcile.tracking.namespace, reconcile.project.name]);
+  const task = renders.get(key) ?? new BackgroundTask<Render>(key);
   renders.delete(key);
-  renders.set(key, job);
-  for (const old of [...renders.keys()].slice(0, pass.memory.run ? -2 : -1)) renders.delete(old);
-  if (job.failed) pass.memory.polled = true;
-  return job.look(pass, () => render(pass, renderableOf(pass, fields), revisions));
+  renders.set(key, task);
+  for (const old of [...renders.keys()].slice(0, reconcile.appState.attempt ? -2 : -1)) renders.delete(old);
+  if (task.failed) reconcile.appState.polled = true;
+  return task.poll(reconcile, () => render(reconcile, renderableOf(reconcile, fields), revisions));
 }
 
 /** Children are decided anew at each poll and for each operation, since a migration may have moved one meanwhile. */
-async function decideChildren(pass: ClusterPass, render: Render): Promise<NonNullable<Render['decided']>> {
-  const { link, memory, tracking, inventory } = pass;
-  const under = render.hasArgoKinds ? `${memory.tipWantedAt} ${memory.run?.id}` : '';
-  memory.polled ||= render.hasArgoKinds;
+async function decideChildren(reconcile: ClusterReconcile, render: Render): Promise<NonNullable<Render['decided']>> {
+  const { clusterCache, appState, tracking, inventory } = reconcile;
+  const under = render.hasArgoKinds ? `${appState.revisionsWantedAt} ${appState.attempt?.id}` : '';
+  appState.polled ||= render.hasArgoKinds;
   if (render.decided?.under === under) return render.decided;
-  const { api, discovery } = link;
+  const { api, discovery } = clusterCache;
   const manifests = await withOwnChildren(render.manifests, {
     api,
     discovery,
@@ -132,11 +136,11 @@ async function decideChildren(pass: ClusterPass, render: Render): Promise<NonNul
 
 /** Children are often written for the namespace `argocd`, where this controller may not look. */
 function unservedChildren(
-  { context, link }: ClusterPass,
+  { context, clusterCache }: ClusterReconcile,
   render: Render,
-  { objects }: Targets,
+  { objects }: SyncObjects,
 ): ApplicationCondition[] {
-  if (!render.hasArgoKinds || link.cluster.server !== IN_CLUSTER_SERVER) return [];
+  if (!render.hasArgoKinds || clusterCache.cluster.server !== IN_CLUSTER_SERVER) return [];
   const isServed = ({ kind, namespace }: Ref): boolean =>
     kind === 'AppProject' ? namespace === context.namespace : serves(context, namespace);
   const names = objects
@@ -146,24 +150,27 @@ function unservedChildren(
   return names.length > 0 ? [{ type: 'UnsupportedWarning', message }] : [];
 }
 
-export async function place(pass: ClusterPass, render: Render): Promise<Desired> {
-  const { manifests, kinds } = await decideChildren(pass, render);
+export async function mapRender(reconcile: ClusterReconcile, render: Render): Promise<MappedRender> {
+  const { manifests, kinds } = await decideChildren(reconcile, render);
   const asked = [...kinds].map(async ([key, ref]): Promise<[string, KindAnswer]> => [
     key,
-    await pass.link.discovery.lookup(apiVersionOf(ref), ref.kind),
+    await reconcile.clusterCache.discovery.lookup(apiVersionOf(ref), ref.kind),
   ]);
   const answers = new Map(await Promise.all(asked));
   const scopes = [...answers.values()].map((answer) => answer.kind === 'served' && answer.resource);
-  const under = canonical([scopes, pass.tracking]);
+  const under = canonical([scopes, reconcile.tracking]);
   if (render.placed?.under !== under || render.placed.manifests !== manifests) {
     render.placed = {
       under,
       manifests,
-      targets: placeAll(manifests, answers, pass.tracking, { confidential: render.byPlugin, again: render.again }),
+      syncObjects: mapResources(manifests, answers, reconcile.tracking, {
+        confidential: render.byPlugin,
+        again: render.again,
+      }),
     };
   }
-  const { targets } = render.placed;
-  await reviewAccount(pass, targets);
-  const warnings = [...render.warnings, ...unservedChildren(pass, render, targets)];
-  return { targets, answers, byPlugin: render.byPlugin, warnings };
+  const { syncObjects } = render.placed;
+  await reviewAccount(reconcile, syncObjects);
+  const warnings = [...render.warnings, ...unservedChildren(reconcile, render, syncObjects)];
+  return { syncObjects, answers, byPlugin: render.byPlugin, warnings };
 }

@@ -7,11 +7,11 @@ import type { Renderable, Rendered, Sources } from '../../../source/sources.js';
 import type { Config } from '../../../sync/config.js';
 import { refOf } from '../../../sync/identity.js';
 import type { Inventory } from '../../../sync/inventory.js';
-import { kindsIn, placeAll, type KindAnswer, type KindAnswers, type Targets } from '../../../sync/objects.js';
+import { kindsIn, mapResources, type KindAnswer, type KindAnswers, type SyncObjects } from '../../../sync/objects.js';
 import { instanceOf, trackingFor, type Tracking } from '../../../sync/tracking.js';
 import { withOwnChildren } from './children.js';
 
-export interface RenderWorld {
+export interface RenderOptions {
   /** The controller's. */
   namespace: string;
   sources: Sources;
@@ -24,18 +24,18 @@ export interface RenderWorld {
   inventory?: Inventory;
 }
 
-export interface PlacedRender {
+export interface StandaloneRender {
   rendered: Rendered;
-  targets: Targets;
+  syncObjects: SyncObjects;
   answers: KindAnswers;
   tracking: Tracking;
 }
 
-export async function renderAndPlace(
-  { namespace, sources, config, cluster, api, discovery, inventory = new Map() }: RenderWorld,
+export async function renderAndMap(
+  { namespace, sources, config, cluster, api, discovery, inventory = new Map() }: RenderOptions,
   application: Renderable,
   revisions: string[],
-): Promise<PlacedRender> {
+): Promise<StandaloneRender> {
   const rendered = await sources.render(application, revisions, () => discovery.capabilities());
   const instance = instanceOf(application, namespace);
   const tracking = trackingFor(instance, application.spec.destination.namespace ?? '', config.data);
@@ -45,5 +45,5 @@ export async function renderAndPlace(
   );
   const answers = new Map<string, KindAnswer>();
   for (const [key, ref] of kindsIn(manifests)) answers.set(key, await discovery.lookup(apiVersionOf(ref), ref.kind));
-  return { rendered, targets: placeAll(manifests, answers, tracking, rendered), answers, tracking };
+  return { rendered, syncObjects: mapResources(manifests, answers, tracking, rendered), answers, tracking };
 }

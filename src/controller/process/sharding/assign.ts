@@ -1,28 +1,29 @@
 import { ALL_SHARDS } from './shards.js';
 
 /** The shards that each replica should have, by its identity. */
-export type Deal = ReadonlyMap<string, ReadonlySet<number>>;
+export type ShardAssignment = ReadonlyMap<string, ReadonlySet<number>>;
 
 /** A move costs a cluster its watches and renders, so a gap below this part of an even share is left alone. */
 const TOLERANCE = 0.1;
 /** A shard that is nearly as heavy as the gap would only turn it round, and come back with the next small change. */
 const MOST_OF_GAP = 0.75;
 
-interface Hand {
+interface ReplicaLoad {
   replica: string;
   /** Shards, with their weights. */
   shards: Map<number, number>;
   load: number;
 }
 
-function give(hand: Hand, shard: number, weight: number): void {
-  hand.shards.set(shard, weight);
-  hand.load += weight;
+function addShard(load: ReplicaLoad, shard: number, weight: number): void {
+  load.shards.set(shard, weight);
+  load.load += weight;
 }
 
-const lightest = (hands: Hand[]): Hand => hands.reduce((least, hand) => (hand.load < least.load ? hand : least));
+const lightest = (loads: ReplicaLoad[]): ReplicaLoad =>
+  loads.reduce((least, load) => (load.load < least.load ? load : least));
 
-function nearestHalf({ shards }: Hand, gap: number): { shard?: number; weight: number } {
+function nearestHalf({ shards }: ReplicaLoad, gap: number): { shard?: number; weight: number } {
   const best: { shard?: number; weight: number } = { weight: 0 };
   shards.forEach((weight, shard) => {
     if (weight <= gap * MOST_OF_GAP && Math.abs(gap / 2 - weight) < Math.abs(gap / 2 - best.weight))
@@ -32,42 +33,46 @@ function nearestHalf({ shards }: Hand, gap: number): { shard?: number; weight: n
 }
 
 /** Moves the shard that best closes a gap to the lightest hand. False if no move is worth making. */
-function narrow(hands: Hand[], tolerated: number): boolean {
-  const taker = lightest(hands);
-  for (const giver of hands.toSorted((a, b) => b.load - a.load)) {
+function narrow(loads: ReplicaLoad[], tolerated: number): boolean {
+  const taker = lightest(loads);
+  for (const giver of loads.toSorted((a, b) => b.load - a.load)) {
     const gap = giver.load - taker.load;
     if (gap <= tolerated) return false;
     const { shard, weight } = nearestHalf(giver, gap);
     if (shard === undefined) continue;
     giver.shards.delete(shard);
     giver.load -= weight;
-    give(taker, shard, weight);
+    addShard(taker, shard, weight);
     return true;
   }
   return false;
 }
 
-function spread(replicas: string[], weights: [number, number][], before: Deal): Hand[] {
-  const hands = replicas.map((replica): Hand => ({ replica, shards: new Map(), load: 0 }));
+function spread(replicas: string[], weights: [number, number][], before: ShardAssignment): ReplicaLoad[] {
+  const loads = replicas.map((replica): ReplicaLoad => ({ replica, shards: new Map(), load: 0 }));
   const orphans: [number, number][] = [];
   for (const [shard, weight] of weights) {
-    const keeper = hands.find(({ replica }) => before.get(replica)?.has(shard));
-    if (keeper) give(keeper, shard, weight);
+    const owner = loads.find(({ replica }) => before.get(replica)?.has(shard));
+    if (owner) addShard(owner, shard, weight);
     else orphans.push([shard, weight]);
   }
-  for (const [shard, weight] of orphans.sort(([, a], [, b]) => b - a)) give(lightest(hands), shard, weight);
-  const tolerated = (TOLERANCE * hands.reduce((total, { load }) => total + load, 0)) / hands.length;
-  while (narrow(hands, tolerated));
-  return hands;
+  for (const [shard, weight] of orphans.sort(([, a], [, b]) => b - a)) addShard(lightest(loads), shard, weight);
+  const tolerated = (TOLERANCE * loads.reduce((total, { load }) => total + load, 0)) / loads.length;
+  while (narrow(loads, tolerated));
+  return loads;
 }
 
 /**
  * Gives every shard to one of the replicas, so that each has about as many applications, and moves as little as it can.
  * Empty shards are spread as well, so that a new cluster has an owner at once.
  */
-export function deal(replicas: string[], applications: ReadonlyMap<number, number>, before: Deal): Deal {
-  const dealt = new Map(replicas.map((replica) => [replica, new Set<number>()]));
-  if (replicas.length === 0) return dealt;
+export function assignShards(
+  replicas: string[],
+  applications: ReadonlyMap<number, number>,
+  before: ShardAssignment,
+): ShardAssignment {
+  const assigned = new Map(replicas.map((replica) => [replica, new Set<number>()]));
+  if (replicas.length === 0) return assigned;
   const empty = [...ALL_SHARDS]
     .filter((shard) => !applications.has(shard))
     .map((shard): [number, number] => [shard, 1]);
@@ -75,6 +80,6 @@ export function deal(replicas: string[], applications: ReadonlyMap<number, numbe
     ...spread(replicas, [...applications], before),
     ...spread(replicas, empty, before),
   ])
-    for (const shard of shards.keys()) dealt.get(replica)?.add(shard);
-  return dealt;
+    for (const shard of shards.keys()) assigned.get(replica)?.add(shard);
+  return assigned;
 }

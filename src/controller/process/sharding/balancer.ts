@@ -2,10 +2,10 @@ import { keyOf } from '../../../api/object.js';
 import { WorkQueue, type Outcome } from '../../../kube/queue.js';
 import { sameVersion } from '../../../kube/store.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
-import type { Context, Part } from '../../context.js';
+import type { Context, Runnable } from '../../context.js';
 import { serverOf } from '../../engine/cluster/access.js';
 import { servedScope } from '../../tenancy.js';
-import type { Holding } from './owned-shards.js';
+import type { OwnedShards } from './owned-shards.js';
 import { shardOf } from './shards.js';
 
 const PARALLEL_READS = 16;
@@ -35,12 +35,12 @@ export async function catchUp(context: Context): Promise<void> {
 }
 
 /** Logs the holding, and checks the caches each poll for as long as no set controller here does. */
-export function startShareKeeping(context: Context, holding: Holding, leading: () => boolean): Promise<Part> {
+export function startShardAudit(context: Context, ownedShards: OwnedShards, leading: () => boolean): Promise<Runnable> {
   const { clock, log, registry, applications, settings, pollInterval } = context;
-  const unsubscribe = holding.onChange(() => {
-    const own = [...applicationsByShard(context)].filter(([shard]) => holding.shards.has(shard));
+  const unsubscribe = ownedShards.onChange(() => {
+    const own = [...applicationsByShard(context)].filter(([shard]) => ownedShards.shards.has(shard));
     const count = own.reduce((total, [, weight]) => total + weight, 0);
-    log.info({ shards: holding.shards.size, applications: count }, 'share changed');
+    log.info({ shards: ownedShards.shards.size, applications: count }, 'share changed');
   });
   const reconcile = async (): Promise<Outcome> => {
     if (!leading()) await Promise.all([applications.verify(), settings.verify()]);

@@ -4,23 +4,23 @@ import { hasStatus } from '../../../kube/api.js';
 import { WatchCache } from '../../../kube/cache.js';
 import { pause } from '../../../kube/clock.js';
 import { LEASE_DURATION, type ElectionOptions, type Lease } from '../../../kube/lease.js';
-import { claimantOf, LEASE_NAME, seatName, seatNumber, type Claimant } from './leases.js';
+import { LEASE_NAME, memberLeaseName, memberNumber, shardHolderOf, type ShardHolder } from './leases.js';
 
-export type RosterOptions = Omit<ElectionOptions, 'name' | 'annotations'>;
+export type MemberListOptions = Omit<ElectionOptions, 'name' | 'annotations'>;
 
-const LOOK_EVERY = 1000;
+const CHECK_EVERY = 1000;
 
 /** The Leases of all replicas, as one of them sees them. Expiry is counted on its own clock, as in an election. */
-export class Roster {
-  readonly #options: RosterOptions;
+export class MemberList {
+  readonly #options: MemberListOptions;
   readonly #cache: WatchCache<Lease>;
   readonly #expiries = new Map<string, number>();
   /** Holders of Leases that were deleted rather than released. They may not know yet, so they are waited out. */
-  #unseated: (Claimant & { expires: number })[] = [];
-  #news = new AbortController();
+  #deletedHolders: (ShardHolder & { expires: number })[] = [];
+  #changed = new AbortController();
   #stopped = false;
 
-  constructor(options: RosterOptions) {
+  constructor(options: MemberListOptions) {
     const { api, clock, log, namespace } = options;
     this.#options = options;
     this.#cache = new WatchCache({
@@ -29,7 +29,7 @@ export class Roster {
       log,
       resource: LEASES,
       scope: { namespace },
-      admits: ({ metadata: { name } }) => name === LEASE_NAME || seatNumber(name) !== undefined,
+      admits: ({ metadata: { name } }) => name === LEASE_NAME || memberNumber(name) !== undefined,
     });
     this.#cache.onChange((key, before, after) => this.#observe(key, before, after));
   }
@@ -49,39 +49,39 @@ export class Roster {
   }
 
   /** Resolves when a Lease has changed since the last call, at a nudge, or when one may have expired. */
-  async news(): Promise<void> {
-    await pause(this.#options.clock, LOOK_EVERY, this.#news.signal);
-    this.#news = new AbortController();
+  async nextChange(): Promise<void> {
+    await pause(this.#options.clock, CHECK_EVERY, this.#changed.signal);
+    this.#changed = new AbortController();
   }
 
   nudge(): void {
-    this.#news.abort();
+    this.#changed.abort();
   }
 
   /** The seats that are held, lowest first. */
-  seats(): Lease[] {
-    const number = ({ metadata }: Lease): number => seatNumber(metadata.name) ?? -1;
+  leases(): Lease[] {
+    const number = ({ metadata }: Lease): number => memberNumber(metadata.name) ?? -1;
     const held = this.#cache.values().filter((lease) => number(lease) >= 0 && lease.spec?.holderIdentity);
     return held.sort((a, b) => number(a) - number(b));
   }
 
-  vacantSeat(): string {
-    const held = new Set(this.seats().map(({ metadata }) => metadata.name));
-    for (let seat = 0; ; seat += 1) if (!held.has(seatName(seat))) return seatName(seat);
+  vacantLeaseName(): string {
+    const held = new Set(this.leases().map(({ metadata }) => metadata.name));
+    for (let number = 0; ; number += 1) if (!held.has(memberLeaseName(number))) return memberLeaseName(number);
   }
 
   /** The leader, if it is another replica and does not share. */
   get soleLeader(): string | undefined {
     const lease = this.#cache.get(`${this.#options.namespace}/${LEASE_NAME}`);
-    return lease && claimantOf(lease)?.identity;
+    return lease && shardHolderOf(lease)?.identity;
   }
 
   /** Those of these shards that no other replica claims, as far as the watch has told. */
-  unclaimed(shards: Iterable<number>, listed: Lease[] = []): number[] {
+  unreserved(shards: Iterable<number>, listed: Lease[] = []): number[] {
     const { clock, identity } = this.#options;
-    this.#unseated = this.#unseated.filter(({ expires }) => clock.now() < expires);
-    const claimants = [...listed, ...this.#cache.values()].flatMap((lease) => claimantOf(lease) ?? []);
-    const others = [...claimants, ...this.#unseated].filter((claimant) => claimant.identity !== identity);
+    this.#deletedHolders = this.#deletedHolders.filter(({ expires }) => clock.now() < expires);
+    const holders = [...listed, ...this.#cache.values()].flatMap((lease) => shardHolderOf(lease) ?? []);
+    const others = [...holders, ...this.#deletedHolders].filter((holder) => holder.identity !== identity);
     return [...shards].filter((shard) => !others.some((other) => other.shards.has(shard)));
   }
 
@@ -93,14 +93,14 @@ export class Roster {
     const { api, namespace, identity } = this.#options;
     const { items } = await api.list<Lease>(LEASES, { namespace });
     for (const lease of items) this.#cache.observe(lease);
-    const own = items.flatMap((lease) => claimantOf(lease) ?? []).filter((claimant) => claimant.identity === identity);
-    return new Set(own.flatMap(({ shards }) => this.unclaimed(shards, items)));
+    const own = items.flatMap((lease) => shardHolderOf(lease) ?? []).filter((holder) => holder.identity === identity);
+    return new Set(own.flatMap(({ shards }) => this.unreserved(shards, items)));
   }
 
   /** Frees the seats of replicas that have died. The write is guarded, so it fails if the watch has missed a renewal. */
   async vacateExpired(): Promise<void> {
     const { clock, log, identity } = this.#options;
-    for (const lease of this.seats()) {
+    for (const lease of this.leases()) {
       const replica = lease.spec?.holderIdentity;
       if (replica === identity || clock.now() < (this.#expiries.get(keyOf(lease)) ?? Infinity)) continue;
       if (this.#cache.get(keyOf(lease)) !== lease) continue;
@@ -114,10 +114,10 @@ export class Roster {
   }
 
   #observe(key: string, before: Lease | undefined, after: Lease | undefined): void {
-    const claimant = before && before.metadata.uid !== after?.metadata.uid ? claimantOf(before) : undefined;
+    const holder = before && before.metadata.uid !== after?.metadata.uid ? shardHolderOf(before) : undefined;
     const expiry = ({ spec }: Lease): number =>
       this.#options.clock.now() + (spec?.leaseDurationSeconds ? spec.leaseDurationSeconds * 1000 : LEASE_DURATION);
-    if (before && claimant) this.#unseated.push({ ...claimant, expires: expiry(before) });
+    if (before && holder) this.#deletedHolders.push({ ...holder, expires: expiry(before) });
     if (after) this.#expiries.set(key, expiry(after));
     else this.#expiries.delete(key);
     this.nudge();

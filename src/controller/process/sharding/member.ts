@@ -1,16 +1,16 @@
 import { Election } from '../../../kube/lease.js';
 import { messageOf, sameJson } from '../../../lib/json.js';
-import { deal, type Deal } from './assign.js';
-import { claimantOf, dealOn, seatAnnotations } from './leases.js';
-import { Roster, type RosterOptions } from './member-list.js';
-import type { Holding } from './owned-shards.js';
+import { assignShards, type ShardAssignment } from './assign.js';
+import { assignmentOn, memberAnnotations, shardHolderOf } from './leases.js';
+import { MemberList, type MemberListOptions } from './member-list.js';
+import type { OwnedShards } from './owned-shards.js';
 
 /** How often the dealer weighs the shards again while the replicas stay the same. */
 const REVIEW_EVERY = 15_000;
 const NONE: ReadonlySet<number> = new Set();
 
-export interface MemberOptions extends RosterOptions {
-  holding: Holding;
+export interface MemberOptions extends MemberListOptions {
+  ownedShards: OwnedShards;
   /** The number of applications in each shard that has any. */
   weigh: () => ReadonlyMap<number, number>;
   /** Makes the caches at least as new as the last write of a shard's former owner. */
@@ -21,104 +21,113 @@ export interface MemberOptions extends RosterOptions {
  * One of the replicas that share the clusters. It holds a seat, follows the deal of the replica in the lowest seat,
  * and deals if that is its own. The deal only spreads the work: what keeps two replicas off one shard is their claims.
  */
-export class Member {
+export class ShardMember {
   readonly #options: MemberOptions;
-  readonly #roster: Roster;
-  #seat?: Election;
+  readonly #members: MemberList;
+  #election?: Election;
   /** What every write of the seat says. Its claims always cover the holding. */
-  #annotations = seatAnnotations(NONE);
+  #annotations = memberAnnotations(NONE);
   /** Whether a write of them has been answered, so that no earlier one can still land. */
   #stored = true;
-  #deal?: Deal;
-  #dealt?: { to: string[]; at: number };
+  #assignment?: ShardAssignment;
+  #assigned?: { to: string[]; at: number };
 
   constructor(options: MemberOptions) {
     this.#options = options;
-    this.#roster = new Roster(options);
-    options.holding.onChange(() => this.#roster.nudge());
+    this.#members = new MemberList(options);
+    options.ownedShards.onChange(() => this.#members.nudge());
   }
 
   /** Whether it may write. This ends five seconds before another replica can vacate its seat. */
-  get seated(): boolean {
-    return this.#seat?.leading ?? false;
+  get holdsLease(): boolean {
+    return this.#election?.leading ?? false;
   }
 
   /** Takes a seat, and begins to take shards. Resolves undefined if `stop()` comes first. */
   async join(): Promise<{ name: string; lost: Promise<string> } | undefined> {
-    const roster = this.#roster;
-    await roster.start();
-    for (; !roster.stopped; await roster.news()) {
-      const name = roster.vacantSeat();
-      const seat = (this.#seat = new Election({ ...this.#options, name, annotations: () => this.#annotations }));
-      if (await seat.acquire({ wait: false })) {
-        void this.#follow(seat);
-        return { name, lost: seat.lost };
+    const members = this.#members;
+    await members.start();
+    for (; !members.stopped; await members.nextChange()) {
+      const name = members.vacantLeaseName();
+      const election = (this.#election = new Election({
+        ...this.#options,
+        name,
+        annotations: () => this.#annotations,
+      }));
+      if (await election.acquire({ wait: false })) {
+        void this.#follow(election);
+        return { name, lost: election.lost };
       }
-      seat.stop();
+      election.stop();
     }
     return undefined;
   }
 
   /** Stops, and frees its shards for the others. Call it only when no write of this replica is under way. */
-  async release(): Promise<void> {
-    this.#roster.stop();
-    await this.#seat?.release();
+  async resign(): Promise<void> {
+    this.#members.stop();
+    await this.#election?.resign();
   }
 
   /** The seat is left to expire. */
   stop(): void {
-    this.#roster.stop();
-    this.#seat?.stop();
+    this.#members.stop();
+    this.#election?.stop();
   }
 
-  async #follow(seat: Election): Promise<void> {
-    const roster = this.#roster;
-    for (; !roster.stopped && seat.leading; await roster.news()) {
+  async #follow(election: Election): Promise<void> {
+    const members = this.#members;
+    for (; !members.stopped && election.leading; await members.nextChange()) {
       try {
-        await roster.vacateExpired();
-        await this.#step(seat);
+        await members.vacateExpired();
+        await this.#reconcile(election);
       } catch (error) {
-        if (!roster.stopped) this.#options.log.warn({ error: messageOf(error) }, 'cannot take over clusters yet');
+        if (!members.stopped) this.#options.log.warn({ error: messageOf(error) }, 'cannot take over clusters yet');
       }
     }
   }
 
-  async #step(seat: Election): Promise<void> {
-    const { holding, identity, catchUp } = this.#options;
-    const roster = this.#roster;
-    const dealing = this.#updateDeal();
-    const wanted = roster.soleLeader ? NONE : (this.#deal?.get(identity) ?? NONE);
-    holding.keepOnly(wanted);
+  async #reconcile(election: Election): Promise<void> {
+    const { ownedShards, identity, catchUp } = this.#options;
+    const members = this.#members;
+    const assigning = this.#updateAssignment();
+    const wanted = members.soleLeader ? NONE : (this.#assignment?.get(identity) ?? NONE);
+    ownedShards.keepOnly(wanted);
 
-    const free = roster.unclaimed([...wanted].filter((shard) => !holding.shards.has(shard)));
-    const annotations = seatAnnotations([...holding.shards, ...free], dealing ? this.#deal : undefined);
+    const free = members.unreserved([...wanted].filter((shard) => !ownedShards.shards.has(shard)));
+    const annotations = memberAnnotations([...ownedShards.shards, ...free], assigning ? this.#assignment : undefined);
     if (!this.#stored || !sameJson(annotations, this.#annotations)) {
       this.#annotations = annotations;
-      this.#stored = await seat.renew();
+      this.#stored = await election.renew();
     }
     if (!this.#stored || free.length === 0) return;
 
-    const uncontested = await roster.uncontested();
+    const uncontested = await members.uncontested();
     const won = free.filter((shard) => uncontested.has(shard));
     if (won.length === 0) return;
     await catchUp();
-    if (!roster.stopped) holding.take(won);
+    if (!members.stopped) ownedShards.take(won);
   }
 
   /** Reads the deal, or makes it. Returns whether this replica is the dealer. */
-  #updateDeal(): boolean {
+  #updateAssignment(): boolean {
     const { clock, identity, weigh } = this.#options;
-    const seats = this.#roster.seats();
-    const claimants = seats.flatMap((lease) => claimantOf(lease) ?? []);
-    if (!this.#dealt) this.#deal = seats.map(dealOn).find(Boolean) ?? this.#deal;
-    if (claimants[0]?.identity !== identity) {
-      this.#dealt = undefined;
+    const leases = this.#members.leases();
+    const holders = leases.flatMap((lease) => shardHolderOf(lease) ?? []);
+    if (!this.#assigned) this.#assignment = leases.map(assignmentOn).find(Boolean) ?? this.#assignment;
+    if (holders[0]?.identity !== identity) {
+      this.#assigned = undefined;
       return false;
     }
-    const to = claimants.map((claimant) => claimant.identity);
-    if (this.#dealt && sameJson(to, this.#dealt.to) && clock.now() - this.#dealt.at < REVIEW_EVERY) return true;
-    this.#deal = deal(to, weigh(), this.#deal ?? new Map(claimants.map((one) => [one.identity, one.shards])));
-    this.#dealt = { to, at: clock.now() };
+    const to = holders.map((holder) => holder.identity);
+    if (this.#assigned && sameJson(to, this.#assigned.to) && clock.now() - this.#assigned.at < REVIEW_EVERY)
+      return true;
+    this.#assignment = assignShards(
+      to,
+      weigh(),
+      this.#assignment ?? new Map(holders.map((one) => [one.identity, one.shards])),
+    );
+    this.#assigned = { to, at: clock.now() };
     return true;
   }
 }

@@ -7,11 +7,11 @@ const GATHER = 20;
  * The shards that this replica's engine works on. One that is given up starts no more passes, and leaves only when the
  * last has ended: until then a pass may still prune, and must know what the cluster's other applications declare.
  */
-export class Holding {
-  readonly #held = new Set<number>();
+export class OwnedShards {
+  readonly #owned = new Set<number>();
   readonly #leaving = new Set<number>();
   /** Passes under way, by shard. */
-  readonly #passes = new Map<number, number>();
+  readonly #reconciles = new Map<number, number>();
   readonly #listeners = new Set<() => void>();
   #gathering = false;
 
@@ -19,12 +19,12 @@ export class Holding {
 
   /** Those that are leaving included. */
   get shards(): ReadonlySet<number> {
-    return this.#held;
+    return this.#owned;
   }
 
   /** Call before a pass, and call the result after it. Undefined if the pass must not run. */
   enter(shard: number): (() => void) | undefined {
-    if (!this.#held.has(shard) || this.#leaving.has(shard)) return undefined;
+    if (!this.#owned.has(shard) || this.#leaving.has(shard)) return undefined;
     this.#count(shard, 1);
     return () => {
       if (this.#count(shard, -1) > 0 || !this.#leaving.has(shard) || this.#gathering) return;
@@ -37,13 +37,13 @@ export class Holding {
   }
 
   take(shards: number[]): void {
-    for (const shard of shards) this.#held.add(shard);
+    for (const shard of shards) this.#owned.add(shard);
     this.#announce();
   }
 
   /** A shard that has begun to leave does so even if it is wanted again. */
   keepOnly(wanted: ReadonlySet<number>): void {
-    for (const shard of this.#held) if (!wanted.has(shard)) this.#leaving.add(shard);
+    for (const shard of this.#owned) if (!wanted.has(shard)) this.#leaving.add(shard);
     this.#dropIdle();
   }
 
@@ -54,16 +54,16 @@ export class Holding {
   }
 
   #count(shard: number, by: number): number {
-    const passes = (this.#passes.get(shard) ?? 0) + by;
-    this.#passes.set(shard, passes);
-    return passes;
+    const reconciles = (this.#reconciles.get(shard) ?? 0) + by;
+    this.#reconciles.set(shard, reconciles);
+    return reconciles;
   }
 
   #dropIdle(): void {
-    const idle = [...this.#leaving].filter((shard) => !this.#passes.get(shard));
+    const idle = [...this.#leaving].filter((shard) => !this.#reconciles.get(shard));
     for (const shard of idle) {
       this.#leaving.delete(shard);
-      this.#held.delete(shard);
+      this.#owned.delete(shard);
     }
     if (idle.length > 0) this.#announce();
   }

@@ -14,7 +14,7 @@ import type { Context } from '../../context.js';
 import { createHostAccess, readSecretKey, type HostContext } from '../../host-access.js';
 import { applicationRefusal, clustersFor, isTenant, requireShared, setRefusal } from '../../tenancy.js';
 import { readDecisions } from './cluster-decision-resource.js';
-import { askedOnce, KeptAnswers } from './provider-cache.js';
+import { askedOnce, ProviderCache } from './provider-cache.js';
 
 const DEFAULT_REQUEUE_SECONDS = 1800;
 const DEFAULT_PLUGIN_TIMEOUT_SECONDS = 30;
@@ -69,9 +69,9 @@ export function createGeneratorInputs(
 ): InputsOf {
   const { clock, settings } = context;
   const accessOf = createHostAccess(context);
-  const repositories = new KeptAnswers<ScmRepository>(clock);
-  const pullRequests = new KeptAnswers<PullRequest>(clock);
-  const pluginRows = new KeptAnswers<JsonObject>(clock);
+  const repositories = new ProviderCache<ScmRepository>(clock);
+  const pullRequests = new ProviderCache<PullRequest>(clock);
+  const pluginRows = new ProviderCache<JsonObject>(clock);
 
   return (set, snapshot, { fresh }) => {
     const { namespace = context.namespace } = set.metadata;
@@ -96,7 +96,7 @@ export function createGeneratorInputs(
         const key = keyFor(generator);
         return repositories.get(key, { keepFor: keepFor(generator), fresh }, async () => {
           const listed = await listRepositories(generator, access);
-          return listed.map((repository) => askedOnce(repository, () => repositories.doubt(key)));
+          return listed.map((repository) => askedOnce(repository, () => repositories.expireSoon(key)));
         });
       },
       pullRequests: (generator) =>
@@ -117,7 +117,7 @@ export function createGeneratorInputs(
       entropy: set.spec.strategy?.type === 'RollingSync' ? undefined : { now: () => clock.now(), random },
       newFileGlobbing: context.newFileGlobbing,
       // One turn of the event loop is too little for the others after a long stretch: each request of theirs takes several.
-      breathe: (work) => (work < LONG_STRETCH ? setImmediate() : pause(clock, work / STEPS_PER_MILLISECOND)),
+      yieldToEventLoop: (work) => (work < LONG_STRETCH ? setImmediate() : pause(clock, work / STEPS_PER_MILLISECOND)),
     };
   };
 }

@@ -4,10 +4,10 @@ import type { Clock } from '../../../lib/time.js';
 
 const MAX_ROWS = 500_000;
 /** Long enough that one broken repository does not have a whole organisation scanned again at every retry. */
-const DOUBTED_FOR = 5 * 60_000;
+const EXPIRES_SOON = 5 * 60_000;
 
 /** Lists that hosted services gave, each kept for a time. A failure is never kept, and drops what was. */
-export class KeptAnswers<T> {
+export class ProviderCache<T> {
   readonly #clock: Clock;
   readonly #answers = new LRUCache<string, { until: number; rows: T[] }>({
     maxSize: MAX_ROWS,
@@ -34,9 +34,9 @@ export class KeptAnswers<T> {
   }
 
   /** Has an answer asked for again soon. */
-  doubt(key: string): void {
+  expireSoon(key: string): void {
     const kept = this.#answers.peek(key);
-    if (kept) kept.until = Math.min(kept.until, this.#clock.now() + DOUBTED_FOR);
+    if (kept) kept.until = Math.min(kept.until, this.#clock.now() + EXPIRES_SOON);
   }
 }
 
