@@ -4,17 +4,17 @@ import { AppIndex } from '../../src/rollout/app-index.js';
 import { fillSlots } from '../../src/rollout/step/slots.js';
 import { capOf } from '../../src/rollout/step/strategy.js';
 
-const MARKS = ['member', 'needsTicket', 'inFlight', 'proven'];
+const FLAGS = ['member', 'needsTicket', 'inFlight', 'proven'];
 
-test('a board that has seen any changes reads like one made from scratch', () => {
+test('an index that has seen any changes reads like one made from scratch', () => {
   const app = fc.record({
     step: fc.constantFrom('dev', 'prod'),
-    flags: fc.subarray(MARKS),
+    flags: fc.subarray(FLAGS),
     wakeAt: fc.option(fc.nat(20), { nil: undefined }),
     live: fc.constantFrom('1', '2').map((lastTransitionTime) => ({ status: { health: { lastTransitionTime } } })),
   });
   const read = (apps: AppIndex) => [
-    ['dev', 'prod'].map((step) => [apps.healthFingerprint(step), MARKS.map((flag) => apps.list(step, flag))]),
+    ['dev', 'prod'].map((step) => [apps.healthFingerprint(step), FLAGS.map((flag) => apps.list(step, flag))]),
     apps.wakeAt,
     apps.dueBy(10),
   ];
@@ -38,7 +38,7 @@ function slots(members: Record<string, string>, cap: number, claimed: string[] =
       flag,
       ...(flag === 'replacesTicket' ? ['inFlight'] : []),
     ];
-    apps.set(name, { name, step: 'dev', flags, request: flag.startsWith('needsTicket') ? {} : undefined });
+    apps.set(name, { name, step: 'dev', flags, request: flag.endsWith('Ticket') ? {} : undefined });
   }
   const cleared = new Set(apps.list('dev', 'deletable').map(({ name }) => name));
   const { starts, deletions, claims } = fillSlots(apps, { step: 'dev', cap, claimed, mode: 'request', cleared });
