@@ -35,12 +35,13 @@ export class Settings implements SourceSettings {
   readonly #listeners = new Set<Listener>();
   #secretList?: readonly Secret[];
   #clusters?: KnownClusters;
+  #projectSpecs?: ReadonlyMap<string, ProjectSpec>;
 
-  constructor({ namespace, projectResource = PROJECTS, ...world }: SettingsOptions) {
+  constructor({ namespace, projectResource = PROJECTS, ...cache }: SettingsOptions) {
     this.namespace = namespace;
-    this.#secrets = new WatchCache({ ...world, resource: SECRETS, scope: { namespace, labelSelector: SECRET_TYPE } });
-    this.#configMaps = new WatchCache({ ...world, resource: CONFIG_MAPS, scope: { namespace } });
-    this.#projects = new WatchCache({ ...world, resource: projectResource, scope: { namespace } });
+    this.#secrets = new WatchCache({ ...cache, resource: SECRETS, scope: { namespace, labelSelector: SECRET_TYPE } });
+    this.#configMaps = new WatchCache({ ...cache, resource: CONFIG_MAPS, scope: { namespace } });
+    this.#projects = new WatchCache({ ...cache, resource: projectResource, scope: { namespace } });
     this.#secrets.onChange((key, before, after) => {
       const kinds = new Set([before, after].flatMap((secret) => (secret ? [kindOf(secret)] : [])));
       this.#secretList = undefined;
@@ -48,7 +49,10 @@ export class Settings implements SourceSettings {
       for (const kind of kinds) this.#announce(kind, key);
     });
     this.#configMaps.onChange((key) => this.#announce('config', key));
-    this.#projects.onChange((key) => this.#announce('project', key));
+    this.#projects.onChange((key) => {
+      this.#projectSpecs = undefined;
+      this.#announce('project', key);
+    });
   }
 
   /** Resolves when all three kinds have been listed. */
@@ -78,10 +82,16 @@ export class Settings implements SourceSettings {
     return (this.#clusters ??= new KnownClusters(this.secrets()));
   }
 
+  /** By name. The same object is returned until a project changes. */
+  projects(): ReadonlyMap<string, ProjectSpec> {
+    return (this.#projectSpecs ??= new Map([
+      ['default', PERMIT_ALL],
+      ...this.#projects.values().map(({ metadata, spec }): [string, ProjectSpec] => [metadata.name, spec ?? {}]),
+    ]));
+  }
+
   project(name: string): ProjectSpec | undefined {
-    const project = this.#projects.get(`${this.namespace}/${name}`);
-    if (project) return project.spec ?? {};
-    return name === 'default' ? PERMIT_ALL : undefined;
+    return this.projects().get(name);
   }
 
   /** A tenant writes its own submodules, remote bases and chart dependencies, and could name any repository in them. */

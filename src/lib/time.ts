@@ -45,3 +45,9 @@ export function timestamp(time: number): string {
 export function instant(time: number): string {
   return new Date(time).toISOString();
 }
+
+export function earliest(...times: (number | undefined)[]): number | undefined {
+  let first: number | undefined;
+  for (const time of times) if (time !== undefined) first = Math.min(first ?? time, time);
+  return first;
+}

@@ -1,3 +1,5 @@
+import type { StepCounts } from '../api/rollout.js';
+import { someOf } from '../lib/lists.js';
 import type { AppAssessment, AppFlag } from './application/assessment.js';
 
 /** Names in order, so that the first few are there for the asking. */
@@ -37,7 +39,7 @@ function healthHash({ name, live }: AppAssessment): number {
 }
 
 /**
- * The standings of one set's applications, indexed by step and mark. It is only an index: it can always be made again
+ * The assessments of a pipeline's applications, indexed by step and flag. It is only an index: it can always be made again
  * from the cluster. It is what keeps the cost of an event from growing with the fleet.
  */
 export class AppIndex {
@@ -73,6 +75,29 @@ export class AppIndex {
     return names?.length ? names.slice(0, limit).map((name) => this.#assessments.get(name) as AppAssessment) : [];
   }
 
+  /** The first application with the first of these flags that any has. */
+  first(step: string, flags: readonly AppFlag[]): AppAssessment | undefined {
+    return flags.flatMap((flag) => this.list(step, flag, 1))[0];
+  }
+
+  /** A few names, for a message. */
+  describe(step: string, flag: AppFlag): string {
+    return someOf(this.#lists.get(flag)?.get(step)?.names ?? [], 5);
+  }
+
+  counts(step: string): StepCounts {
+    return {
+      total: this.count(step, 'member'),
+      waiting: this.count(step, 'Waiting'),
+      pending: this.count(step, 'Pending'),
+      progressing: this.count(step, 'Progressing'),
+      healthy: this.count(step, 'Healthy'),
+      failed: this.count(step, 'Failed'),
+      unreachable: this.count(step, 'Unreachable'),
+      skipped: this.count(step, 'Skipped'),
+    };
+  }
+
   total(flag: AppFlag): number {
     let sum = 0;
     for (const { names } of this.#lists.get(flag)?.values() ?? []) sum += names.length;
@@ -91,7 +116,7 @@ export class AppIndex {
     return ((this.#health.get(step) ?? 0) >>> 0).toString(16);
   }
 
-  /** The applications whose standings rest on this one. */
+  /** The applications whose assessments depend on this one. */
   waitersOn(name: string): Iterable<string> {
     return this.#waiters.get(name) ?? [];
   }
@@ -101,14 +126,14 @@ export class AppIndex {
     return first === undefined ? undefined : Number(first.slice(0, TIME_WIDTH));
   }
 
-  /** The applications whose standings time has overtaken. */
+  /** The applications whose assessments are out of date by this time. */
   dueBy(now: number): string[] {
     const { names } = this.#alarms;
     const end = names.findIndex((alarm) => Number(alarm.slice(0, TIME_WIDTH)) > now);
     return names.slice(0, end < 0 ? undefined : end).map((alarm) => alarm.slice(TIME_WIDTH));
   }
 
-  /** Adds or removes the entries of a standing that the other does not share. */
+  /** Adds or removes the entries of an assessment that the other does not share. */
   #index(app: AppAssessment, other: AppAssessment | undefined, change: 'add' | 'delete'): void {
     const { name, step, flags, awaits, wakeAt } = app;
     for (const flag of flags) {

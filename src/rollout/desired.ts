@@ -13,7 +13,7 @@ export interface DesiredApplication extends GeneratedApplication {
   pullRequest?: string;
 }
 
-/** A generation with its pins: what the set asks for as of the last look at its sources. */
+/** A generation with its pins: what the set asks for as of the last time that its sources were read. */
 export interface Desired {
   applications: ReadonlyMap<string, DesiredApplication>;
   /** With any problem the generation is incomplete. */

@@ -9,3 +9,8 @@ export const mayDelete = (spec: ApplicationSetSpec): boolean => ['sync', 'create
 export function deletesInReverse(spec: ApplicationSetSpec): boolean {
   return spec.strategy?.type === 'RollingSync' && spec.strategy.deletionOrder?.toLowerCase() === 'reverse';
 }
+
+/** The steps in the order that a reverse deletion empties them. Applications of no step come last, so they go first. */
+export function reverseOrder(steps: Iterable<string>): string[] {
+  return [...steps, ''].reverse();
+}

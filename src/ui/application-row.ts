@@ -9,11 +9,12 @@ import { ticketOf, type Ticket } from '../api/ticket.js';
 import { clip, sameJson } from '../lib/json.js';
 import { stateFromStatus } from '../rollout/application/assess-all-at-once.js';
 import { heldBy } from '../rollout/application/assess-member.js';
+import { resume, send, WAITING, type MachineState } from '../rollout/application/machine.js';
 import { describeRelapse } from '../rollout/application/relapse.js';
 import type { ApplicationRow, Named } from './protocol.js';
 import type { NextTarget } from './target-cache.js';
 
-type Display = Pick<ApplicationRow, 'state' | 'reason' | 'message' | 'since'>;
+type Display = Pick<MachineState, 'state'> & Pick<ApplicationRow, 'reason' | 'message' | 'since'>;
 
 function trimStatus({
   sync,
@@ -47,26 +48,24 @@ export function trimApplication({ apiVersion, kind, metadata, operation, status 
   };
 }
 
-function ticketDisplay(live: Application, { kind, outcome, issuedAt, relapse, unhealthySince }: Ticket): Display {
+function ticketDisplay(live: Application, ticket: Ticket): Display {
+  const { kind, outcome, issuedAt, relapse, unhealthySince } = ticket;
+  const stored = resume({ ...ticket, unavailableSince: undefined });
   if (relapse)
-    return {
-      state: 'Failed',
-      reason: relapse.reason,
-      message: describeRelapse(relapse, live).message,
-      since: relapse.since,
-    };
+    return { ...stored, reason: relapse.reason, message: describeRelapse(relapse, live).message, since: relapse.since };
   if (unhealthySince)
-    return { state: 'Progressing', reason: 'AwaitingHealth', message: unhealthyMessage(live), since: unhealthySince };
-  if (outcome)
-    return { state: outcome.state, reason: outcome.reason, message: outcome.message ?? '', since: outcome.at };
+    return { ...stored, reason: 'AwaitingHealth', message: unhealthyMessage(live), since: unhealthySince };
+  if (outcome) return { ...stored, reason: outcome.reason, message: outcome.message ?? '', since: outcome.at };
   const operation = live.status?.operationState;
   if (!operation || kind === 'manual') {
     const reason = kind === 'manual' ? 'AwaitingManualSync' : 'AwaitingEngine';
-    return { state: 'Pending', reason, message: 'its sync has not started', since: issuedAt };
+    return { ...stored, reason, message: 'its sync has not started', since: issuedAt };
   }
+  // A trimmed Application has no operation ID, so the operation that came after the ticket is taken for its own.
+  const syncing = send(stored, { type: 'sync seen', ownOperationId: true, pinnedRevision: false });
   return operation.phase === 'Succeeded'
-    ? { state: 'Progressing', reason: 'AwaitingHealth', message: unhealthyMessage(live), since: issuedAt }
-    : { state: 'Progressing', reason: 'Progressing', message: operation.message ?? '', since: issuedAt };
+    ? { ...syncing, reason: 'AwaitingHealth', message: unhealthyMessage(live), since: issuedAt }
+    : { ...syncing, reason: 'Progressing', message: operation.message ?? '', since: issuedAt };
 }
 
 export interface Known extends Named {
@@ -80,26 +79,32 @@ export interface Known extends Named {
 /** Where an application stands that its set's status has no room for. */
 function unlistedDisplay({ live, nextTarget }: Known, now: number): Display {
   const hold = holdOn(live, now);
-  if (hold) return { state: 'Skipped', ...heldBy(hold) };
+  if (hold) return { ...send(WAITING, { type: 'set aside' }), ...heldBy(hold) };
   if (nextTarget?.skipped)
-    return { state: 'Skipped', reason: 'Skipped', message: `skipped in rollout ${nextTarget.rollout}` };
+    return {
+      ...send(WAITING, { type: 'set aside' }),
+      reason: 'Skipped',
+      message: `skipped in rollout ${nextTarget.rollout}`,
+    };
   const ticket = live && ticketOf(live);
   const resting = ticket === undefined || ticket.outcome?.state === 'Healthy';
   if (nextTarget && resting && nextTarget.digest !== ticket?.digest) {
-    return { state: 'Waiting', message: `waiting for its turn in rollout ${nextTarget.rollout}` };
+    return { ...WAITING, message: `waiting for its turn in rollout ${nextTarget.rollout}` };
   }
   return live && ticket ? ticketDisplay(live, ticket) : stateFromStatus(live);
 }
 
-function displayOf(known: Known, now: number): Display {
+function displayOf(known: Known, now: number): Pick<ApplicationRow, keyof Display> {
   const { listed } = known;
-  if (!listed) return unlistedDisplay(known, now);
-  return { state: listed.status, reason: listed.reason, message: listed.message, since: listed.lastTransitionTime };
+  if (listed)
+    return { state: listed.status, reason: listed.reason, message: listed.message, since: listed.lastTransitionTime };
+  const { state, reason, message, since } = unlistedDisplay(known, now);
+  return { state, reason, message, since };
 }
 
 function pinsOf(
   { live, listed, nextTarget }: Known,
-  { state }: Display,
+  { state }: Pick<ApplicationRow, 'state'>,
 ): Pick<ApplicationRow, 'revisions' | 'awaited'> {
   const revisions = (live && ticketOf(live))?.revisions ?? revisionsOf(live?.status?.sync);
   const wanted = listed?.targetRevisions ?? (nextTarget && state === 'Waiting' ? nextTarget.revisions : []);

@@ -4,7 +4,7 @@ import type { Rollout } from '../api/rollout.js';
 import { approvable } from '../commands/set-commands.js';
 import { verdictOf } from '../commands/wait.js';
 import { withoutLogins } from '../lib/mask.js';
-import { approvalGate } from '../rollout/gates/approval.js';
+import { missingApproval } from '../rollout/gates/approval.js';
 import { pauseOf } from '../rollout/gates/pause.js';
 import type { History } from '../rollout/history/history.js';
 import { STALLS } from '../rollout/status/readiness.js';
@@ -24,7 +24,7 @@ const NO_COUNTS = {
 
 function stepRow(step: NamedStep, summary: StepSummary | undefined, history: History): StepRow {
   const { name, matchExpressions, checks = [], ...gates } = step;
-  const unapproved = approvable(history, name).filter((rollout) => approvalGate(step, rollout));
+  const unapproved = approvable(history, name).filter((rollout) => missingApproval(step, rollout));
   return {
     ...(summary ?? { name, phase: 'Waiting', ...NO_COUNTS }),
     stalled: STALLS.has(summary?.reason),

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { openPlan } from '../../src/api/plan.js';
 import { releasedTargetOf } from '../../src/rollout/application/targets.js';
-import { changeFrom, withDepartures } from '../../src/rollout/history/departures.js';
+import { leaversHaveChanged, withDepartures } from '../../src/rollout/history/departures.js';
 import { History } from '../../src/rollout/history/history.js';
+import { pipelineOf } from './fixture.js';
 
 const entry = (name: string, step?: string, fields = {}) => ({
   metadata: { name, labels: { env: name.split('-')[0] } },
@@ -25,16 +26,16 @@ const rollout = (number: number, steps: string, phase = 'Completed') => {
 };
 
 /** The plan after the Application `prod-b` has left. */
-function leave({ before = 'dev prod', after = before, was, generated = [], phase, mayBeEmpty = false }) {
+function leave({ before = 'dev prod', after = before, was, generated = [], mayBeEmpty = false }) {
   const input = {
-    history: new History([rollout(1, before, phase)]),
+    history: new History([rollout(1, before)]),
     previous: openPlan({ applications: was ? [was] : [] }),
     steps: stepsOf(after),
     desired: { applications: new Map(generated.map((one, index) => [index, one])), mayBeEmpty },
     owned: new Map([['prod-b', entry('prod-b')]]),
   };
   const plan = withDepartures(input, { complete: true, applications: [] });
-  return { ...plan.leavers![0], change: changeFrom(input, plan) };
+  return plan.leavers![0];
 }
 
 test.for([
@@ -58,8 +59,18 @@ test.for([
   expect(leave({ was: entry('prod-b', 'prod', { pullRequest: 'r#1' }), ...change }).closed).toBe(closed);
 });
 
-test('a leaver that no plan has calls for a Rollout, unless that would bring back an aborted one', () => {
-  expect([leave({}).change, leave({ phase: 'Aborted' }).change]).toEqual(['targets', undefined]);
+test.for([
+  ['a leaver that no plan lists', { like: 'leaver', unlisted: true }, {}, true],
+  ['a leaver that the plan lists', 'leaver', {}, false],
+  ['an unlisted leaver after an abort', { like: 'leaver', unlisted: true }, { commands: { abort: {} } }, false],
+  [
+    'a listed leaver, once the set may not delete',
+    'leaver',
+    { syncPolicy: { applicationsSync: 'create-update' } },
+    true,
+  ],
+])('%s calls for a Rollout, or not', ([, look, story, calls]) => {
+  expect(leaversHaveChanged(pipelineOf({ apps: { 'dev-web': 'old', 'dev-db': look }, ...story }))).toBe(calls);
 });
 
 test.for([

@@ -1,8 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { OPERATION_ID, REFRESH } from '../../src/api/annotations.js';
+import { ARGO_CD } from '../../src/controller/argocd/traits.js';
 import { evaluateTicket } from '../../src/rollout/application/evaluate-ticket.js';
 import { DEGRADED_GRACE } from '../../src/rollout/application/relapse.js';
-import { ARGO_CD, BUILTIN } from '../../src/rollout/engine.js';
+import { BUILTIN } from '../../src/rollout/engine.js';
 
 const PIN = 'a'.repeat(40);
 const OTHER = 'b'.repeat(40);
@@ -34,7 +35,7 @@ const green = {
   sync: { status: 'Synced', revision: PIN, comparedTo: { source, destination: spec.destination } },
 };
 
-function hear(status, { annotations, operation, ...input } = {}) {
+function evaluate(status, { annotations, operation, ...input } = {}) {
   const application = { metadata: { name: 'web', annotations }, spec, operation, status: { ...green, ...status } };
   return evaluateTicket({
     application,
@@ -48,7 +49,7 @@ function hear(status, { annotations, operation, ...input } = {}) {
     ...input,
   });
 }
-const outcomeOf = (...args) => hear(...args).ticket.outcome?.state;
+const outcomeOf = (...args) => evaluate(...args).ticket.outcome?.state;
 
 describe('an application passes', () => {
   test.each([
@@ -72,7 +73,7 @@ describe('an application passes', () => {
   ])('%s', (_, status) => expect(outcomeOf(status)).toBe('Healthy'));
 
   test('only once the outcome has been written', () => {
-    expect(hear({ operationState: result(ours) }).state).toBe('Progressing');
+    expect(evaluate({ operationState: result(ours) }).state).toBe('Progressing');
   });
 
   test('on proof that is in when the controller comes back after the deadline', () => {
@@ -116,12 +117,12 @@ describe('an application does not pass', () => {
 
 test('S3: Degraded fails an application only once it has lasted', () => {
   const degraded = { operationState: result(ours), health: { status: 'Degraded', message: 'no metrics' } };
-  const noted = hear(degraded).ticket;
-  expect(hear(degraded, { ticket: noted, now: DEGRADED_GRACE })).toMatchObject({
+  const noted = evaluate(degraded).ticket;
+  expect(evaluate(degraded, { ticket: noted, now: DEGRADED_GRACE })).toMatchObject({
     ticket: noted,
     wakeAt: DEGRADED_GRACE + 1000,
   });
-  expect(hear(degraded, { ticket: noted, now: DEGRADED_GRACE + 1000 }).ticket.outcome).toMatchObject({
+  expect(evaluate(degraded, { ticket: noted, now: DEGRADED_GRACE + 1000 }).ticket.outcome).toMatchObject({
     state: 'Failed',
     message: 'no metrics',
   });
@@ -129,14 +130,14 @@ test('S3: Degraded fails an application only once it has lasted', () => {
 });
 
 test('a failure stands when health returns, and falls to a new full sync', () => {
-  const failed = hear({ operationState: result(ours), health: { status: 'Progressing' } }, { now: 600_000 }).ticket;
+  const failed = evaluate({ operationState: result(ours), health: { status: 'Progressing' } }, { now: 600_000 }).ticket;
   expect(failed.outcome.reason).toBe('DeadlineExceeded');
   expect(outcomeOf({ operationState: result(ours) }, { ticket: failed })).toBe('Failed');
   expect(outcomeOf({ operationState: result({ sync: {} }) }, { ticket: failed })).toBe('Healthy');
 });
 
 test('a manual ticket has no deadline', () => {
-  expect(hear({}, { ticket: { ...ticket, kind: 'manual' }, now: 9e9 })).toMatchObject({
+  expect(evaluate({}, { ticket: { ...ticket, kind: 'manual' }, now: 9e9 })).toMatchObject({
     state: 'Pending',
     reason: 'AwaitingManualSync',
   });
@@ -145,9 +146,9 @@ test('a manual ticket has no deadline', () => {
 test('where health lags, it counts only after a refresh that was asked for a second after the sync', () => {
   const status = { operationState: result(ours) };
   const engine = { ...BUILTIN, healthLags: true };
-  const seen = hear(status, { engine }).ticket;
-  expect(hear(status, { engine, ticket: seen, now: 1500 })).toMatchObject({ ticket: seen, wakeAt: 2000 });
-  const asked = hear(status, { engine, ticket: seen, now: 2000 });
+  const seen = evaluate(status, { engine }).ticket;
+  expect(evaluate(status, { engine, ticket: seen, now: 1500 })).toMatchObject({ ticket: seen, wakeAt: 2000 });
+  const asked = evaluate(status, { engine, ticket: seen, now: 2000 });
   expect([asked.refresh, asked.ticket.outcome]).toEqual([true, undefined]);
   expect(outcomeOf(status, { engine, ticket: asked.ticket, annotations: { [REFRESH]: 'normal' } })).toBeUndefined();
   expect(outcomeOf(status, { engine, ticket: asked.ticket })).toBe('Healthy');
@@ -162,7 +163,7 @@ describe('an engine that misses writes', () => {
   function writes([status, input], engine) {
     const seconds = [];
     for (let now = 5000, { ticket } = input; !ticket.outcome;) {
-      const evaluated = hear(status, { ...input, engine, ticket, now });
+      const evaluated = evaluate(status, { ...input, engine, ticket, now });
       if (evaluated.ticket === ticket) now = evaluated.wakeAt;
       else seconds.push(now / 1000);
       ticket = evaluated.ticket;
@@ -193,7 +194,7 @@ describe('a sync that Argo CD fails before any condition names the cluster', () 
     ['SyncFailed', "the words are a hook's", `one or more tasks failed, reason: ${cause}`, undefined],
     ['SyncFailed', 'the render is at fault', 'ComparisonError: Failed to load target state: bad YAML', undefined],
   ])('is %s when %s', (reason, _, message, reconciledAt) => {
-    const { ticket } = hear({ operationState: failed(message), reconciledAt }, { engine: ARGO_CD });
+    const { ticket } = evaluate({ operationState: failed(message), reconciledAt }, { engine: ARGO_CD });
     expect(ticket.outcome).toMatchObject({ state: 'Failed', reason });
   });
 
@@ -205,10 +206,12 @@ describe('a sync that Argo CD fails before any condition names the cluster', () 
 
 test("a child that waits at a gate stops its parent's deadline, which then counts anew", () => {
   const waiting = { operationState: result(ours), health: { status: 'Progressing' } };
-  const gated = hear({ ...waiting, childGate: 'it needs approval' }, { now: 700_000 });
+  const gated = evaluate({ ...waiting, childGate: 'it needs approval' }, { now: 700_000 });
   expect(gated).toMatchObject({ state: 'Progressing', reason: 'AwaitingChild', message: 'it needs approval' });
-  expect(hear({ ...waiting, childGate: 'still' }, { ticket: gated.ticket, now: 800_000 }).ticket).toBe(gated.ticket);
-  const { ticket: passed, wakeAt } = hear(waiting, { ticket: gated.ticket, now: 900_000 });
+  expect(evaluate({ ...waiting, childGate: 'still' }, { ticket: gated.ticket, now: 800_000 }).ticket).toBe(
+    gated.ticket,
+  );
+  const { ticket: passed, wakeAt } = evaluate(waiting, { ticket: gated.ticket, now: 900_000 });
   expect([passed.outcome, wakeAt]).toEqual([undefined, 1_500_000]);
   expect(outcomeOf(waiting, { ticket: passed, now: 1_500_000 })).toBe('Failed');
   // A gate from before the engine saw the operation excuses nothing.
@@ -227,12 +230,12 @@ describe('a sync that reports success', () => {
   });
 
   test('fails at the deadline if a hook never finishes', () => {
-    const { ticket } = hear(succeeded, { hooks: () => ({ kind: 'unfinished', message: 'smoke' }), now: 600_000 });
+    const { ticket } = evaluate(succeeded, { hooks: () => ({ kind: 'unfinished', message: 'smoke' }), now: 600_000 });
     expect(ticket.outcome).toMatchObject({ reason: 'DeadlineExceeded', message: expect.stringContaining('smoke') });
   });
 
   test('stays failed when its failed hook has been cleaned up', () => {
-    const { ticket } = hear(succeeded, { hooks: () => ({ kind: 'failed', message: 'smoke' }) });
+    const { ticket } = evaluate(succeeded, { hooks: () => ({ kind: 'failed', message: 'smoke' }) });
     expect(outcomeOf(succeeded, { ticket })).toBe('Failed');
   });
 });

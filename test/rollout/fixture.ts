@@ -8,11 +8,13 @@ import { assess } from '../../src/rollout/application/assess.js';
 import { reportedAvailability } from '../../src/rollout/application/relapse.js';
 import { BUILTIN } from '../../src/rollout/engine.js';
 import { History } from '../../src/rollout/history/history.js';
-import { activeStepsOf } from '../../src/rollout/snapshot.js';
+import { outlineOf, viewOf } from '../../src/rollout/outline.js';
+import { progressOf } from '../../src/rollout/pipeline.js';
 import { readinessOf } from '../../src/rollout/status/readiness.js';
 import { stepSummaries } from '../../src/rollout/status/summary.js';
+import { decideSteps } from '../../src/rollout/step/decide-all.js';
 import { dueDeletions } from '../../src/rollout/step/deletions.js';
-import { admit, decide } from '../../src/rollout/step/schedule.js';
+import { scheduleStarts } from '../../src/rollout/step/schedule.js';
 import { stepsOf } from '../../src/rollout/step/strategy.js';
 
 export const NOW = Date.parse('2030-01-07T12:00:00Z');
@@ -105,7 +107,9 @@ function planOf(looks: [string, object][], version: number) {
       frozen: frozen && version === 2 ? { message: 'its repository is down', mayBeWork: true } : undefined,
       newcomer,
     })),
-    leavers: looks.filter(leaves).map(([name]) => ({ name, after: 1, former: { step: stepOf(name) } })),
+    leavers: looks
+      .filter((one) => leaves(one) && !one[1].unlisted)
+      .map(([name]) => ({ name, after: 1, former: { step: stepOf(name) } })),
   });
 }
 
@@ -125,7 +129,17 @@ function rolloutOf(number: number, records, spec = {}, phase = 'Progressing') {
  * `apps` gives each Application's look, by name or as `{ like, ...changes }`. `dev` and `prod` are the steps' settings,
  * `records` their phases or records in Rollout 2, and `commands` what people have added to that Rollout's spec.
  */
-export function pipelineOf({ apps, records = {}, commands, paused, project, allAtOnce, strategy, ...settings }) {
+export function pipelineOf({
+  apps,
+  records = {},
+  commands,
+  paused,
+  project,
+  allAtOnce,
+  strategy,
+  syncPolicy,
+  ...settings
+}) {
   const looks = Object.entries(apps).map(([name, look]) => [
     name,
     { ...LOOKS[look.like ?? look], ...(look.like && look) },
@@ -137,7 +151,7 @@ export function pipelineOf({ apps, records = {}, commands, paused, project, allA
     apiVersion: OWNER.apiVersion,
     kind: OWNER.kind,
     metadata: { name: 'shop', namespace: 'fleet', uid: 'set', annotations: paused ? { [PAUSED]: 'true' } : {} },
-    spec: allAtOnce ? {} : { strategy: { type: 'RollingSync', rollingSync: { steps }, ...strategy } },
+    spec: allAtOnce ? {} : { syncPolicy, strategy: { type: 'RollingSync', rollingSync: { steps }, ...strategy } },
   };
   const plans = new Map([1, 2].map((number) => [number, planOf(looks, number)]));
   const generated = [...plans.get(2).applications].filter(([, { frozen }]) => !frozen);
@@ -154,46 +168,44 @@ export function pipelineOf({ apps, records = {}, commands, paused, project, allA
     rolloutOf(2, records, commands, done ? 'Completed' : 'Progressing'),
   ];
   const history = new History(allAtOnce ? [] : rollouts);
-  const clusters = new KnownClusters([]);
   const pipeline = {
-    set,
+    snapshot: {
+      set,
+      engine: BUILTIN,
+      apiVersion: OWNER.apiVersion,
+      owner: OWNER,
+      namespaceOwner: { uid: 'namespace' },
+    },
+    projects: new Map([['default', project]]),
+    clusters: new KnownClusters([]),
     desired,
-    engine: BUILTIN,
-    apiVersion: OWNER.apiVersion,
-    owner: OWNER,
-    namespaceOwner: { kind: 'Namespace', uid: 'namespace' },
-    project: () => project,
-    whySkipped: () => undefined,
-    clusterOf: (destination) => clusters.identify(destination),
-    applicationNamed: (name) => lives.get(name),
-    availabilityOf: reportedAvailability,
-    hooksOf: (live) => live.status.hooks ?? { kind: 'finished' },
-    history,
-    steps: activeStepsOf(history, stepsOf(set.spec) ?? []),
-    releases: history.releases(),
+    ...progressOf(history, stepsOf(set.spec) ?? []),
     plans,
+    observed: {
+      applicationNamed: (name) => lives.get(name),
+      availabilityOf: reportedAvailability,
+      hooksOf: (live) => live.status.hooks ?? { kind: 'finished' },
+    },
     apps: new AppIndex(),
   };
+  const view = { ...viewOf(outlineOf(pipeline)), observed: pipeline.observed };
   for (const [name, { refusal }] of looks)
-    pipeline.apps.set(name, assess(pipeline, { name, live: lives.get(name), refusal }, NOW));
+    pipeline.apps.set(name, assess(view, { name, live: lives.get(name), refusal }, NOW));
   return pipeline;
 }
 
-const inputOf = (story) => {
-  const pipeline = pipelineOf(story);
-  return { pipeline, apps: pipeline.apps, sampleOf: () => story.sample, now: NOW };
-};
+const decide = (pipeline, { sample }) => decideSteps(pipeline, () => sample, NOW);
 
-export const decisionOn = (story) => decide(inputOf(story));
+export const decisionOn = (story) => decide(pipelineOf(story), story);
 
 export function startsOn(story) {
-  const input = inputOf(story);
-  const cleared = new Set(dueDeletions(input.pipeline, input.apps, NOW).due.map(({ name }) => name));
-  return admit(input, decide(input), cleared);
+  const pipeline = pipelineOf(story);
+  const cleared = new Set(dueDeletions(pipeline, NOW).due.map(({ name }) => name));
+  return scheduleStarts({ pipeline, open: decide(pipeline, story).open, cleared, now: NOW });
 }
 
 export function readinessOn(story) {
-  const input = inputOf(story);
-  const steps = stepSummaries({ ...input, waits: decide(input).waits, before: [] });
-  return readinessOf({ ...input, steps, held: story.held });
+  const pipeline = pipelineOf(story);
+  const steps = stepSummaries({ pipeline, waits: decide(pipeline, story).waits, before: [], now: NOW });
+  return readinessOf({ pipeline, steps, held: story.held, now: NOW });
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { REASONS } from '../../src/api/reasons.js';
-import { checksGate, failedCheck, withSamples } from '../../src/rollout/gates/checks.js';
-import { MAX_RELAPSES, soakGate } from '../../src/rollout/gates/soak.js';
+import { checksProgress, failedCheck, withSamples } from '../../src/rollout/gates/checks.js';
+import { MAX_RELAPSES, soakProgress } from '../../src/rollout/gates/soak.js';
 import { guardObjection } from '../../src/rollout/step/deletions.js';
 import { strategyProblems } from '../../src/rollout/step/strategy.js';
 
@@ -10,18 +10,20 @@ const soaking = { step: { name: 'dev', soak: '10s', progressDeadline: '1m' }, ro
 const at = (time: number) => new Date(time).toISOString();
 
 test('a relapse that came and went while no controller ran still restarts the soak', () => {
-  const { record } = soakGate(soaking, undefined, 'before', 0);
-  expect(soakGate(soaking, record, 'before', 10_000).state).toBe('done');
-  expect(soakGate(soaking, record, 'after', 10_000)).toMatchObject({ state: 'soaking', until: 20_000 });
+  const { record } = soakProgress(soaking, undefined, 'before', 0);
+  expect(soakProgress(soaking, record, 'before', 10_000).state).toBe('done');
+  expect(soakProgress(soaking, record, 'after', 10_000)).toMatchObject({ state: 'soaking', until: 20_000 });
 });
 
 test('a soak fails when health stays broken for the deadline, or keeps breaking', () => {
-  const { record } = soakGate(soaking, soakGate(soaking, undefined, 'fine', 0).record, undefined, 1000);
-  expect([60_999, 61_000].map((now) => soakGate(soaking, record, undefined, now).state)).toEqual([
+  const { record } = soakProgress(soaking, soakProgress(soaking, undefined, 'fine', 0).record, undefined, 1000);
+  expect([60_999, 61_000].map((now) => soakProgress(soaking, record, undefined, now).state)).toEqual([
     'relapsed',
     'failed',
   ]);
-  expect(soakGate(soaking, { since: at(0), health: 'fine', relapses: MAX_RELAPSES }, 'again', 1).state).toBe('failed');
+  expect(soakProgress(soaking, { since: at(0), health: 'fine', relapses: MAX_RELAPSES }, 'again', 1).state).toBe(
+    'failed',
+  );
 });
 
 test('a check counts each sample once, and a pass from before a relapse proves nothing', () => {
@@ -31,8 +33,8 @@ test('a check counts each sample once, and a pass from before a relapse proves n
   const once = count(count([], false, 1), false, 1);
   expect([failedCheck(checks, once), failedCheck(checks, count(once, false, 2))?.failures]).toEqual([undefined, 2]);
   const passed = count(once, true, 5);
-  expect(checksGate(checks, passed, at(0), 6)).toEqual({ unproven: [], due: [], wakeAt: 30_005 });
-  expect(checksGate(checks, passed, at(6), 6)).toMatchObject({ unproven: ['errors'], due: checks });
+  expect(checksProgress(checks, passed, at(0), 6)).toEqual({ unproven: [], due: [], wakeAt: 30_005 });
+  expect(checksProgress(checks, passed, at(6), 6)).toMatchObject({ unproven: ['errors'], due: checks });
 });
 
 test.each([
@@ -46,7 +48,7 @@ test.each([
   [{ keep: 9, lose: 1, max: 0 }, true],
 ])('the deletion guard, given %o, holds: %s', ({ keep, lose, max, mayBeEmpty }, held) => {
   const pipeline = {
-    set: { spec: { syncPolicy: { deletionGuard: { max } } } },
+    snapshot: { set: { spec: { syncPolicy: { deletionGuard: { max } } } } },
     desired: { applications: { size: keep }, mayBeEmpty },
   };
   expect(guardObjection(pipeline, lose) !== undefined).toBe(held);

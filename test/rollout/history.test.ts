@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { History } from '../../src/rollout/history/history.js';
+import { expiredRollouts } from '../../src/rollout/history/retention.js';
 import { rollbackTarget } from '../../src/rollout/history/rollback.js';
-import { expiredRollouts } from '../../src/rollout/status/rollout-phase.js';
 
 const steps = ['dev', 'prod'];
 

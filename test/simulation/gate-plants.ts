@@ -34,8 +34,8 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
     fault: "a delete does not wait for its step's windows",
     needs: (scenario) => tells('leaver')(scenario) && scenario.steps[1].windows,
     patches: replacing(
-      'deletion',
-      'deletionGate',
+      'step/deletions',
+      'deletionWaitOf',
       `(...given) => (real(...given)?.reason === 'WindowClosed' ? undefined : real(...given))`,
     ),
   },
@@ -44,8 +44,8 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
     needs: tells('leaver', 'pause'),
     patches: {
       ...replacing(
-        'deletion',
-        'deletionGate',
+        'step/deletions',
+        'deletionWaitOf',
         `(...given) => (real(...given)?.reason === 'Paused' ? undefined : real(...given))`,
       ),
     },
@@ -56,7 +56,7 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
     patches: replacing(
       'application/assess-leaver',
       'assessUnwanted',
-      '(situation, ...rest) => real({ ...situation, project: () => undefined }, ...rest)',
+      '(pipeline, ...rest) => real({ ...pipeline, projects: new Map() }, ...rest)',
     ),
   },
   budget: {
@@ -99,7 +99,7 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
   flapping: {
     fault: 'a moment of health ends a relapse',
     needs: tells('flapping'),
-    patches: replacing('application/relapse', 'recovering', '() => undefined'),
+    patches: replacing('application/relapse', 'recoveryOf', `() => ({ since: '2000-01-01T00:00:00Z', health: '' })`),
   },
   unready: {
     fault: 'an application without pods counts only at its deadline',
@@ -110,9 +110,9 @@ const PLANTS: Record<string, Omit<Plant, 'breaks'>> = {
     fault: 'a check that has failed stops nothing',
     needs: tells('checks'),
     patches: {
-      'src/rollout/gates/checks.ts': `void [failedCheck, checksGate];
+      'src/rollout/gates/checks.ts': `void [failedCheck, checksProgress];
         failedCheck = () => undefined;
-        checksGate = () => ({ unproven: [], due: [] });`,
+        checksProgress = () => ({ unproven: [], due: [] });`,
     },
   },
   held: {

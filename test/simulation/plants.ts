@@ -25,7 +25,7 @@ export const PLANTS: Record<string, Plant> = {
         const real = syncEvidence;
         syncEvidence = (application, ticket) =>
           Date.parse(application.status?.operationState?.startedAt) < Date.parse(ticket.issuedAt) - 1000
-            ? { kind: 'none' }
+            ? real({ ...application, status: {} }, ticket)
             : real(application, ticket);`,
     },
   },
@@ -98,8 +98,8 @@ export const PLANTS: Record<string, Plant> = {
     patches: {
       'src/rollout/step/slots.ts': `
         const real = fillSlots;
-        fillSlots = (board, request) =>
-          real(board, { ...request, cap: request.cap + board.count(request.step, 'Pending') });`,
+        fillSlots = (apps, request) =>
+          real(apps, { ...request, cap: request.cap + apps.count(request.step, 'Pending') });`,
     },
   },
 };

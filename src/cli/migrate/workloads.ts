@@ -9,7 +9,6 @@ import { ChunkStore } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { messageOf } from '../../lib/json.js';
 import { lazy } from '../../source/memo.js';
-import { handBackPatch, isSharedSecret } from '../../sync/hand-back.js';
 import { nameOf } from '../../sync/identity.js';
 import { encodeInventory, inventoryFromArgo } from '../../sync/inventory.js';
 import { isOurs } from '../../sync/removal.js';
@@ -18,6 +17,7 @@ import { instanceOf, trackingFor } from '../../sync/tracking.js';
 import type { OpenCluster } from '../destinations.js';
 import { printable } from '../text.js';
 import { withMigrationDeps } from './dependencies.js';
+import { handBackPatch, isSharedSecret } from './hand-back.js';
 import { PARALLEL, type MigrationWriter } from './writer.js';
 
 /** The built-in engine prunes only what its inventory lists, so a sleeping twin gets Argo CD's list. */

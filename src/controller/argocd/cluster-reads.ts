@@ -1,7 +1,7 @@
 import type { Application } from '../../api/application.js';
 import type { KubeApi } from '../../kube/api.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
-import type { SetContext } from '../set/state.js';
+import type { SetContext } from '../set/context.js';
 
 const PARALLEL_READS = 8;
 

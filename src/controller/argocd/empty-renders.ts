@@ -1,20 +1,40 @@
 import type { Application } from '../../api/application.js';
 import { revisionsOf, sourcesOf } from '../../api/source.js';
+import { ticketOf, type Ticket } from '../../api/ticket.js';
 import { settlesWithin } from '../../kube/clock.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip, messageOf } from '../../lib/json.js';
-import { hasObjectsAtStake, refusedAsEmpty } from '../../rollout/application/empty-render.js';
+import { outcomeToStore, resume, send } from '../../rollout/application/machine.js';
+import { withoutAutomation, withTicket } from '../../rollout/application/writes.js';
 import { hookTypesOf } from '../../sync/hooks.js';
-import type { SetContext, SetReconcile } from '../set/state.js';
+import type { PendingStart, SetContext, SetScope } from '../set/context.js';
 
 /** How long a pass waits for renders. A start whose render takes longer keeps its claim, and is made later. */
 const RENDER_WAIT = 5000;
 const PARALLEL_RENDERS = 4;
 
-export interface PendingStart {
-  live: Application | undefined;
-  /** The write that would start it. */
-  started: Application;
+const MESSAGE =
+  'its sources render no objects, while the application has some. Set syncPolicy.automated.allowEmpty if that is meant';
+
+/** Whether a start must be checked for an empty render. A plugin's output is known to Argo CD alone. */
+function hasObjectsAtStake(live: Application, { operation, spec }: Application): boolean {
+  if (!operation || spec.syncPolicy?.automated?.allowEmpty) return false;
+  return (live.status?.resources ?? []).length > 0 && !sourcesOf(spec).some(({ plugin }) => plugin);
+}
+
+/** In place of a start: its ticket, already failed, on an Application that is otherwise as it was. */
+export function refusedAsEmpty(
+  live: Application,
+  started: Application,
+  retriesOf: (rollout: number) => number,
+): Application {
+  const ticket = ticketOf(started) as Ticket;
+  const state = outcomeToStore(send(resume(ticket), { type: 'render is empty' }));
+  const failure = { at: ticket.issuedAt, reason: 'EmptyRender', message: MESSAGE, retries: retriesOf(ticket.rollout) };
+  return withTicket(
+    { ...live, spec: withoutAutomation(live.spec), status: started.status },
+    { ...ticket, outcome: state && { state, ...failure } },
+  );
 }
 
 async function isEmptyAt(context: SetContext, application: Application, revisions: string[]): Promise<boolean> {
@@ -33,7 +53,7 @@ async function turnsEmpty(context: SetContext, live: Application, started: Appli
 }
 
 /** What we cannot render is the engine's to judge: it fails the operation, or it has a tool that we lack. */
-async function checkRender({ context, set }: SetReconcile, live: Application, started: Application): Promise<boolean> {
+async function checkRender({ context, set }: SetScope, live: Application, started: Application): Promise<boolean> {
   try {
     return await turnsEmpty(context, live, started);
   } catch (error) {
@@ -44,17 +64,16 @@ async function checkRender({ context, set }: SetReconcile, live: Application, st
 }
 
 /**
- * The writes to make for these launches. For an engine that would prune everything, an application whose render has
- * turned empty gets a failed ticket in place of its pin and its operation.
+ * Argo CD prunes everything when a render is empty. So an application whose render has turned empty
+ * gets a failed ticket in place of its pin and its operation.
  */
-export async function guardedStarts(reconcile: SetReconcile, starts: PendingStart[]): Promise<Application[]> {
-  const { context, set } = reconcile;
-  if (!context.traits.prunesToEmpty) return starts.map(({ started }) => started);
+export async function refuseEmptyRenders(scope: SetScope, starts: PendingStart[]): Promise<Application[]> {
+  const { context, set } = scope;
   const writes: Application[] = [];
   let late = false;
   const checked = mapLimit(starts, PARALLEL_RENDERS, async ({ live, started }) => {
     if (late) return;
-    const empty = live && hasObjectsAtStake(live, started) && (await checkRender(reconcile, live, started));
+    const empty = live && hasObjectsAtStake(live, started) && (await checkRender(scope, live, started));
     const retries = (rollout: number): number =>
       context.rolloutsNamedFor(set).find(({ spec }) => spec.number === rollout)?.spec.retries ?? 0;
     writes.push(empty ? refusedAsEmpty(live, started, retries) : started);

@@ -1,7 +1,7 @@
 import type { ApplicationSetStatus, ApplicationSummary } from '../../api/application-set-status.js';
 import { isArgoSet } from '../../api/argo-set.js';
 import { compareText } from '../../lib/json.js';
-import type { SetReconcile } from '../set/state.js';
+import type { SetReconcile } from '../set/context.js';
 
 /** The Applications that Argo CD's UI draws under one of its own sets: those that status lists. */
 export function argoResources(
@@ -11,7 +11,7 @@ export function argoResources(
   if (!isArgoSet(set)) return undefined;
   const { group, version, kind } = context.applicationResource;
   return listed
-    .flatMap(({ application }) => state.apps.get(application)?.live ?? [])
+    .flatMap(({ application }) => state.pipeline.apps.get(application)?.live ?? [])
     .map(({ metadata: { name, namespace }, status }) => ({
       ...{ group, version, kind, namespace, name },
       status: status?.sync?.status,

@@ -12,15 +12,17 @@ import { ARGO_APPLICATION_SETS } from '../../api/resources.js';
 import type { Outcome } from '../../kube/queue.js';
 import { conditionsOf } from '../../rollout/status/conditions.js';
 import type { Readiness } from '../../rollout/status/readiness.js';
-import type { SetContext, SetState } from '../set/state.js';
+import type { SetContext } from '../set/context.js';
+import type { SetState } from '../set/state.js';
 import { writeStatus } from '../set/status.js';
 
 /** How long the refresh annotation must stay untouched. */
 const PROBE_TIME = 5000;
 const OWN_CONDITIONS = ['Ready', 'Reconciling', 'Stalled'];
 
-export type TakeoverState = { kind: 'probing'; since: number } | { kind: 'contested'; generation?: number };
+type TakeoverState = { kind: 'probing'; since: number } | { kind: 'contested'; generation?: number };
 
+const takeovers = new WeakMap<SetState, TakeoverState>();
 const otherWriters = new WeakMap<ApplicationSet, string>();
 
 /** Remembers who else wrote a set's conditions last, which the cached copy, without `managedFields`, cannot tell. */
@@ -38,10 +40,11 @@ function statusWith({ clock }: SetContext, set: ApplicationSet, readiness: Readi
   return { ...set.status, observedGeneration: generation, conditions };
 }
 
-/** Says so once for each generation, and leaves the rest of the status to the rival, whose rollout may depend on it. */
+/** Says so once for each generation, and leaves the rest of the status to the other controller, whose rollout may depend on it. */
 async function yieldToArgo(context: SetContext, set: ApplicationSet, state: SetState): Promise<Outcome> {
   const { generation } = set.metadata;
-  if (state.takeover?.kind === 'contested' && state.takeover.generation === generation) return { kind: 'done' };
+  const takeover = takeovers.get(state);
+  if (takeover?.kind === 'contested' && takeover.generation === generation) return { kind: 'done' };
   const message =
     `another controller (${otherWriters.get(set) ?? "probably Argo CD's"}) is writing this set, so Fleetstep has stopped. ` +
     `Switch Argo CD's ApplicationSet controller off, then annotate the set with ${SET_REFRESH}=true`;
@@ -52,7 +55,7 @@ async function yieldToArgo(context: SetContext, set: ApplicationSet, state: SetS
   const theirs = (stored.status?.conditions ?? []).filter(({ type }) => !own.some((ours) => ours.type === type));
   const revised = { ...stored, status: { ...stored.status, conditions: [...theirs, ...own] } };
   const after = await context.sets.update(revised, { subresource: 'status' });
-  state.takeover = { kind: 'contested', generation };
+  takeovers.set(state, { kind: 'contested', generation });
   context.setEvents.statusChanged(set, after);
   return { kind: 'done' };
 }
@@ -63,7 +66,7 @@ async function probe(context: SetContext, set: ApplicationSet, state: SetState):
   if (set.metadata.annotations?.[SET_REFRESH] === undefined) {
     await context.sets.patch(set, { merge: { metadata: { annotations: { [SET_REFRESH]: 'true' } } } });
   }
-  state.takeover = { kind: 'probing', since: context.clock.now() };
+  takeovers.set(state, { kind: 'probing', since: context.clock.now() });
   return { kind: 'again', after: PROBE_TIME };
 }
 
@@ -80,7 +83,7 @@ async function takeOver(context: SetContext, set: ApplicationSet, state: SetStat
       message: 'Fleetstep has taken this set over',
     } as const;
     await writeStatus(context, set, statusWith(context, set, readiness), { always: true });
-    state.takeover = undefined;
+    takeovers.delete(state);
   }
   return { kind: 'again', after: 0 };
 }
@@ -89,7 +92,7 @@ async function takeOver(context: SetContext, set: ApplicationSet, state: SetStat
 export function reconcileTakeover(context: SetContext, set: ApplicationSet): Promise<Outcome> | undefined {
   if (!isArgoSet(set)) return undefined;
   const state = context.stateOf(set);
-  const { takeover } = state;
+  const takeover = takeovers.get(state);
   const asked = set.metadata.annotations?.[SET_REFRESH] !== undefined;
   switch (takeover?.kind) {
     case 'probing': {

@@ -4,11 +4,13 @@ import type { Manifest } from '../../api/object.js';
 import type { KubeApi } from '../../kube/api.js';
 import { clip, messageOf } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
-import { earliest } from '../../rollout/application/assessment.js';
+import { oncePer } from '../../lib/memo.js';
+import { earliest } from '../../lib/time.js';
 import type { Availability } from '../../rollout/application/relapse.js';
 import { countsForHealth, unavailability, workloadKind } from '../../sync/health/availability.js';
 import { nameOf, refFrom } from '../../sync/identity.js';
-import type { SetReconcile, SetState } from '../set/state.js';
+import type { SetScope } from '../set/context.js';
+import type { SetState } from '../set/state.js';
 import { readOnCluster } from './cluster-reads.js';
 
 const INTERVAL = 5000;
@@ -52,50 +54,44 @@ function unreadable(error: unknown): Availability {
   };
 }
 
-/** Reads the workloads of the applications that have passed and are not Healthy now, in the background. */
-export class WorkloadProbe {
-  readonly #sets = new WeakMap<SetState, Probing>();
+const probingOf = oncePer<SetState, Probing>(() => ({ answers: new Map(), askedAt: new Map() }));
 
-  answerFor(state: SetState, live: Application): Availability {
-    if (!isInQuestion(live)) return { kind: 'available' };
-    const answer = this.#sets.get(state)?.answers.get(live.metadata.name);
-    return answer && answer.stretch === stretchOf(live) ? answer.availability : { kind: 'unknown' };
-  }
+export function probedAvailability({ state }: SetScope, live: Application): Availability {
+  if (!isInQuestion(live)) return { kind: 'available' };
+  const answer = probingOf(state).answers.get(live.metadata.name);
+  return answer && answer.stretch === stretchOf(live) ? answer.availability : { kind: 'unknown' };
+}
 
-  /** Each answer brings another pass. Returns when to ask again. */
-  ask(reconcile: SetReconcile): number | undefined {
-    const { context, state } = reconcile;
-    const ailing = state.apps.all('unhealthy').flatMap(({ live }) => (live && isInQuestion(live) ? [live] : []));
-    const probing = this.#sets.get(state) ?? {
-      answers: new Map<string, Answer>(),
-      askedAt: new Map<string, number>(),
-    };
-    this.#sets.set(state, probing);
-    for (const name of probing.answers.keys()) if (!state.apps.get(name)) probing.answers.delete(name);
-    const clusters = context.settings.clusters();
-    let wakeAt: number | undefined;
-    for (const [server, applications] of groupBy(ailing, ({ spec }) => clusters.identify(spec.destination))) {
-      const dueAt = (probing.askedAt.get(server) ?? -Infinity) + INTERVAL;
-      if (dueAt === Infinity) continue;
-      if (context.clock.now() < dueAt) wakeAt = earliest(wakeAt, dueAt);
-      else void this.#probe(reconcile, probing, server, applications);
-    }
-    return wakeAt;
-  }
+async function probeCluster(
+  { context, set, state }: SetScope,
+  server: string,
+  applications: Application[],
+): Promise<void> {
+  const { answers, askedAt } = probingOf(state);
+  const note = (live: Application, availability: Availability): void => {
+    answers.set(live.metadata.name, { availability, stretch: stretchOf(live) });
+    state.markChanged(live.metadata.name);
+  };
+  askedAt.set(server, Infinity);
+  await readOnCluster(context, server, applications, { read: readAvailability, unreadable, note });
+  askedAt.set(server, context.clock.now());
+  context.enqueue(set);
+}
 
-  async #probe(
-    { context, set, state }: SetReconcile,
-    probing: Probing,
-    server: string,
-    applications: Application[],
-  ): Promise<void> {
-    const note = (live: Application, availability: Availability): void => {
-      probing.answers.set(live.metadata.name, { availability, stretch: stretchOf(live) });
-      state.changed.add(live.metadata.name);
-    };
-    probing.askedAt.set(server, Infinity);
-    await readOnCluster(context, server, applications, { read: readAvailability, unreadable, note });
-    probing.askedAt.set(server, context.clock.now());
-    context.enqueue(set);
+/** Reads, in the background, the workloads of applications that have passed and are not Healthy now. Returns when to call again. */
+export function probeWorkloads(scope: SetScope): number | undefined {
+  const { context, state } = scope;
+  const { apps } = state.pipeline;
+  const { answers, askedAt } = probingOf(state);
+  for (const name of answers.keys()) if (!apps.get(name)) answers.delete(name);
+  const unhealthy = apps.all('unhealthy').flatMap(({ live }) => (live && isInQuestion(live) ? [live] : []));
+  const clusters = context.settings.clusters();
+  let wakeAt: number | undefined;
+  for (const [server, applications] of groupBy(unhealthy, ({ spec }) => clusters.identify(spec.destination))) {
+    const dueAt = (askedAt.get(server) ?? -Infinity) + INTERVAL;
+    if (dueAt === Infinity) continue;
+    if (context.clock.now() < dueAt) wakeAt = earliest(wakeAt, dueAt);
+    else void probeCluster(scope, server, applications);
   }
+  return wakeAt;
 }

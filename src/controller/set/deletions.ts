@@ -5,13 +5,14 @@ import type { HeldDeletions } from '../../api/application-set-status.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { compareText, digestOf } from '../../lib/json.js';
-import { earliest, type AppAssessment } from '../../rollout/application/assessment.js';
-import type { Pipeline } from '../../rollout/snapshot.js';
+import { earliest } from '../../lib/time.js';
+import type { AppAssessment } from '../../rollout/application/assessment.js';
+import type { Pipeline } from '../../rollout/pipeline.js';
 import { dueDeletions, guardObjection } from '../../rollout/step/deletions.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { requireWrite } from '../require-write.js';
+import type { SetContext, SetReconcile, SetScope } from './context.js';
 import { disowned, wantedByOthers } from './hand-over.js';
-import type { SetContext, SetReconcile } from './state.js';
 import { changeEach } from './writer.js';
 
 /** How long a look that went past every cache counts as fresh. */
@@ -32,7 +33,7 @@ export interface Clearance {
   wakeAt?: number;
 }
 
-/** The UIDs that a person has released for deletion. */
+/** The UIDs that a person has confirmed for deletion. */
 async function confirmedUids({ context, set }: SetReconcile): Promise<Set<string>> {
   const record = set.status?.heldDeletions;
   if (!record || set.metadata.annotations?.[CONFIRM_DELETION] !== record.token) return new Set();
@@ -70,10 +71,7 @@ function requireFreshGeneration({ context, set, state, generated }: SetReconcile
 }
 
 /** One that another set generates is given up instead. Those that were deleted are announced even if a delete fails. */
-export async function deleteEach(
-  reconcile: Omit<SetReconcile, 'generated'>,
-  applications: Application[],
-): Promise<void> {
+export async function deleteEach(reconcile: SetScope, applications: Application[]): Promise<void> {
   const { context, set, state } = reconcile;
   const deleted: Application[] = [];
   const isWanted = wantedByOthers(context, set);
@@ -97,7 +95,7 @@ export async function deleteApplications(reconcile: SetReconcile, leavers: AppAs
 
 /** Returns when to check again. */
 async function checkAbsence({ context, state }: SetReconcile): Promise<number | undefined> {
-  const leaving = state.apps.all('terminating', BATCH).flatMap(({ live }) => live ?? []);
+  const leaving = state.pipeline.apps.all('terminating', BATCH).flatMap(({ live }) => live ?? []);
   if (leaving.length === 0) return undefined;
   if (context.clock.now() >= state.absenceCheckedAt + ABSENCE_CHECK) {
     state.absenceCheckedAt = context.clock.now();
@@ -114,14 +112,14 @@ async function applyDeletionGuard(
 ): Promise<Pick<Clearance, 'record' | 'objection'> & { permitted: AppAssessment[] }> {
   const { set, state } = reconcile;
   const confirmed = await confirmedUids(reconcile);
-  const unwanted = state.apps.all('unwanted');
+  const unwanted = state.pipeline.apps.all('unwanted');
   const others = unwanted.filter((app) => !confirmed.has(uidOf(app)));
   const record = others.length < unwanted.length ? set.status?.heldDeletions : undefined;
   const objection = guardObjection(pipeline, others.length);
   if (!objection) return { permitted: due, record };
   const permitted = due.filter((app) => confirmed.has(uidOf(app)));
   // Status has room for one list. While a confirmed one moves, the next waits; one that stands still is held anew.
-  if (record && permitted.length + state.apps.total('terminating') > 0) return { permitted, record };
+  if (record && permitted.length + state.pipeline.apps.total('terminating') > 0) return { permitted, record };
   return { permitted: [], record: await storeHeldDeletions(reconcile, unwanted), objection };
 }
 
@@ -131,8 +129,8 @@ export async function clearDeletions(reconcile: SetReconcile, pipeline: Pipeline
   const none = { cleared: new Set<string>(), wakeAt: await checkAbsence(reconcile) };
   // An incomplete generation neither adds to a held list nor takes from it.
   if (generated.desired.problems.length > 0) return { ...none, record: set.status?.heldDeletions };
-  if (state.apps.total('unwanted') === 0) return none;
-  const { due, wakeAt } = dueDeletions(pipeline, state.apps, context.clock.now());
+  if (state.pipeline.apps.total('unwanted') === 0) return none;
+  const { due, wakeAt } = dueDeletions(pipeline, context.clock.now());
   const { permitted, ...held } = await applyDeletionGuard(reconcile, pipeline, due);
   const cleared = permitted.length > 0 && requireFreshGeneration(reconcile) ? permitted.map(({ name }) => name) : [];
   return { ...held, cleared: new Set(cleared), wakeAt: earliest(none.wakeAt, wakeAt) };
@@ -141,7 +139,9 @@ export async function clearDeletions(reconcile: SetReconcile, pipeline: Pipeline
 /** A set without steps has no slots, so all that is cleared goes. */
 export async function deleteUnwanted(reconcile: SetReconcile, pipeline: Pipeline): Promise<Clearance> {
   const clearance = await clearDeletions(reconcile, pipeline);
-  const leavers = [...clearance.cleared].slice(0, BATCH).flatMap((name) => reconcile.state.apps.get(name) ?? []);
+  const leavers = [...clearance.cleared]
+    .slice(0, BATCH)
+    .flatMap((name) => reconcile.state.pipeline.apps.get(name) ?? []);
   await deleteApplications(reconcile, leavers);
   return clearance;
 }

@@ -4,10 +4,10 @@ import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { setAnnotations } from '../../rollout/application/writes.js';
 import type { History } from '../../rollout/history/history.js';
 import { holdsClaim } from '../../rollout/step/slots.js';
-import type { SetReconcile } from './state.js';
+import type { SetReconcile } from './context.js';
 
 async function fence({ context, set, state }: SetReconcile, name: string): Promise<void> {
-  const { live, reason } = state.apps.get(name) ?? {};
+  const { live, reason } = state.pipeline.apps.get(name) ?? {};
   // Whoever else took it over changed its version by doing so.
   if (reason === 'OwnedByAnother') return;
   if (live) {
@@ -32,7 +32,8 @@ export async function fenceLapsedClaims(
   { rollouts }: History,
   cleared: ReadonlySet<string>,
 ): Promise<void> {
-  const { apps, fenced } = reconcile.state;
+  const { fenced } = reconcile.state;
+  const { apps } = reconcile.state.pipeline;
   const records = rollouts.flatMap(({ status }) => status?.steps ?? []);
   const lapsed = records.flatMap(({ name: step, claims = [] }) =>
     claims.filter((name) => {

@@ -14,10 +14,11 @@ import { mayUpdate } from '../../rollout/policy.js';
 import { stepsOf, strategyWarnings } from '../../rollout/step/strategy.js';
 import { unsupportedClusterLabels } from '../../sync/unsupported-settings.js';
 import { confined, isTenant } from '../tenancy.js';
-import { readablePlans } from './assessments.js';
+import type { SetContext } from './context.js';
 import { createGeneratorInputs } from './generator-inputs/inputs.js';
 import { lostPins, pinAll } from './pinning.js';
-import type { SetContext, SetState } from './state.js';
+import { readablePlans } from './plans.js';
+import type { SetState } from './state.js';
 import { specProblems } from './validity.js';
 
 /** How soon a look that found a problem is repeated, so that the problem clears by itself. */

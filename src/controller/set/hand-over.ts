@@ -8,7 +8,7 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import { controllerOf } from '../../api/object.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { isEngines, toggled } from '../../sync/finalizers.js';
-import type { SetContext, SetReconcile } from './state.js';
+import type { SetContext, SetReconcile } from './context.js';
 import { specProblems } from './validity.js';
 import { changeEach } from './writer.js';
 
@@ -72,7 +72,7 @@ const isCascading = ({ metadata }: Application): boolean =>
 /** Sees to it that the Applications which this set generates, and another set has, outlive that set. */
 export async function prepareHandOver(reconcile: SetReconcile): Promise<void> {
   const { context, set, state } = reconcile;
-  const theirs = state.apps
+  const theirs = state.pipeline.apps
     .all('obstructed')
     .flatMap(({ reason, live }) => (reason === 'OwnedByAnother' && live) || []);
   const fromSets = theirs.filter((live) => controllerOf(live)?.kind === set.kind);

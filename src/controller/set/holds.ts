@@ -9,7 +9,7 @@ import { controllerOf, type Resource } from '../../api/object.js';
 import { namespaceOwnerRef } from '../../kube/namespace-owner.js';
 import { isNamespaceOwner, withNamespaceOwner } from '../../rollout/application/namespace-owner.js';
 import { setAnnotations } from '../../rollout/application/writes.js';
-import type { SetContext } from './state.js';
+import type { SetContext } from './context.js';
 
 /** The key of the set of this API group that controls an Application, if that has a hold, be it an expired one. */
 export function setWithHold({ group, kind }: Resource, application: Application): string[] {

@@ -10,9 +10,9 @@ import {
   type JoiningInput,
   type ReleasedPlan,
 } from '../../rollout/history/joining.js';
-import { planOf } from './assessments.js';
+import type { SetReconcile } from './context.js';
 import { digestAt, refKey, withoutCredentials } from './pinning.js';
-import type { SetReconcile } from './state.js';
+import { planOf } from './plans.js';
 
 async function atRelease(
   reconcile: SetReconcile,

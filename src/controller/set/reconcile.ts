@@ -1,27 +1,32 @@
+/** One reconcile of a set. It acts on the present state of the caches, and never on what has happened. */
 import { ENGINE, REVERSE_DELETION, SET_REFRESH } from '../../api/annotations.js';
+import type { ApplicationSet } from '../../api/application-set.js';
 import { keyOf } from '../../api/object.js';
 import type { Outcome } from '../../kube/queue.js';
 import { clip } from '../../lib/json.js';
-import { earliest } from '../../rollout/application/assessment.js';
+import { earliest } from '../../lib/time.js';
+import type { History } from '../../rollout/history/history.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
 import { reconcileTakeover } from '../argocd/takeover.js';
 import { WriteRefusedError } from '../require-write.js';
-import { refreshAssessments, storedHistory, UnreadablePlan } from './assessments.js';
+import { refreshAssessments } from './assessments.js';
+import type { SetContext, SetReconcile } from './context.js';
 import { deleteUnwanted } from './deletions.js';
 import { prepareHandOver, withFinalizer, withoutIdleHandOver } from './hand-over.js';
 import { keepHeld } from './holds.js';
 import { SetGone } from './owner.js';
+import { storedHistory, UnreadablePlan } from './plans.js';
 import { adoptRollouts, noteCompletions } from './recovery.js';
+import { rollBackOnRequest } from './rollbacks.js';
 import { createRolloutIfChanged, pruneRollouts } from './rollouts.js';
-import type { SetContext, SetReconcile } from './state.js';
-import { reportStall, reportStatus } from './status.js';
-import { reconcileSteps, rollBackOnRequest } from './steps.js';
+import { reportStall, reportStatus, type Stall } from './status.js';
+import { reconcileSteps } from './steps.js';
 import { needsFinalizer, tearDown } from './teardown.js';
 import { specProblems } from './validity.js';
 import { writeApplications } from './writer.js';
 
-/** The refresh annotation goes once status shows what its look found, unless someone has asked again meanwhile. */
+/** The refresh annotation goes once status shows what was generated for it, unless someone has asked again meanwhile. */
 async function acknowledgeRefresh({ context, set, generated }: SetReconcile): Promise<void> {
   const current = context.sets.get(keyOf(set));
   if (generated.refresh === undefined || current?.metadata.annotations?.[SET_REFRESH] !== generated.refresh) return;
@@ -30,51 +35,65 @@ async function acknowledgeRefresh({ context, set, generated }: SetReconcile): Pr
   generated.refresh = undefined;
 }
 
-/** Does a bounded share of what a set needs, so that a huge set never starves a small one. Returns when to come back. */
-async function advance(reconcile: SetReconcile): Promise<number | undefined> {
-  const { context, set, state } = reconcile;
-  const steps = stepsOf(set.spec);
-  if (steps) await adoptRollouts(reconcile);
-  const warning = steps && (await rollBackOnRequest(reconcile, storedHistory(reconcile), steps));
-  if (steps) await createRolloutIfChanged(reconcile, storedHistory(reconcile), steps);
+/** Why nothing may be done for a set, if anything says so. */
+function stallOf({ engine }: SetContext, set: ApplicationSet): Stall | undefined {
+  const asked = set.metadata.annotations?.[ENGINE] ?? engine;
+  if (asked !== engine) {
+    const message = `its annotation ${ENGINE} asks for engine ${clip(asked, 40)}, and this controller runs with --engine ${engine}`;
+    return { reason: 'WrongEngine', message };
+  }
+  const invalid = specProblems(set);
+  return invalid && { reason: 'InvalidSpec', ...invalid };
+}
 
-  await refreshAssessments(reconcile, storedHistory(reconcile));
+/** Does a bounded share of what a set needs, so that a huge set never starves a small one. Returns when to come back. */
+async function reconcilePipeline(reconcile: SetReconcile): Promise<number | undefined> {
+  const { context, set } = reconcile;
+  const steps = stepsOf(set.spec);
+  // Each write goes into the cache, so every step below sees those before it.
+  const history = (): History => storedHistory(reconcile);
+
+  // 1. Make a Rollout of what is new: a rollback that a person has asked for, or a change in what was generated.
+  if (steps) await adoptRollouts(reconcile);
+  const warning = steps && (await rollBackOnRequest(reconcile, history(), steps));
+  if (steps) await createRolloutIfChanged(reconcile, history(), steps);
+
+  // 2. Assess the applications that have changed, and make the writes that need no slot, such as outcomes and repairs.
+  const { apps } = await refreshAssessments(reconcile, history());
   await writeApplications(
     reconcile,
-    state.apps.all('write', BATCH).flatMap(({ write }) => write ?? []),
+    apps.all('write', BATCH).flatMap(({ write }) => write ?? []),
   );
-  const stepped = steps && (await reconcileSteps(reconcile, storedHistory(reconcile), steps));
-  await noteCompletions(reconcile, storedHistory(reconcile));
 
-  const pipeline = await refreshAssessments(reconcile, storedHistory(reconcile));
+  // 3. Move the steps on, and start or delete the applications whose turn has come.
+  const stepped = steps && (await reconcileSteps(reconcile, history(), steps));
+  await noteCompletions(reconcile, history());
+  const pipeline = await refreshAssessments(reconcile, history());
   await prepareHandOver(reconcile);
   const deletions = stepped?.clearance ?? (await deleteUnwanted(reconcile, pipeline));
-  const probeAt = context.workloadProbe?.ask(reconcile);
-  context.hookProbe?.ask(reconcile);
+  const probeAt = context.driver.probe(reconcile);
+
+  // 4. Report, and clean up.
   const reportAt = await reportStatus(reconcile, pipeline, { waits: stepped?.waits ?? new Map(), deletions, warning });
   await acknowledgeRefresh(reconcile);
   await pruneRollouts(reconcile, pipeline.history);
-  const unfinished = state.apps.total('write') > 0 ? context.clock.now() : undefined;
-  return earliest(unfinished, reportAt, stepped?.wakeAt, deletions.wakeAt, probeAt, state.apps.wakeAt);
+
+  const unfinished = apps.total('write') > 0 ? context.clock.now() : undefined;
+  return earliest(unfinished, reportAt, stepped?.wakeAt, deletions.wakeAt, probeAt, apps.wakeAt);
 }
 
-/** One pass over a set: it reads the present from the caches, and never asks what happened. */
 export async function reconcileSet(context: SetContext, key: string): Promise<Outcome> {
+  const requeueAt = (time: number | undefined): Outcome =>
+    time === undefined ? { kind: 'done' } : { kind: 'again', after: time - context.clock.now() };
+
   await keepHeld(context, key);
   const cached = context.sets.get(key);
   if (!cached) return { kind: 'done' };
   if (cached.metadata.deletionTimestamp) return tearDown(context, cached);
-  const outcomeAt = (time: number | undefined): Outcome =>
-    time === undefined ? { kind: 'done' } : { kind: 'again', after: time - context.clock.now() };
   const contested = reconcileTakeover(context, cached);
   if (contested) return contested;
-  const engine = cached.metadata.annotations?.[ENGINE] ?? context.engine;
-  if (engine !== context.engine) {
-    const message = `its annotation ${ENGINE} asks for engine ${clip(engine, 40)}, and this controller runs with --engine ${context.engine}`;
-    return outcomeAt(await reportStall(context, cached, { reason: 'WrongEngine', message }));
-  }
-  const invalid = specProblems(cached);
-  if (invalid) return outcomeAt(await reportStall(context, cached, { reason: 'InvalidSpec', ...invalid }));
+  const stall = stallOf(context, cached);
+  if (stall) return requeueAt(await reportStall(context, cached, stall));
 
   const set = await withFinalizer(
     context,
@@ -84,10 +103,11 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
   );
   const state = context.stateOf(set);
   const { generated } = state;
-  // Nothing is decided on a look at an older spec. The look that is under way will ask for a pass.
+  // Nothing is decided on what an older spec generated. The run for this spec enqueues the set when it ends.
   if (!generated || generated.generation !== set.metadata.generation) return { kind: 'done' };
+
   try {
-    return outcomeAt(await advance({ context, set, state, generated }));
+    return requeueAt(await reconcilePipeline({ context, set, state, generated }));
   } catch (error) {
     if (error instanceof SetGone) return { kind: 'done' };
     if (!(error instanceof UnreadablePlan || error instanceof WriteRefusedError)) throw error;

@@ -2,8 +2,8 @@ import { COMPLETED_AT } from '../../api/annotations.js';
 import { ownerReferenceTo } from '../../api/object.js';
 import type { History } from '../../rollout/history/history.js';
 import { completedAt, orphansAmong, recoveredStatus } from '../../rollout/history/recovery.js';
+import type { SetReconcile } from './context.js';
 import { confirmOwner } from './owner.js';
-import type { SetReconcile } from './state.js';
 
 /** Takes back the Rollouts that a restore or an orphaning deletion left without an owner, and with them their commands. */
 export async function adoptRollouts(reconcile: SetReconcile): Promise<void> {

@@ -14,19 +14,18 @@ import {
 import { ticketOf } from '../../api/ticket.js';
 import { ApiError } from '../../kube/api.js';
 import { ChunkError } from '../../kube/chunks.js';
-import { clip } from '../../lib/json.js';
-import { changeFrom, withDepartures } from '../../rollout/history/departures.js';
+import { leaversHaveChanged, withDepartures } from '../../rollout/history/departures.js';
 import type { History } from '../../rollout/history/history.js';
-import { planFor, restoredPlan } from '../../rollout/history/plan.js';
+import { expiredRollouts } from '../../rollout/history/retention.js';
 import { mayDelete } from '../../rollout/policy.js';
-import { expiredRollouts } from '../../rollout/status/rollout-phase.js';
 import { listedPins } from '../../rollout/status/size-limit.js';
 import type { NamedStep } from '../../rollout/step/strategy.js';
 import { requireWrite, WriteRefusedError } from '../require-write.js';
-import { planOf, storedHistory, surroundingsOf } from './assessments.js';
+import { observationsOf, refreshAssessments } from './assessments.js';
+import type { SetReconcile } from './context.js';
 import { withNewcomers } from './joining.js';
 import { confirmOwner } from './owner.js';
-import type { SetReconcile } from './state.js';
+import { planOf, storedHistory } from './plans.js';
 
 /** Numbers are never reused, even after Rollouts were deleted by hand: status and tickets remember them too. */
 function nextNumber({ context, set }: SetReconcile): number {
@@ -39,7 +38,7 @@ function nextNumber({ context, set }: SetReconcile): number {
 }
 
 /** `newest` is the Rollout that the decision to make this one was based on. */
-async function createRollout(
+export async function createRollout(
   reconcile: SetReconcile,
   newest: Rollout | undefined,
   plan: StoredPlan,
@@ -50,7 +49,7 @@ async function createRollout(
   await confirmOwner(reconcile);
   // The set owns the chunks, so they can be written before the Rollout that refers to them exists.
   const stored = await requireWrite('the plan of the next Rollout', context.chunks.put(set, plan));
-  // One that has not been seen yet has the next number, so the server refuses ours.
+  // If the cache is missing a newer Rollout, that Rollout already has the next name, so the create fails with 409.
   if (storedHistory(reconcile).newest?.spec.number !== newest?.spec.number)
     throw new ApiError(409, 'Conflict', 'another Rollout has been created meanwhile');
   const number = nextNumber(reconcile);
@@ -75,11 +74,11 @@ async function createRollout(
     },
   });
   const rollout = await requireWrite('the next Rollout', creation);
-  state.plans.set(stored.digest, openPlan(plan));
+  state.pipeline.plans.set(stored.digest, openPlan(plan));
   context.setEvents.rolloutCreated(set, rollout);
 }
 
-/** Creates the next Rollout if targets, steps, members or leavers differ from the newest generated one. */
+/** Creates the next Rollout if targets, steps, members or leavers differ from those of the newest generated one. */
 export async function createRolloutIfChanged(
   reconcile: SetReconcile,
   history: History,
@@ -88,46 +87,25 @@ export async function createRolloutIfChanged(
   const { context, set, state, generated } = reconcile;
   const { desired } = generated;
   const last = history.newestGenerated;
-  const basis = [desired, set.metadata.generation, last?.metadata.uid, state.apps.all('unlisted', 1)[0]?.name];
-  if (state.compared?.basis.every((value, index) => value === basis[index])) {
-    if (state.compared.oversized) throw state.compared.oversized;
-    return;
-  }
   const previous = last && (await planOf(reconcile, last));
-  const surroundings = surroundingsOf(reconcile);
-  const owned = new Map(context.ownedBy(set).map((name) => [name, surroundings.applicationNamed(name) as Application]));
-  const input = { ...surroundings, history, previous, steps, desired, owned };
-  const plan = withDepartures(input, planFor(set.spec, steps, desired, previous));
+  const draft = state.pipeline.draftPlan({ spec: set.spec, desired, previous, previousSteps: last?.spec.steps });
+  if (!draft.change && !leaversHaveChanged(await refreshAssessments(reconcile, history))) return;
+  if (state.pipeline.oversized?.draft === draft) throw state.pipeline.oversized.error;
+
+  const { applicationNamed } = observationsOf(reconcile);
+  const owned = new Map(context.ownedBy(set).map((name) => [name, applicationNamed(name) as Application]));
+  const input = { history, previous, steps, desired, owned, applicationNamed, clusters: context.settings.clusters() };
+  const plan = withDepartures(input, draft.plan);
   const leavers = mayDelete(set.spec) ? plan.leavers : undefined;
-  const change = changeFrom(input, { ...plan, leavers });
-  if (!change) {
-    state.compared = { basis };
-    return;
-  }
   const names = leavers?.filter(({ name }) => !owned.get(name)?.metadata.deletionTimestamp).map(({ name }) => name);
   const deletes = names?.length ? { count: names.length, applications: names.slice(0, MAX_LISTED_LEAVERS) } : undefined;
-  const fields = { steps, supersedes: change === 'members' || undefined, deletes };
-  const whole = await withNewcomers(reconcile, input, { ...plan, leavers });
-  await createRollout(reconcile, history.newest, whole, fields).catch((error: unknown) => {
-    // Finding that out takes seconds, and the answer would be the same.
-    if (error instanceof WriteRefusedError && error.cause instanceof ChunkError)
-      state.compared = { basis, oversized: error };
-    throw error;
-  });
-}
 
-/** Releases an earlier plan again. It reads nothing but the cluster, so it works while Git is down. */
-export async function createRollback(
-  reconcile: SetReconcile,
-  steps: NamedStep[],
-  rollback: { from: Rollout; to: Rollout; cause: string },
-): Promise<void> {
-  const { from, to, cause } = rollback;
-  const plan = restoredPlan(await planOf(reconcile, to), await planOf(reconcile, from), steps);
-  await createRollout(reconcile, from, plan, {
-    steps,
-    restores: to.spec.restores ?? to.spec.number,
-    cause: clip(cause, 512),
+  const whole = await withNewcomers(reconcile, input, { ...plan, leavers });
+  const fields = { steps, supersedes: draft.change === 'members' || undefined, deletes };
+  await createRollout(reconcile, history.newest, whole, fields).catch((error: unknown) => {
+    if (error instanceof WriteRefusedError && error.cause instanceof ChunkError)
+      state.pipeline.oversized = { draft, error };
+    throw error;
   });
 }
 

@@ -1,39 +1,41 @@
 import type { Rollout } from '../../api/rollout.js';
 import { instant } from '../../lib/time.js';
-import type { Sample } from '../../rollout/gates/checks.js';
-import type { Decision } from '../../rollout/step/schedule.js';
-import type { SetReconcile, SetState } from './state.js';
+import type { Decision, SampleLookup } from '../../rollout/step/decide-all.js';
+import type { SetReconcile } from './context.js';
+import type { SetState } from './state.js';
 
 /** An answer belongs to one attempt of one step of one Rollout. */
 const keyOf = ({ spec }: Rollout, step: string, check: string): string =>
   JSON.stringify([spec.number, spec.retries, step, check]);
 
-export function sampleOf(state: SetState, rollout: Rollout, step: string, check: string): Sample | undefined {
-  const sample = state.samples.get(keyOf(rollout, step, check));
-  return sample === 'asking' ? undefined : sample;
+export function sampleLookup({ pipeline }: SetState): SampleLookup {
+  return (rollout, step, check) => {
+    const sample = pipeline.samples.get(keyOf(rollout, step, check));
+    return sample === 'asking' ? undefined : sample;
+  };
 }
 
 /** The answers that are in. Once the decision that counted them is on record, they can be forgotten. */
-export function answered(state: SetState): string[] {
-  return [...state.samples].filter(([, sample]) => sample !== 'asking').map(([key]) => key);
+export function answeredChecks(state: SetState): string[] {
+  return [...state.pipeline.samples].filter(([, sample]) => sample !== 'asking').map(([key]) => key);
 }
 
 /** Asks the checks that are due, in the background. Each answer brings another pass, which records it. */
 export function sampleChecks({ context, set, state }: SetReconcile, due: Decision['checksDue']): void {
   for (const { rollout, step, check } of due) {
     const key = keyOf(rollout, step, check.name);
-    if (state.samples.has(key)) continue;
-    state.samples.set(key, 'asking');
+    if (state.pipeline.samples.has(key)) continue;
+    state.pipeline.samples.set(key, 'asking');
     const sampledAt = instant(context.clock.now());
     const subjects = check.perApplication
-      ? state.apps.list(step, 'proven').map(({ name, live }) => ({
+      ? state.pipeline.apps.list(step, 'proven').map(({ name, live }) => ({
           name,
           labels: live?.metadata.labels,
           namespace: live?.spec.destination.namespace,
         }))
       : undefined;
     void context.sampleCheck(check, subjects, set.metadata.namespace ?? '').then((answer) => {
-      state.samples.set(key, { ...answer, sampledAt });
+      state.pipeline.samples.set(key, { ...answer, sampledAt });
       context.enqueue(set);
     });
   }

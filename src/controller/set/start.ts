@@ -8,21 +8,20 @@ import type { Rollout } from '../../api/rollout.js';
 import { WatchCache, withoutManagedFields } from '../../kube/cache.js';
 import { Discovery } from '../../kube/discovery.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
-import { ARGO_CD, BUILTIN } from '../../rollout/engine.js';
-import { HookProbe } from '../argocd/hook-probe.js';
+import { ARGO_CD_DRIVER } from '../argocd/driver.js';
 import { noteOtherWriter } from '../argocd/takeover.js';
-import { WorkloadProbe } from '../argocd/workload-probe.js';
 import { createCheckSampler } from '../checks/sampler.js';
 import { setResourcesOf, type Context, type Runnable } from '../context.js';
 import { Notifier } from '../notify/notifier.js';
 import { servedScope } from '../tenancy.js';
+import { BUILTIN_DRIVER, type SetContext } from './context.js';
 import { SetEvents } from './events.js';
 import { registerSetGauges, type ObservedSet } from './gauges.js';
 import { createGenerateReconciler } from './generate.js';
 import { setWithHold } from './holds.js';
 import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
-import { SetState, type SetContext } from './state.js';
+import { SetState } from './state.js';
 
 /** Secrets tend to come in bursts, and one look at the end of a burst makes one Rollout. */
 const SETTINGS_DELAY = 200;
@@ -61,15 +60,13 @@ class SetController implements Runnable {
     this.#metrics = metrics;
     const context: SetContext = {
       ...base,
-      traits: base.engine === 'argocd' ? ARGO_CD : BUILTIN,
+      driver: base.engine === 'argocd' ? ARGO_CD_DRIVER : BUILTIN_DRIVER,
       discovery: new Discovery({ api, clock }),
       sets,
       rollouts,
       setEvents: new SetEvents(base, this.#metrics, notifier, (set) =>
         bySet.get(keyOf(set)).filter((rollout) => controllerOf(rollout)?.uid === set.metadata.uid),
       ),
-      workloadProbe: base.engine === 'argocd' ? new WorkloadProbe() : undefined,
-      hookProbe: base.engine === 'argocd' ? new HookProbe() : undefined,
       sampleCheck: createCheckSampler(base),
       stateOf: (set) => this.#stateOf(set),
       ownedBy: (set) => byOwner.get(set.metadata.uid ?? '').map(({ metadata }) => metadata.name),
@@ -105,7 +102,7 @@ class SetController implements Runnable {
     const { sets } = this.#context;
     return sets
       .values()
-      .map((set) => ({ set, apps: this.#stateOf(set).apps, owned: this.#context.ownedBy(set).length }));
+      .map((set) => ({ set, apps: this.#stateOf(set).pipeline.apps, owned: this.#context.ownedBy(set).length }));
   }
 
   async start(): Promise<void> {
@@ -133,11 +130,11 @@ class SetController implements Runnable {
     await Promise.all([this.#reconcileQueue.stop(), this.#auditQueue.stop()]);
   }
 
-  #timed(generated: (key: string) => Promise<Outcome>): (key: string) => Promise<Outcome> {
+  #timed(generate: (key: string) => Promise<Outcome>): (key: string) => Promise<Outcome> {
     const { clock, sets } = this.#context;
     return (key) => {
       const [set, began] = [sets.get(key), clock.now()];
-      return generated(key).finally(() => set && this.#metrics.generated(set, clock.now() - began));
+      return generate(key).finally(() => set && this.#metrics.generated(set, clock.now() - began));
     };
   }
 
@@ -187,23 +184,21 @@ class SetController implements Runnable {
     const [was, is] = [before, after].map((application) => application && controllerOf(application)?.uid);
     const owner = this.#states.get(is ?? '');
     const concerned = (state: SetState, uid: string): boolean =>
-      uid === was || uid === is || (state.key.startsWith(`${namespace}/`) && state.apps.get(name) !== undefined);
+      uid === was ||
+      uid === is ||
+      (state.key.startsWith(`${namespace}/`) && state.pipeline.apps.get(name) !== undefined);
     const states =
       owner && (was === is || !before)
         ? [owner]
         : [...this.#states].filter(([uid, state]) => concerned(state, uid)).map(([, state]) => state);
     for (const state of states) {
-      state.changed.add(name);
+      state.markChanged(name);
       this.#reconcileQueue.add(state.key);
     }
   }
 
   #settingsChanged(): void {
-    for (const set of this.#context.sets.values()) {
-      // A project's windows are part of each standing.
-      this.#stateOf(set).assessed.clear();
-      this.#enqueueGenerate(set, 'current', SETTINGS_DELAY);
-    }
+    for (const set of this.#context.sets.values()) this.#enqueueGenerate(set, 'current', SETTINGS_DELAY);
   }
 
   /** A watch can lose an event without a sign, so each poll checks the caches against the server. */

@@ -1,60 +1,55 @@
-import type { Application } from '../../api/application.js';
-import type { ApplicationSet } from '../../api/application-set.js';
+/** What the controller holds in memory about a set. None of it is needed after a restart. */
 import type { OwnerReference } from '../../api/object.js';
 import type { Plan } from '../../api/plan.js';
-import type { Rollout } from '../../api/rollout.js';
-import type { WatchCache } from '../../kube/cache.js';
-import type { Discovery } from '../../kube/discovery.js';
+import { whenChanged } from '../../lib/memo.js';
 import { AppIndex } from '../../rollout/app-index.js';
 import type { WriteRefusal } from '../../rollout/application/assessment.js';
 import type { Desired } from '../../rollout/desired.js';
-import type { EngineTraits } from '../../rollout/engine.js';
 import type { Sample } from '../../rollout/gates/checks.js';
-import type { HookProbe } from '../argocd/hook-probe.js';
-import type { TakeoverState } from '../argocd/takeover.js';
-import type { WorkloadProbe } from '../argocd/workload-probe.js';
-import type { createCheckSampler } from '../checks/sampler.js';
-import type { Context } from '../context.js';
-import type { SetEvents } from './events.js';
+import { draftPlan, type DraftPlan } from '../../rollout/history/plan.js';
+import { viewOf } from '../../rollout/outline.js';
 
-/** The outcome of one look at a set's generators and sources. */
+/** What one run of a set's generators found, with its sources pinned. */
 export interface GenerationResult {
-  /** The generation of the set that was looked at. */
+  /** The `metadata.generation` of the set that it ran for. */
   generation: number | undefined;
   endedAt: number;
-  /** It went past every cache. Only such a look authorises a deletion. */
+  /** It used no cache. Only such a run authorises a deletion. */
   fresh: boolean;
   /** The value of the refresh annotation that it answers. */
   refresh: string | undefined;
-  /** When a look last found no problem. */
+  /** When a run last found no problem. */
   completeAt: number | undefined;
   desired: Desired;
 }
 
-/** What the controller holds in memory about one set. None of it is needed after a restart. */
-export class SetState {
+/** What lasts of a pipeline from one reconcile to the next. */
+export class PipelineState {
   readonly apps = new AppIndex();
-  /** Applications that have changed since the board last saw them. */
+  /** Applications that have changed since they were assessed. */
   readonly changed = new Set<string>();
-  /** By step, with '' for the whole set: what the board was last assessed against. */
-  readonly assessed = new Map<string, unknown[]>();
+  /** The view against which the index was last brought up to date. */
+  assessedWith?: ReturnType<typeof viewOf>;
+  readonly viewOf = whenChanged(viewOf);
+  readonly draftPlan = whenChanged(draftPlan);
+  /** A draft that is too large to store. Finding that out takes seconds, so it is not tried twice. */
+  oversized?: { draft: DraftPlan; error: Error };
   /** By digest. */
   readonly plans = new Map<string, Plan>();
+  /** The latest answer to each check, or `asking` while one is awaited. */
+  readonly samples = new Map<string, Sample | 'asking'>();
+}
+
+export class SetState {
+  readonly pipeline = new PipelineState();
   readonly refusals = new Map<string, WriteRefusal>();
   /** Applications whose last write by this process succeeded, so that no earlier write can still land. */
   readonly fenced = new Set<string>();
-  /** The latest answer to each check, or `asking` while one is awaited. */
-  readonly samples = new Map<string, Sample | 'asking'>();
   generated?: GenerationResult;
-  namespaceOwner?: OwnerReference;
-  /** Set while another controller may be writing the set. */
-  takeover?: TakeoverState;
-  /** How thorough the next look has to be. */
+  /** How old the answers may be that the next generate run uses: shared with other sets, current, or from no cache. */
   nextDepth: 'poll' | 'current' | 'fresh' = 'current';
-  /** The generation and the Rollout that were last found to call for no new Rollout, or for one too large to store. */
-  compared?: { basis: readonly unknown[]; oversized?: Error };
-  /** A look that goes past every cache is under way. */
   uncachedRunActive = false;
+  namespaceOwner?: OwnerReference;
   /** When this process first saw that the set is being deleted. */
   deletedAt?: number;
   statusWrittenAt = -Infinity;
@@ -62,36 +57,9 @@ export class SetState {
 
   /** `key` is the set's key in caches and queues. */
   constructor(readonly key: string) {}
-}
 
-/** The set controller's view of the world, shared by its parts. */
-export interface SetContext extends Context {
-  traits: EngineTraits;
-  /** Of the controller's own cluster. */
-  discovery: Discovery;
-  sets: WatchCache<ApplicationSet>;
-  rollouts: WatchCache<Rollout>;
-  setEvents: SetEvents;
-  /** For an engine whose status does not say whether workloads have pods. */
-  workloadProbe?: WorkloadProbe;
-  /** For an engine that can report a hook's success before the hook has finished. */
-  hookProbe?: HookProbe;
-  sampleCheck: ReturnType<typeof createCheckSampler>;
-  stateOf(set: ApplicationSet): SetState;
-  /** The names of the Applications that a set controls. */
-  ownedBy(set: ApplicationSet): string[];
-  /** The Applications with a hold whose set has this key, even if that set has gone. */
-  withHolds(key: string): Application[];
-  /** Every Rollout that bears a set's name, those of an earlier set of that name included. */
-  rolloutsNamedFor(set: ApplicationSet): Rollout[];
-  enqueue(set: ApplicationSet): void;
-  enqueueGenerate(set: ApplicationSet, depth: 'current' | 'fresh'): void;
-}
-
-/** One pass over one set. */
-export interface SetReconcile {
-  context: SetContext;
-  set: ApplicationSet;
-  state: SetState;
-  generated: GenerationResult;
+  /** Has an application assessed again by the next reconcile. */
+  markChanged(name: string): void {
+    this.pipeline.changed.add(name);
+  }
 }

@@ -8,14 +8,14 @@ import { withoutLoginsIn } from '../../lib/mask.js';
 import { timestamp } from '../../lib/time.js';
 import type { AppIndex } from '../../rollout/app-index.js';
 import type { Wait } from '../../rollout/gates/gate.js';
-import type { Pipeline } from '../../rollout/snapshot.js';
+import type { Pipeline } from '../../rollout/pipeline.js';
 import { conditionsOf, type ConditionInput } from '../../rollout/status/conditions.js';
 import { readinessOf, type Readiness } from '../../rollout/status/readiness.js';
 import { fitSetStatus, listedPins } from '../../rollout/status/size-limit.js';
 import { applicationSummaries, stepSummaries } from '../../rollout/status/summary.js';
 import { argoResources } from '../argocd/status-resources.js';
+import type { SetContext, SetReconcile } from './context.js';
 import type { Clearance } from './deletions.js';
-import type { SetContext, SetReconcile } from './state.js';
 
 /** Counts and messages are written at most this often. A change of phase or condition is written at once. */
 const STATUS_INTERVAL = 1000;
@@ -60,12 +60,14 @@ export async function writeStatus(
   return undefined;
 }
 
+export interface Stall {
+  reason: Reason;
+  message: string;
+  inStrategy?: boolean;
+}
+
 /** Says why nothing can be done for a set, and leaves the rest of its status as it was. */
-export async function reportStall(
-  context: SetContext,
-  set: ApplicationSet,
-  stall: { reason: Reason; message: string; inStrategy?: boolean },
-): Promise<number | undefined> {
+export async function reportStall(context: SetContext, set: ApplicationSet, stall: Stall): Promise<number | undefined> {
   const { reason, message, inStrategy } = stall;
   const { generation } = set.metadata;
   const input: ConditionInput = {
@@ -85,7 +87,7 @@ function errorOf({ state, generated }: SetReconcile, { reason, message }: Readin
   const [problem] = generated.desired.problems;
   if (problem) return { reason: problem.reason, message };
   if (reason !== 'OwnedByAnother' && reason !== 'WriteRefused') return undefined;
-  const [obstructed] = state.apps.all('obstructed', 1);
+  const [obstructed] = state.pipeline.apps.all('obstructed', 1);
   return { reason: obstructed?.live ? 'UpdateApplicationError' : 'CreateApplicationError', message };
 }
 
@@ -119,16 +121,14 @@ export function reportStatus(
   pipeline: Pipeline,
   { waits, deletions, warning }: Outcomes,
 ): Promise<number | undefined> {
-  const { context, set, state, generated } = reconcile;
-  const { apps } = state;
-  const { history, steps: activeSteps } = pipeline;
+  const { context, set, generated } = reconcile;
+  const { history, apps } = pipeline;
   const { generation } = set.metadata;
   const now = context.clock.now();
-  const steps = stepSummaries({ pipeline, apps, waits, before: set.status?.steps ?? [], now });
+  const steps = stepSummaries({ pipeline, waits, before: set.status?.steps ?? [], now });
   const { record, objection } = deletions;
   const found = readinessOf({
     pipeline,
-    apps,
     steps,
     held: record && objection ? { ...record, objection } : undefined,
     now,
@@ -142,8 +142,8 @@ export function reportStatus(
     error: errorOf(reconcile, readiness),
     rolling: history.rollouts.some((rollout) => history.isAlive(rollout)),
   };
-  const applicationStatus = applicationSummaries(pipeline, apps);
-  const unmatched = activeSteps.size > 0 ? apps.count('', 'member') : 0;
+  const applicationStatus = applicationSummaries(pipeline);
+  const unmatched = pipeline.steps.size > 0 ? apps.count('', 'member') : 0;
   return writeStatus(context, set, {
     observedGeneration: generation,
     conditions: conditionsOf(input, set.status?.conditions ?? [], generation, now),

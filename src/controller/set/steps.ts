@@ -1,40 +1,32 @@
 import type { Rollout } from '../../api/rollout.js';
 import { sameJson } from '../../lib/json.js';
 import { withoutLoginsIn } from '../../lib/mask.js';
-import { earliest } from '../../rollout/application/assessment.js';
+import { earliest } from '../../lib/time.js';
 import { startApplication } from '../../rollout/application/writes.js';
-import { isRollback, type History } from '../../rollout/history/history.js';
-import { rollbackTarget } from '../../rollout/history/rollback.js';
+import type { History } from '../../rollout/history/history.js';
+import type { Pipeline } from '../../rollout/pipeline.js';
 import { fitRolloutStatus } from '../../rollout/status/size-limit.js';
-import { admit, decide, type Decision, type Moment } from '../../rollout/step/schedule.js';
+import { decideSteps, type Decision } from '../../rollout/step/decide-all.js';
+import { scheduleStarts } from '../../rollout/step/schedule.js';
 import type { NamedStep } from '../../rollout/step/strategy.js';
-import { guardedStarts } from '../argocd/empty-renders.js';
 import { requireWrite } from '../require-write.js';
 import { refreshAssessments } from './assessments.js';
+import type { SetReconcile } from './context.js';
 import { clearDeletions, deleteApplications, type Clearance } from './deletions.js';
 import { fenceLapsedClaims } from './fencing.js';
-import { createRollback } from './rollouts.js';
-import { answered, sampleChecks, sampleOf } from './sampling.js';
-import type { SetReconcile } from './state.js';
+import { rollBackOnFailure } from './rollbacks.js';
+import { answeredChecks, sampleChecks, sampleLookup } from './sampling.js';
 import { writeApplications } from './writer.js';
 
 /** Lets the steps decide until they have nothing to add, so that one write passes a step and starts the next. */
 async function decideUntilStable(
   reconcile: SetReconcile,
-  stored: History,
-): Promise<{ input: Moment; decision: Decision }> {
-  const { context, state } = reconcile;
-  for (let history = stored; ;) {
-    const input: Moment = {
-      pipeline: await refreshAssessments(reconcile, history),
-      apps: state.apps,
-      sampleOf: (rollout, step, check) => sampleOf(state, rollout, step, check),
-      now: context.clock.now(),
-    };
-    const decision = decide(input);
-    if (decision.history === history) return { input, decision };
-    history = decision.history;
-  }
+  history: History,
+): Promise<Decision & { pipeline: Pipeline; now: number }> {
+  const pipeline = await refreshAssessments(reconcile, history);
+  const now = reconcile.context.clock.now();
+  const decision = decideSteps(pipeline, sampleLookup(reconcile.state), now);
+  return decision.history === history ? { ...decision, pipeline, now } : decideUntilStable(reconcile, decision.history);
 }
 
 async function writeRolloutStatus({ context, set }: SetReconcile, stored: History, decided: History): Promise<void> {
@@ -49,62 +41,41 @@ async function writeRolloutStatus({ context, set }: SetReconcile, stored: Histor
   }
 }
 
-/** Answers a person's request for a rollback, or says why it cannot be answered. */
-export async function rollBackOnRequest(
-  reconcile: SetReconcile,
-  history: History,
-  steps: NamedStep[],
-): Promise<string | undefined> {
-  const from = history.rollbackRequest;
-  if (!from?.spec.rollback) return undefined;
-  const { to: number, by, reason } = from.spec.rollback;
-  const to = rollbackTarget(history, from, number);
-  if ('problem' in to)
-    return `the rollback that ${by} asked for on rollout ${from.spec.number} cannot be done: ${to.problem}`;
-  await createRollback(reconcile, steps, {
-    from: history.newest ?? from,
-    to,
-    cause: `asked for by ${by}${reason ? `: ${reason}` : ''}`,
-  });
-  return undefined;
+export interface StepsResult extends Pick<Decision, 'waits' | 'wakeAt'> {
+  clearance: Clearance;
 }
 
-async function rollBackOnFailure(
-  reconcile: SetReconcile,
-  { history, fault }: Decision,
-  steps: NamedStep[],
-): Promise<void> {
-  if (!fault || isRollback(fault.rollout) || reconcile.set.spec.strategy?.rollingSync?.onFailure !== 'Rollback') return;
-  const to = rollbackTarget(history, fault.rollout);
-  if ('problem' in to) return;
-  const cause = `rollout ${fault.rollout.spec.number}: ${fault.message}`;
-  await createRollback(reconcile, steps, { from: history.newest ?? fault.rollout, to, cause });
-}
-
-/** Moves the steps on. What they decide is on record in the Rollouts before any application hears of it. */
+/** Moves the steps on. What they decide is on record in the Rollouts before any Application is written. */
 export async function reconcileSteps(
   reconcile: SetReconcile,
   stored: History,
   steps: NamedStep[],
-): Promise<Pick<Decision, 'waits' | 'wakeAt'> & { clearance: Clearance }> {
-  const { state } = reconcile;
-  const counted = answered(state);
-  const { input, decision } = await decideUntilStable(reconcile, stored);
-  const clearance = await clearDeletions(reconcile, input.pipeline);
-  const { history, starts, deletions, preemptions, wakeAt } = admit(input, decision, clearance.cleared);
+): Promise<StepsResult> {
+  const { context, state } = reconcile;
+
+  // Decide which steps start, pass or fail, and then which applications get the free slots.
+  const counted = answeredChecks(state);
+  const decision = await decideUntilStable(reconcile, stored);
+  const { pipeline, open, now } = decision;
+  const clearance = await clearDeletions(reconcile, pipeline);
+  const plan = scheduleStarts({ pipeline, open, cleared: clearance.cleared, now });
+
+  // Put that on record, with a claim on each slot.
   await fenceLapsedClaims(reconcile, stored, clearance.cleared);
-  await writeRolloutStatus(reconcile, stored, history);
-  for (const key of counted) state.samples.delete(key);
+  await writeRolloutStatus(reconcile, stored, plan.history);
+  for (const key of counted) state.pipeline.samples.delete(key);
+
+  // Act on it.
   sampleChecks(reconcile, decision.checksDue);
-  const pending = starts.map(({ app: { live }, request }) => ({
+  const starts = plan.starts.map(({ app: { live }, request }) => ({
     live,
-    started: startApplication(input.pipeline, live, request, reconcile.context.clock.now()),
+    started: startApplication(pipeline, live, request, context.clock.now()),
   }));
   await writeApplications(reconcile, [
-    ...(await guardedStarts(reconcile, pending)),
-    ...preemptions.flatMap(({ preemptWrite }) => preemptWrite ?? []),
+    ...(await context.driver.reviewStarts(reconcile, starts)),
+    ...plan.preemptions.flatMap(({ preemptWrite }) => preemptWrite ?? []),
   ]);
-  await deleteApplications(reconcile, deletions);
+  await deleteApplications(reconcile, plan.deletions);
   await rollBackOnFailure(reconcile, decision, steps);
-  return { waits: decision.waits, clearance, wakeAt: earliest(wakeAt, decision.wakeAt) };
+  return { waits: decision.waits, clearance, wakeAt: earliest(plan.wakeAt, decision.wakeAt) };
 }

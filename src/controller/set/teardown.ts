@@ -5,14 +5,13 @@ import { holdOn } from '../../api/hold.js';
 import { keyOf } from '../../api/object.js';
 import type { Outcome } from '../../kube/queue.js';
 import { deletionWait } from '../../rollout/application/deletion-wait.js';
-import { deletesInReverse, mayDelete } from '../../rollout/policy.js';
-import { reverseOrder } from '../../rollout/step/deletions.js';
+import { deletesInReverse, mayDelete, reverseOrder } from '../../rollout/policy.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { deadlineOf, stepFor, stepsOf } from '../../rollout/step/strategy.js';
+import type { SetContext } from './context.js';
 import { ABSENCE_CHECK, confirmAbsence, deleteEach } from './deletions.js';
 import { handOver, withFinalizer } from './hand-over.js';
 import { keepHeld } from './holds.js';
-import type { SetContext } from './state.js';
 import { reportStall } from './status.js';
 
 export const needsFinalizer = ({ spec }: ApplicationSet): boolean => deletesInReverse(spec) && mayDelete(spec);

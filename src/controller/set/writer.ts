@@ -3,8 +3,8 @@ import { controllerOf } from '../../api/object.js';
 import { ApiError, hasStatus } from '../../kube/api.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip } from '../../lib/json.js';
+import type { SetReconcile, SetScope } from './context.js';
 import { confirmOwner, expectOwner } from './owner.js';
-import type { SetReconcile } from './state.js';
 
 const PARALLEL_WRITES = 16;
 /** How long an application rests after the API server has refused a write to it. */
@@ -15,7 +15,7 @@ const AFTER_REFUSAL = 10_000;
  * a refusal concerns that application alone. An outage fails the pass, once every request has ended.
  */
 export async function changeEach(
-  { context, state }: Pick<SetReconcile, 'context' | 'state'>,
+  { context, state }: Pick<SetScope, 'context' | 'state'>,
   applications: Application[],
   change: (application: Application) => Promise<void>,
 ): Promise<void> {
@@ -32,7 +32,7 @@ export async function changeEach(
       else if (!(error instanceof ApiError) || error.transient) outages.push(error);
       else refuse(application, error);
     }
-    state.changed.add(name);
+    state.markChanged(name);
   });
   if (outages.length > 0) throw outages[0];
 
@@ -42,22 +42,22 @@ export async function changeEach(
     return cached?.metadata.resourceVersion === metadata.resourceVersion ? [error] : [];
   }
 
-  function refuse({ metadata: { name, uid } }: Application, error: ApiError): void {
+  function refuse({ metadata: { name } }: Application, error: ApiError): void {
     const message = clip(`the API server refuses to write Application ${name}: ${error.message}`, 512);
-    state.refusals.set(name, { message, creating: uid === undefined, retryAt: context.clock.now() + AFTER_REFUSAL });
+    state.refusals.set(name, { message, retryAt: context.clock.now() + AFTER_REFUSAL });
   }
 }
 
 export async function writeApplications(reconcile: SetReconcile, applications: Application[]): Promise<void> {
   const { context, set, state } = reconcile;
   const isNewToSet = ({ metadata }: Application): boolean => {
-    const live = state.apps.get(metadata.name)?.live;
+    const live = state.pipeline.apps.get(metadata.name)?.live;
     return !live || !controllerOf(live);
   };
   if (applications.some(isNewToSet)) await confirmOwner(reconcile);
   else expectOwner(reconcile);
   return changeEach(reconcile, applications, async (application) => {
-    const before = state.apps.get(application.metadata.name)?.live;
+    const before = state.pipeline.apps.get(application.metadata.name)?.live;
     state.fenced.delete(application.metadata.name);
     const after = await (before ? context.applications.update(application) : context.applications.create(application));
     state.fenced.add(application.metadata.name);

@@ -3,42 +3,56 @@ import type { Application } from '../../api/application.js';
 import { isComparedToSpec, isSettled, unhealthyMessage } from '../../api/application-state.js';
 import { revisionsOf } from '../../api/source.js';
 import type { DesiredApplication } from '../desired.js';
-import type { Pipeline } from '../snapshot.js';
+import type { PipelineView } from '../pipeline.js';
+import type { SetSnapshot } from '../snapshot.js';
 import { assessDeparture } from './assess-leaver.js';
 import { flagsOf, type AppAssessment } from './assessment.js';
+import { send, WAITING, type MachineState } from './machine.js';
 import { applyUpdatePolicy, asGenerated, differs, isOwned, setAnnotations } from './writes.js';
 
-export function stateFromStatus(live: Application | undefined): Pick<AppAssessment, 'state' | 'reason' | 'message'> {
-  if (!live?.status) return { state: 'Waiting', reason: 'AwaitingEngine', message: 'it has no status yet' };
+type Display = MachineState & Pick<AppAssessment, 'reason' | 'message'>;
+
+/** Without a ticket there is nothing to prove, so the state only repeats the Application's status. */
+export function stateFromStatus(live: Application | undefined): Display {
+  if (!live?.status) return { ...WAITING, reason: 'AwaitingEngine', message: 'it has no status yet' };
   const { operationState, health, sync, childGate } = live.status;
-  if (live.operation) return { state: 'Progressing', reason: 'Progressing', message: 'syncing' };
-  if (!isComparedToSpec(live))
-    return { state: 'Progressing', reason: 'AwaitingEngine', message: 'its status does not yet describe its spec' };
-  if (childGate !== undefined) return { state: 'Progressing', reason: 'AwaitingChild', message: childGate };
-  if (isSettled(live)) return { state: 'Healthy', message: '' };
+  const changing = (reason: string, message: string): Display => ({
+    ...send(WAITING, { type: 'AllAtOnce: changing' }),
+    reason,
+    message,
+  });
+  const broken = (reason: string, message: string): Display => ({
+    ...send(WAITING, { type: 'AllAtOnce: broken' }),
+    reason,
+    message,
+  });
+  if (live.operation) return changing('Progressing', 'syncing');
+  if (!isComparedToSpec(live)) return changing('AwaitingEngine', 'its status does not yet describe its spec');
+  if (childGate !== undefined) return changing('AwaitingChild', childGate);
+  if (isSettled(live)) return { ...send(WAITING, { type: 'AllAtOnce: settled' }), message: '' };
   const { phase, message: failure = '' } = operationState ?? {};
-  if (phase === 'Failed' || phase === 'Error') return { state: 'Failed', reason: 'SyncFailed', message: failure };
+  if (phase === 'Failed' || phase === 'Error') return broken('SyncFailed', failure);
   const message = unhealthyMessage(live);
-  if (health?.status === 'Degraded') return { state: 'Failed', reason: 'Degraded', message };
+  if (health?.status === 'Degraded') return broken('Degraded', message);
   return sync?.status === 'Synced'
-    ? { state: 'Progressing', reason: 'AwaitingHealth', message }
-    : { state: 'Waiting', reason: 'AwaitingManualSync', message };
+    ? changing('AwaitingHealth', message)
+    : { ...WAITING, reason: 'AwaitingManualSync', message };
 }
 
 function writeFor(
-  pipeline: Pipeline,
+  snapshot: SetSnapshot,
   live: Application | undefined,
   wanted: DesiredApplication,
 ): Application | undefined {
-  if (!live) return { ...asGenerated(pipeline, undefined, wanted), operation: wanted.operation };
+  if (!live) return { ...asGenerated(snapshot, undefined, wanted), operation: wanted.operation };
   if (live.metadata.deletionTimestamp) return undefined;
-  const revised = setAnnotations(applyUpdatePolicy(pipeline, live, wanted), { [TICKET]: undefined });
+  const revised = setAnnotations(applyUpdatePolicy(snapshot, live, wanted), { [TICKET]: undefined });
   return differs(live, revised) ? { ...revised, operation: live.operation ?? wanted.operation } : undefined;
 }
 
 /** A set without RollingSync has no Rollouts and no tickets: it keeps its Applications as generated. */
 export function assessAllAtOnce(
-  pipeline: Pipeline,
+  pipeline: PipelineView,
   name: string,
   live: Application | undefined,
   now: number,
@@ -46,11 +60,12 @@ export function assessAllAtOnce(
   const wanted = pipeline.desired.applications.get(name);
   const app = { name, step: '', live, revisions: revisionsOf(live?.status?.sync), ...stateFromStatus(live) };
   if (wanted) {
-    const write = writeFor(pipeline, live, wanted);
+    const write = writeFor(pipeline.snapshot, live, wanted);
     return { ...app, write, flags: [app.state, ...flagsOf({ member: true, write })] };
   }
-  if (!live || !isOwned(pipeline, live)) return undefined;
-  if (pipeline.desired.problems.length === 0) return { ...app, flags: [], ...assessDeparture(pipeline, live, now) };
+  if (!live || !isOwned(pipeline.snapshot, live)) return undefined;
+  if (pipeline.desired.problems.length === 0)
+    return { ...app, flags: [], ...assessDeparture(pipeline, live, app, now) };
   const message = 'the generation is incomplete and lacks it, so it is left as it is';
-  return { ...app, state: 'Waiting', reason: 'Frozen', message, flags: ['member', 'Waiting'] };
+  return { ...app, ...send(app, { type: 'must wait' }), reason: 'Frozen', message, flags: ['member', 'Waiting'] };
 }

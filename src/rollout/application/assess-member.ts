@@ -1,19 +1,22 @@
 import type { Application } from '../../api/application.js';
 import { expiryOf, holdOn, type Hold } from '../../api/hold.js';
+import type { Reason } from '../../api/reasons.js';
+import { earliest } from '../../lib/time.js';
 import { isSkipped } from '../history/history.js';
-import type { Pipeline } from '../snapshot.js';
-import { earliest, flagsOf, type AppAssessment, type AppFlag } from './assessment.js';
+import type { PipelineView } from '../pipeline.js';
+import { adoptApplication } from './adopt.js';
+import { flagsOf, type AppAssessment, type AppFlag, type AssignedTarget, type TicketRequest } from './assessment.js';
 import { blockerOf, isWork, needsTicket, ticketRequestFor, wantedTarget, type StepMember } from './eligibility.js';
 import { hasDrifted, isWaitingToRetry } from './evidence.js';
+import { hasPassed, send, WAITING, type MachineState } from './machine.js';
 import { predecessorOf, type Predecessor } from './newcomers.js';
 import { reconcileTicket, type Exclusion, type TicketResult } from './reconcile-ticket.js';
-import { adoptApplication } from './repair.js';
-import type { AssignedTarget, TicketRequest } from './writes.js';
 
-type Display = Pick<AppAssessment, 'state' | 'reason' | 'message' | 'since'>;
-type Turn = Display & Pick<AppAssessment, 'flags' | 'request' | 'restore' | 'preemptWrite' | 'awaits' | 'wakeAt'>;
+type Display = MachineState & Pick<AppAssessment, 'reason' | 'message' | 'since'>;
 
-/** What a member is owed now, and what keeps it from having it. */
+type Progress = Display & Pick<AppAssessment, 'flags' | 'request' | 'restore' | 'preemptWrite' | 'awaits' | 'wakeAt'>;
+
+/** Whether a member needs a ticket now, and for which target. */
 interface TicketNeed {
   hold: Hold | undefined;
   exclusion: Exclusion | undefined;
@@ -29,7 +32,7 @@ export function heldBy({ by, until, reason, at }: Hold): Exclusion {
   return { reason: 'Held', message, since: at };
 }
 
-function needOf(pipeline: Pipeline, name: string, member: StepMember, now: number): TicketNeed {
+function needOf(pipeline: PipelineView, name: string, member: StepMember, now: number): TicketNeed {
   const { live, activeStep, next, newest } = member;
   const hold = holdOn(live, now);
   const wanted = wantedTarget(member);
@@ -42,24 +45,39 @@ function needOf(pipeline: Pipeline, name: string, member: StepMember, now: numbe
   return { hold, exclusion, work, needed, ahead: activeStep?.started ? next : (next ?? newest) };
 }
 
-/** The predecessor may wait for a person, so its follower keeps no Rollout from passing that does not have it. */
-function behind({ name, failed, reason, message }: Predecessor, { activeStep, next }: StepMember): Turn {
+/** The predecessor may wait for a person, so its follower holds up only a Rollout that has a target for it. */
+function behindPredecessor(
+  waiting: MachineState,
+  { name, failed, reason, message }: Predecessor,
+  { activeStep, next }: StepMember,
+): Progress {
   const flags = flagsOf({ failing: failed, awaitingOutcome: !failed && activeStep?.started && next });
-  return { state: failed ? 'Failed' : 'Waiting', reason, message, flags, awaits: name };
+  return {
+    ...(failed ? send(waiting, { type: 'predecessor failed' }) : waiting),
+    reason,
+    message,
+    flags,
+    awaits: name,
+  };
 }
 
-function awaitingTicket(pipeline: Pipeline, member: StepMember, request: TicketRequest, now: number): Turn {
+function awaitingTicket(
+  pipeline: PipelineView,
+  member: StepMember,
+  { waiting, request }: { waiting: MachineState; request: TicketRequest },
+  now: number,
+): Progress {
   const { live, ticket, released, entry } = member;
   const predecessor = live ? undefined : predecessorOf(pipeline, entry, now);
-  if (predecessor) return behind(predecessor, member);
+  if (predecessor) return behindPredecessor(waiting, predecessor, member);
   const blocker = blockerOf(pipeline, member, request, now);
-  if ('reason' in blocker) {
+  if ('reason' in blocker)
     return {
-      state: 'Waiting',
+      ...waiting,
       ...blocker,
       flags: flagsOf({ awaitingOutcome: true, blockedByOperation: blocker.preemptWrite }),
     };
-  }
+
   const replacesTicket = ticket?.kind === 'sync' && !ticket.outcome;
   const needsRetryTicket = ticket?.outcome?.state === 'Failed';
   const restore = !live && released ? ticketRequestFor(member, released, false) : undefined;
@@ -71,7 +89,7 @@ function awaitingTicket(pipeline: Pipeline, member: StepMember, request: TicketR
     missing: restore,
   });
   return {
-    state: 'Waiting',
+    ...waiting,
     reason: 'AwaitingSlot',
     message: 'waiting for its turn in the step',
     flags,
@@ -81,54 +99,45 @@ function awaitingTicket(pipeline: Pipeline, member: StepMember, request: TicketR
   };
 }
 
-/** Since when one that has passed has not been well, while that does not count as a failure yet. */
-function unhealthySince({ state, ticket }: TicketResult): string | undefined {
-  return state === 'Healthy' ? (ticket.unhealthySince ?? ticket.unavailableSince) : undefined;
+function ticketDisplay({ node, state, reason, message, ticket }: TicketResult): Display {
+  const unhealthySince =
+    node === 'Progressing.Unhealthy' ? (ticket.unhealthySince ?? ticket.unavailableSince) : undefined;
+  const since = unhealthySince ?? ticket.relapse?.since ?? ticket.outcome?.at ?? ticket.issuedAt;
+  return { node, state, reason, message, since };
 }
 
-const isWell = (live: Application | undefined, ticketResult: TicketResult): boolean =>
-  !unhealthySince(ticketResult) && live?.status?.health?.status === 'Healthy';
-
-function ticketDisplay(ticketResult: TicketResult): Display {
-  const { state, reason, message, ticket } = ticketResult;
-  const since = unhealthySince(ticketResult);
-  if (since) return { state: 'Progressing', reason: 'AwaitingHealth', message, since };
-  return { state, reason, message, since: ticket.relapse?.since ?? ticket.outcome?.at ?? ticket.issuedAt };
-}
-
-function waitingDisplay({ activeStep, entry }: StepMember, ahead: AssignedTarget | undefined): Display {
-  const waiting = (reason: string, message: string): Display => ({ state: 'Waiting', reason, message });
-  if (!ahead)
-    return entry.frozen
-      ? waiting('Frozen', entry.frozen.message)
-      : waiting('Aborted', 'no rollout has a target for it');
-  return activeStep
-    ? waiting(
-        activeStep.next ? 'AwaitingGate' : 'AwaitingEarlierStep',
-        `step ${activeStep.step.name} has not started rollout ${ahead.rollout}`,
-      )
-    : waiting('Unmatched', `it matches no step, and the last step has not passed rollout ${ahead.rollout}`);
-}
-
-/** A member that needs no ticket now is shown by the one that it has, unless a newer target is on its way to it. */
-function restingDisplay(
-  member: StepMember,
-  ticketResult: TicketResult | undefined,
+/** Why a member that needs no ticket now does not run the target that is on its way to it. */
+function waitOf(
+  { activeStep, entry, frozen }: StepMember,
   ahead: AssignedTarget | undefined,
-): Display {
-  if (member.frozen) return { state: 'Waiting', reason: 'Frozen', message: member.frozen.message };
-  const outdated =
-    ticketResult?.state === 'Healthy' && ahead !== undefined && ahead.target.digest !== ticketResult.ticket.digest;
-  // Its pin is from a time when it was in no step, and nobody is to sync that now.
-  const returned =
-    ticketResult?.state === 'Pending' && ticketResult.ticket.step === '' && member.activeStep !== undefined;
-  return ticketResult && !outdated && !returned ? ticketDisplay(ticketResult) : waitingDisplay(member, ahead);
+): { reason: Reason; message: string } {
+  const freeze = frozen ?? (ahead ? undefined : entry.frozen);
+  if (freeze) return { reason: 'Frozen', message: freeze.message };
+  if (!ahead) return { reason: 'Aborted', message: 'no rollout has a target for it' };
+  if (!activeStep)
+    return {
+      reason: 'Unmatched',
+      message: `it matches no step, and the last step has not passed rollout ${ahead.rollout}`,
+    };
+  const reason = activeStep.next ? 'AwaitingGate' : 'AwaitingEarlierStep';
+  return { reason, message: `step ${activeStep.step.name} has not started rollout ${ahead.rollout}` };
+}
+
+/** Whether a member's ticket still tells where it stands. */
+function isCurrent(
+  { frozen, activeStep }: StepMember,
+  result: TicketResult,
+  ahead: AssignedTarget | undefined,
+): boolean {
+  const outdated = hasPassed(result) && ahead !== undefined && ahead.target.digest !== result.ticket.digest;
+  // It was pinned while it matched no step. Now that it is back in one, nobody is to sync that pin.
+  const returned = result.state === 'Pending' && result.ticket.step === '' && activeStep !== undefined;
+  return !frozen && !outdated && !returned;
 }
 
 /** What a ticket says of an application, whichever Rollout its step is on. */
-function ticketMarks({ live }: StepMember, ticketResult: TicketResult): AppFlag[] {
-  const { state, ticket, availability } = ticketResult;
-  const unhealthy = unhealthySince(ticketResult);
+function ticketFlags({ live }: StepMember, { node, state, ticket, availability }: TicketResult): AppFlag[] {
+  const unhealthy = node === 'Progressing.Unhealthy';
   return flagsOf({
     failing: state === 'Failed',
     retrying: live && isWaitingToRetry(live),
@@ -137,42 +146,47 @@ function ticketMarks({ live }: StepMember, ticketResult: TicketResult): AppFlag[
   });
 }
 
-/** What it says for the Rollout that its step works on. */
-function progressMarks(
+/** What a ticket says about the Rollout that the step works on. */
+function rolloutFlags(
   { live, activeStep, next, released }: StepMember,
-  ticketResult: TicketResult,
+  result: TicketResult,
   work: boolean,
 ): AppFlag[] {
-  const { state, ticket } = ticketResult;
+  const { state, ticket } = result;
   if (!activeStep?.started || ticket.digest !== next?.target.digest) return [];
   const adopted = ticket.kind === 'adopted' && released?.target.digest !== ticket.digest;
-  const proven = (work || adopted) && state === 'Healthy';
+  const proven = (work || adopted) && hasPassed(result);
   return flagsOf({
     adopted,
     proven,
-    unsettled: proven && !isWell(live, ticketResult),
+    unsettled: proven && (state !== 'Healthy' || live?.status?.health?.status !== 'Healthy'),
     drifted: proven && live && hasDrifted(live),
-    awaitingOutcome: state === 'Healthy' ? ticket.degradedSince : ['Pending', 'Progressing'].includes(state),
+    awaitingOutcome: hasPassed(result) ? ticket.degradedSince : ['Pending', 'Progressing'].includes(state),
     syncedManually: work && state !== 'Pending',
   });
 }
 
-function turnOf(
-  pipeline: Pipeline,
+function memberProgress(
+  pipeline: PipelineView,
   member: StepMember,
-  need: TicketNeed & { ticketResult?: TicketResult },
+  need: TicketNeed & { result?: TicketResult },
   now: number,
-): Turn {
-  const { needed, exclusion, ticketResult, ahead, work } = need;
-  if (exclusion) return { state: 'Skipped', ...exclusion, flags: [] };
-  if (needed) return awaitingTicket(pipeline, member, needed, now);
-  const flags = ticketResult
-    ? [...ticketMarks(member, ticketResult), ...progressMarks(member, ticketResult, work)]
-    : [];
-  return { ...restingDisplay(member, ticketResult, ahead), flags };
+): Progress {
+  const { needed, exclusion, result, ahead, work } = need;
+  const at = result ?? WAITING;
+  if (exclusion) return { ...send(at, { type: 'set aside' }), ...exclusion, flags: [] };
+  if (needed)
+    return awaitingTicket(pipeline, member, { waiting: send(at, { type: 'must wait' }), request: needed }, now);
+  const flags = result ? [...ticketFlags(member, result), ...rolloutFlags(member, result, work)] : [];
+  if (result && isCurrent(member, result, ahead)) return { ...ticketDisplay(result), flags };
+  return { ...send(at, { type: 'must wait' }), ...waitOf(member, ahead), flags };
 }
 
-function adoptionWrite(pipeline: Pipeline, { live, newest, entry }: StepMember, now: number): Application | undefined {
+function adoptionWrite(
+  pipeline: PipelineView,
+  { live, newest, entry }: StepMember,
+  now: number,
+): Application | undefined {
   const frozen = entry.frozen && !pipeline.desired.applications.get(entry.metadata.name)?.target;
   return live && newest && !frozen && !live.metadata.deletionTimestamp
     ? adoptApplication(pipeline, live, newest, now)
@@ -184,36 +198,36 @@ function revisionsFor({ ticket }: StepMember, { ahead, needed }: TicketNeed): st
   return (target && target.digest !== ticket?.digest ? target.revisions : ticket?.revisions) ?? [];
 }
 
-const isAtChildGate = (ticketResult: TicketResult | undefined): boolean => ticketResult?.reason === 'AwaitingChild';
+const isAtChildGate = (result: TicketResult | undefined): boolean => result?.reason === 'AwaitingChild';
 
 /** Where an application of the newest plan stands. */
-export function assessMember(pipeline: Pipeline, name: string, member: StepMember, now: number): AppAssessment {
+export function assessMember(pipeline: PipelineView, name: string, member: StepMember, now: number): AppAssessment {
   const { live, ticket, activeStep, frozen } = member;
   const need = needOf(pipeline, name, member, now);
   const { hold, exclusion, needed, work } = need;
   const input = { step: activeStep?.step.name, exclusion, superseded: needed !== undefined };
-  const ticketResult = live && ticket && reconcileTicket(pipeline, { ...input, live, ticket }, now);
-  const write = ticketResult ? ticketResult.write : adoptionWrite(pipeline, member, now);
-  const turn = turnOf(pipeline, member, { ...need, ticketResult }, now);
+  const result = live && ticket && reconcileTicket(pipeline, { ...input, live, ticket }, now);
+  const write = result ? result.write : adoptionWrite(pipeline, member, now);
+  const progress = memberProgress(pipeline, member, { ...need, result }, now);
   const flags = flagsOf({
     member: true,
     work,
     write,
-    inFlight: ticketResult?.inFlight,
-    atChildGate: isAtChildGate(ticketResult),
-    relapsed: ticketResult?.state === 'Failed' && ticket?.outcome?.state === 'Healthy',
+    inFlight: result?.inFlight,
+    atChildGate: isAtChildGate(result),
+    relapsed: result?.state === 'Failed' && ticket?.outcome?.state === 'Healthy',
     frozen,
     frozenWork: frozen?.mayBeWork,
   });
   return {
-    ...turn,
+    ...progress,
     name,
     step: activeStep?.step.name ?? '',
-    flags: [turn.reason === 'ClusterUnreachable' ? 'Unreachable' : turn.state, ...flags, ...turn.flags],
+    flags: [progress.reason === 'ClusterUnreachable' ? 'Unreachable' : progress.state, ...flags, ...progress.flags],
     live,
     ticket,
     revisions: revisionsFor(member, need),
     write,
-    wakeAt: earliest(turn.wakeAt, ticketResult?.wakeAt, expiryOf(hold)),
+    wakeAt: earliest(progress.wakeAt, result?.wakeAt, expiryOf(hold)),
   };
 }

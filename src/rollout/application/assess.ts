@@ -3,40 +3,43 @@ import { healthWarningsOf } from '../../api/application-state.js';
 import { expiryOf, holdOn } from '../../api/hold.js';
 import { controllerOf } from '../../api/object.js';
 import { FieldPathError } from '../../lib/field-paths.js';
+import { earliest } from '../../lib/time.js';
 import { lacks } from '../desired.js';
+import type { PipelineView } from '../pipeline.js';
 import { mayDelete } from '../policy.js';
-import type { Pipeline } from '../snapshot.js';
 import { deadlineOf, stepByItself } from '../step/strategy.js';
 import { assessAllAtOnce } from './assess-all-at-once.js';
 import { assessDeparture, leaverNamed } from './assess-leaver.js';
 import { assessMember } from './assess-member.js';
-import { earliest, flagsOf, type AppAssessment, type AppFlag, type AppInput } from './assessment.js';
+import { flagsOf, type AppAssessment, type AppFlag, type AppInput } from './assessment.js';
 import { deletionWait } from './deletion-wait.js';
+import { send, WAITING } from './machine.js';
 import { withNamespaceOwner } from './namespace-owner.js';
 import { reconcileTicket } from './reconcile-ticket.js';
 import { targetCandidatesFor } from './targets.js';
 import { isOwned, ticketIn } from './writes.js';
 
 /** An owned application that no step has: its ticket is still seen to its end, and it may be deleted. */
-function assessUnplanned(pipeline: Pipeline, live: Application, now: number): AppAssessment {
+function assessUnplanned(pipeline: PipelineView, live: Application, now: number): AppAssessment {
   const { name } = live.metadata;
   const ticket = ticketIn(pipeline, live);
-  const ticketResult = ticket && reconcileTicket(pipeline, { live, ticket, superseded: false }, now);
+  const result = ticket && reconcileTicket(pipeline, { live, ticket, superseded: false }, now);
   const steps = [...pipeline.steps.values()].map(({ step }) => step);
   const leaver = leaverNamed(pipeline, name);
-  const leaving = assessDeparture(pipeline, live, now);
+  const at = result ?? WAITING;
+  const leaving = assessDeparture(pipeline, live, at, now);
   return {
     name,
     step: (leaver ? leaver.former?.step : stepByItself(steps, live)?.name) ?? '',
     live,
     ticket,
-    state: 'Skipped',
+    ...send(at, { type: 'set aside' }),
     message: '',
     revisions: [],
     ...leaving,
-    flags: [...flagsOf({ inFlight: ticketResult?.inFlight, write: ticketResult?.write }), ...(leaving?.flags ?? [])],
-    write: ticketResult?.write,
-    wakeAt: earliest(ticketResult?.wakeAt, leaving?.wakeAt),
+    flags: [...flagsOf({ inFlight: result?.inFlight, write: result?.write }), ...(leaving?.flags ?? [])],
+    write: result?.write,
+    wakeAt: earliest(result?.wakeAt, leaving?.wakeAt),
   };
 }
 
@@ -51,22 +54,25 @@ function obstructed(app: AppAssessment, reason: 'OwnedByAnother' | 'WriteRefused
     ...kept,
     ...flagsOf({ obstructed: true, Waiting: kept.includes('member'), awaitingOutcome: kept.includes('member') }),
   ];
-  return { name, step, live, ticket, revisions, flags, state: 'Waiting', reason, message };
+  return { name, step, live, ticket, revisions, flags, ...send(app, { type: 'must wait' }), reason, message };
 }
 
 /** An Application outlives its set while it is held, or if the set may not delete it. */
-function withOwners(pipeline: Pipeline, app: AppAssessment, now: number): AppAssessment {
+function withOwners(pipeline: PipelineView, app: AppAssessment, now: number): AppAssessment {
   const { live, write = live, flags } = app;
-  if (!live || !write || live.metadata.deletionTimestamp || !isOwned(pipeline, write)) return app;
+  if (!live || !write || live.metadata.deletionTimestamp || !isOwned(pipeline.snapshot, write)) return app;
   const hold = holdOn(live, now);
-  const kept = withNamespaceOwner(write, hold || !mayDelete(pipeline.set.spec) ? pipeline.namespaceOwner : undefined);
+  const kept = withNamespaceOwner(
+    write,
+    hold || !mayDelete(pipeline.snapshot.set.spec) ? pipeline.snapshot.namespaceOwner : undefined,
+  );
   const wakeAt = earliest(app.wakeAt, expiryOf(hold));
   if (kept === write) return hold ? { ...app, wakeAt } : app;
   return { ...app, write: kept, wakeAt, flags: [...new Set<AppFlag>([...flags, 'write'])] };
 }
 
 /** Past its step's deadline, an application whose finalizers do not clear has failed, unless people have left it out. */
-function withDeletionDeadline(pipeline: Pipeline, app: AppAssessment, now: number): AppAssessment {
+function withDeletionDeadline(pipeline: PipelineView, app: AppAssessment, now: number): AppAssessment {
   const { name, step, live, ticket, revisions, flags } = app;
   if (!live?.metadata.deletionTimestamp) return app;
   const { note, endsAt, overdue } = deletionWait(live, deadlineOf(pipeline.steps.get(step)?.step), now);
@@ -89,29 +95,29 @@ function withDeletionDeadline(pipeline: Pipeline, app: AppAssessment, now: numbe
     write,
     wakeAt: app.wakeAt,
     flags: failed,
-    state: 'Failed',
+    ...send(app, { type: 'deletion stuck' }),
     ...overdue,
   };
 }
 
-function assessByRole(pipeline: Pipeline, { name, live }: AppInput, now: number): AppAssessment | undefined {
+function assessByRole(pipeline: PipelineView, { name, live }: AppInput, now: number): AppAssessment | undefined {
   if (pipeline.steps.size === 0) return assessAllAtOnce(pipeline, name, live, now);
   const ticket = ticketIn(pipeline, live);
   const candidates = lacks(pipeline.desired, name) ? undefined : targetCandidatesFor(pipeline, name, ticket);
   if (candidates) return assessMember(pipeline, name, { ...candidates, live, ticket }, now);
-  return live && isOwned(pipeline, live) ? assessUnplanned(pipeline, live, now) : undefined;
+  return live && isOwned(pipeline.snapshot, live) ? assessUnplanned(pipeline, live, now) : undefined;
 }
 
 /** Where an application stands. Undefined if the set neither wants nor owns it. */
-export function assess(pipeline: Pipeline, subject: AppInput, now: number): AppAssessment | undefined {
-  const { name, live, refusal } = subject;
+export function assess(pipeline: PipelineView, input: AppInput, now: number): AppAssessment | undefined {
+  const { name, live, refusal } = input;
   let app: AppAssessment | undefined;
   try {
-    app = assessByRole(pipeline, subject, now);
+    app = assessByRole(pipeline, input, now);
   } catch (error) {
     if (!(error instanceof FieldPathError)) throw error;
     const step = targetCandidatesFor(pipeline, name)?.activeStep?.step.name ?? '';
-    const blank: AppAssessment = { name, step, live, flags: ['member'], state: 'Waiting', message: '', revisions: [] };
+    const blank: AppAssessment = { name, step, live, flags: ['member'], ...WAITING, message: '', revisions: [] };
     return obstructed(
       blank,
       'WriteRefused',
@@ -120,7 +126,7 @@ export function assess(pipeline: Pipeline, subject: AppInput, now: number): AppA
   }
   if (!app) return undefined;
   if (healthWarningsOf(live).length > 0) app = { ...app, flags: [...app.flags, 'healthWarning'] };
-  const owner = live && !isOwned(pipeline, live) ? controllerOf(live) : undefined;
+  const owner = live && !isOwned(pipeline.snapshot, live) ? controllerOf(live) : undefined;
   if (owner) {
     return obstructed(
       app,

@@ -1,10 +1,11 @@
-import type { Application } from '../../api/application.js';
+import type { Application, GeneratedApplication } from '../../api/application.js';
 import type { ApplicationState } from '../../api/application-set-status.js';
+import type { Target } from '../../api/plan.js';
 import type { Ticket } from '../../api/ticket.js';
 import { clip } from '../../lib/json.js';
-import type { TicketRequest } from './writes.js';
+import type { MachineState } from './machine.js';
 
-/** The lists that a board keeps for each step, so that a step decides from sizes and first entries alone. */
+/** The index keeps a list for each flag and step, so that a step decides from counts and first entries alone. */
 export type AppFlag =
   | ApplicationState
   /** Failed because its cluster does not answer. Takes the place of `Failed`. */
@@ -26,24 +27,27 @@ export type AppFlag =
   | 'adopted'
   /** It has passed, is not Healthy now, and does not count as a failure yet. */
   | 'unhealthy'
-  /** Ailing in a way that will count within seconds, if it lasts. */
+  /** Unhealthy in a way that will count within seconds, if it lasts. */
   | 'degrading'
   /** It has passed and failed since, whether or not a person has left it out. */
   | 'relapsed'
+  /** Holds one of its step's slots. */
   | 'inFlight'
   /** In flight, with its deadline stopped by a child that waits at a gate. */
   | 'atChildGate'
-  /** Ready for a ticket. `dueAgain` failed before and goes first; `dueInPlace` already holds a slot. */
+  /** Ready for a ticket. One that failed before goes first, and one that replaces an open ticket keeps that ticket's slot. */
   | 'needsTicket'
   | 'needsRetryTicket'
   | 'replacesTicket'
   /** Deleted by hand, with a released target to return to if the step's Rollout is at a halt. */
   | 'missing'
-  /** Has an `eviction` to write. */
+  /** Has a `preemptWrite` to make. */
   | 'blockedByOperation'
+  /** Its operation is between two attempts. */
   | 'retrying'
   /** A person has synced it under the step's Rollout. */
   | 'syncedManually'
+  /** Generation has missed it. With `frozenWork`, its target may have changed unseen. */
   | 'frozen'
   | 'frozenWork'
   /** Cannot be written: another owns it, or the API server refuses. */
@@ -52,7 +56,7 @@ export type AppFlag =
   | 'healthWarning'
   /** Has a `write` to make. */
   | 'write'
-  /** Owned, and no longer generated. All the marks below are a leaver's. */
+  /** Owned, and no longer generated. All the flags below are a leaver's. */
   | 'leaver'
   /** Lacking from a complete generation, and not deleted yet. */
   | 'unwanted'
@@ -67,8 +71,23 @@ export type AppFlag =
   /** Deleted, and waiting for its finalizers. */
   | 'terminating';
 
-/** Where one application stands. It depends on the situation, that Application, the one that it awaits, and the time. */
-export interface AppAssessment {
+/** A target that a Rollout has for an application. */
+export interface AssignedTarget {
+  rollout: number;
+  metadata: GeneratedApplication['metadata'];
+  /** Empty if it matches no step. */
+  step: string;
+  target: Target;
+}
+
+export interface TicketRequest {
+  assigned: AssignedTarget;
+  kind: Ticket['kind'];
+  catchUp: boolean;
+}
+
+/** Where one application stands. It depends on the pipeline, that Application, the one that it awaits, and the time. */
+export interface AppAssessment extends MachineState {
   name: string;
   /** Empty if it is in none. */
   step: string;
@@ -76,27 +95,27 @@ export interface AppAssessment {
   /** The Application that this was derived from. */
   live?: Application;
   ticket?: Ticket;
-  state: ApplicationState;
   reason?: string;
   message: string;
   since?: string;
   revisions: string[];
-  /** A write that needs no slot and no gate: a latch, a termination, an adoption, a repair of spec or labels. */
+  /** A write that needs no slot and no gate: an outcome, a termination, an adoption, a repair of spec or labels. */
   write?: Application;
+  /** The ticket that it is ready for. */
   request?: TicketRequest;
+  /** For one that is `missing`: the ticket for its released target. */
   restore?: TicketRequest;
   /** A write against another's operation that keeps its ticket waiting. */
   preemptWrite?: Application;
-  /** The application whose next change may change this standing. */
+  /** The application whose next change may change this assessment. */
   awaits?: string;
-  /** When time alone will change this standing. */
+  /** When time alone will change this assessment. */
   wakeAt?: number;
 }
 
 /** The API server's refusal of a write to an application, and when to try again. */
 export interface WriteRefusal {
   message: string;
-  creating: boolean;
   retryAt: number;
 }
 
@@ -111,13 +130,7 @@ export function appMessage({ name, message, since }: AppAssessment): { message: 
   return { message: clip(`${name}: ${message}`, 600), since };
 }
 
-export function earliest(...times: (number | undefined)[]): number | undefined {
-  let first: number | undefined;
-  for (const time of times) if (time !== undefined) first = Math.min(first ?? time, time);
-  return first;
-}
-
-/** The marks whose conditions hold. */
+/** The flags whose conditions hold. */
 export function flagsOf(conditions: Partial<Record<AppFlag, unknown>>): AppFlag[] {
   return (Object.keys(conditions) as AppFlag[]).filter((flag) => conditions[flag]);
 }

@@ -2,12 +2,13 @@ import type { Application } from '../../api/application.js';
 import type { Reason } from '../../api/reasons.js';
 import type { Ticket } from '../../api/ticket.js';
 import { digestOf } from '../../lib/json.js';
-import { projectWindow } from '../gates/windows.js';
-import type { Pipeline } from '../snapshot.js';
+import type { PipelineView } from '../pipeline.js';
 import { deadlineOf, isManual } from '../step/strategy.js';
+import type { AssignedTarget, TicketRequest } from './assessment.js';
 import { hasOwnOperation } from './evidence.js';
+import { projectWindow } from './project-window.js';
 import type { TargetCandidates } from './targets.js';
-import { blockedSince, terminateOperation, withBlock, type AssignedTarget, type TicketRequest } from './writes.js';
+import { blockedSince, terminateOperation, withBlock } from './writes.js';
 
 /** One application of the newest plan, with its ticket of this set. */
 export interface StepMember extends TargetCandidates {
@@ -40,13 +41,13 @@ export function wantedTarget({
 }
 
 function isWorthRetrying(
-  pipeline: Pipeline,
+  pipeline: PipelineView,
   { live, ticket }: StepMember,
   wanted: AssignedTarget,
   work: boolean,
 ): boolean {
   if (!live || !ticket?.outcome) return false;
-  if (ticket.outcome.reason === 'ClusterUnreachable' && !pipeline.engine.isUnreachable(live)) return true;
+  if (ticket.outcome.reason === 'ClusterUnreachable' && !pipeline.snapshot.engine.isUnreachable(live)) return true;
   const retries = pipeline.history.numbered(wanted.rollout)?.spec.retries ?? 0;
   return ticket.rollout === wanted.rollout ? retries > (ticket.outcome.retries ?? 0) : work || retries > 0;
 }
@@ -55,7 +56,7 @@ export function ticketRequestFor({ activeStep }: StepMember, assigned: AssignedT
   return { assigned, kind: !activeStep || isManual(activeStep.step) ? 'manual' : 'sync', catchUp: !work };
 }
 
-export function needsTicket(pipeline: Pipeline, member: StepMember, request: TicketRequest): boolean {
+export function needsTicket(pipeline: PipelineView, member: StepMember, request: TicketRequest): boolean {
   const { ticket } = member;
   const { assigned, kind, catchUp } = request;
   if (!ticket) return true;
@@ -95,7 +96,7 @@ function foreignOperationBlocker(live: Application, deadline: number, now: numbe
 
 /** What keeps a ticket that is needed from being written, whatever the step's own gates say. No slot is taken. */
 export function blockerOf(
-  pipeline: Pipeline,
+  pipeline: PipelineView,
   member: StepMember,
   request: TicketRequest,
   now: number,
@@ -104,7 +105,7 @@ export function blockerOf(
   if (live?.metadata.deletionTimestamp) {
     return { reason: 'BeingDeleted', message: 'it is being deleted, and will be created again' };
   }
-  const skipped = pipeline.whySkipped(request.assigned.target.spec.destination);
+  const skipped = pipeline.clusters.whySkipped(request.assigned.target.spec.destination);
   if (skipped !== undefined) return { reason: 'ReconcileSkipped', message: skipped };
   if (live?.operation) {
     if (!ticket || !hasOwnOperation(live, ticket))

@@ -4,18 +4,21 @@ import type { OperationState } from '../../api/application-status.js';
 import { revisionsOf, sourcesOf } from '../../api/source.js';
 import type { Ticket } from '../../api/ticket.js';
 import { digestOf, sameJson } from '../../lib/json.js';
+import { PENDING, send, type MachineState } from './machine.js';
 
 /**
- * What an Application shows of a full sync of its ticket's target. `id` tells one sync from another.
+ * What an Application shows of a sync for its ticket.
  *
  * The ticket's write cleared `operationState` while there was no operation, so whatever is there now came after the
  * ticket. That is why nothing here reads a timestamp as a time, and why the engine's clock does not matter.
  */
-export type SyncEvidence =
-  | { kind: 'none' }
-  | { kind: 'running'; message: string }
-  | { kind: 'succeeded'; id: string }
-  | { kind: 'failed'; id: string; message: string };
+export interface SyncEvidence {
+  /** Where the sync takes a Pending application. */
+  at: MachineState;
+  /** Tells one finished sync from another. */
+  id?: string;
+  message: string;
+}
 
 export function hasOwnOperation(application: Application, ticket: Ticket): boolean {
   return operationIdOf(application.operation) === ticket.operationId;
@@ -42,25 +45,39 @@ function isFullSync({ operation, syncResult }: OperationState, application: Appl
   return sameJson(revisions, ticket.revisions) && (!sources || sameSources(application, sources));
 }
 
-function fromState(state: OperationState, application: Application, ticket: Ticket): SyncEvidence | undefined {
-  const own = operationIdOf(state.operation) === ticket.operationId;
-  const full = isFullSync(state, application, ticket);
-  if (!own && !full) return undefined;
-  const id = own ? ticket.operationId : digestOf([state.startedAt, state.operation]);
-  const message = state.message ?? '';
-  if (state.phase === 'Running' || state.phase === 'Terminating') return { kind: 'running', message };
-  if (state.phase !== 'Succeeded') return { kind: 'failed', id, message };
-  return full && sameJson(revisionsOf(state.syncResult), ticket.revisions) ? { kind: 'succeeded', id } : undefined;
+/** Undefined if the machine does not take this operation for the ticket's sync. */
+function fromOperation(operation: OperationState, application: Application, ticket: Ticket): SyncEvidence | undefined {
+  const { phase, message = '', syncResult, startedAt } = operation;
+  const ownOperationId = operationIdOf(operation.operation) === ticket.operationId;
+  const full = isFullSync(operation, application, ticket);
+  const seen = send(PENDING, { type: 'sync seen', ownOperationId, pinnedRevision: full });
+  if (seen.node === PENDING.node) return undefined;
+  if (phase === 'Running' || phase === 'Terminating') return { at: seen, message };
+
+  const id = ownOperationId ? ticket.operationId : digestOf([startedAt, operation.operation]);
+  // What was asked for is enough to fail a ticket. To pass it, the result itself has to name the pins.
+  const pinnedRevision = full && sameJson(revisionsOf(syncResult), ticket.revisions);
+  const at = send(
+    seen,
+    phase === 'Succeeded' ? { type: 'sync succeeded', ownOperationId, pinnedRevision } : { type: 'sync failed' },
+  );
+  return at.node === seen.node ? undefined : { at, id, message };
+}
+
+/** A later operation replaces `operationState`, but history keeps the ID of one that succeeded. */
+function fromHistory({ status }: Application, ticket: Ticket): SyncEvidence {
+  const last = status?.history?.at(-1);
+  const at = send(PENDING, {
+    type: 'sync in history',
+    ownOperationId: last?.initiatedBy?.username === ticket.operationId,
+    pinnedRevision: sameJson(revisionsOf(last), ticket.revisions),
+  });
+  return { at, id: at.node === PENDING.node ? undefined : ticket.operationId, message: '' };
 }
 
 export function syncEvidence(application: Application, ticket: Ticket): SyncEvidence {
-  const { operationState, history } = application.status ?? {};
-  const evidence = operationState && fromState(operationState, application, ticket);
-  if (evidence) return evidence;
-  // A later operation has replaced the state of ours, but history keeps our ID if ours succeeded.
-  const last = history?.at(-1);
-  const ours = last?.initiatedBy?.username === ticket.operationId && sameJson(revisionsOf(last), ticket.revisions);
-  return ours ? { kind: 'succeeded', id: ticket.operationId } : { kind: 'none' };
+  const operation = application.status?.operationState;
+  return (operation && fromOperation(operation, application, ticket)) ?? fromHistory(application, ticket);
 }
 
 /** The status was computed from the present spec, at these revisions. */

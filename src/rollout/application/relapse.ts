@@ -1,14 +1,12 @@
 /** What becomes of an application after its pass: when it counts as a failure again, and when that stops. */
 import type { Application } from '../../api/application.js';
-import type { ApplicationState } from '../../api/application-set-status.js';
 import { unhealthyMessage } from '../../api/application-state.js';
 import type { Relapse, Ticket } from '../../api/ticket.js';
 import { clip, sameJson } from '../../lib/json.js';
-import { formatDuration, instant, timestamp } from '../../lib/time.js';
+import { earliest, formatDuration, instant, timestamp } from '../../lib/time.js';
 import type { EngineTraits } from '../engine.js';
-import { earliest } from './assessment.js';
 import { hasDrifted } from './evidence.js';
-import { stateAfter } from './machine.js';
+import { outcomeToStore, resume, send, type MachineState } from './machine.js';
 
 /** How long Degraded must last to count. An autoscaler is often Degraded for a few seconds after a change. */
 export const DEGRADED_GRACE = 15_000;
@@ -39,9 +37,8 @@ export interface HealthInput {
   now: number;
 }
 
-interface Fitness {
-  state: ApplicationState;
-  reason?: Relapse['reason'];
+interface HealthEvaluation extends MachineState {
+  reason?: string;
   message: string;
   /** The same object if nothing is to be written. */
   ticket: Ticket;
@@ -98,14 +95,35 @@ function ongoing({ ticket: { relapse }, retry }: HealthInput, due: Alarm | undef
   return cause && { since: (relapse ?? due)?.since ?? '', reason: cause.reason, message: cause.message, retry };
 }
 
-/** The relapse of an application that is Healthy at this moment, or undefined once it is over. */
-function recovering({ application, retry, now }: HealthInput, relapse: Relapse): Relapse | undefined {
-  if (retry !== undefined && retry !== relapse.retry) return undefined;
-  if (hasDrifted(application)) return { ...relapse, recovery: undefined };
-  // It shows a break in health that came and went unseen.
+/** Since when an application that is Healthy now has been so without a break. Health after a change by hand is no recovery. */
+function recoveryOf({ application, ticket, now }: HealthInput): Relapse['recovery'] {
+  if (hasDrifted(application)) return undefined;
+  // A new `lastTransitionTime` shows a break in health that came and went unseen.
   const health = application.status?.health?.lastTransitionTime ?? '';
-  if (relapse.recovery?.health !== health) return { ...relapse, recovery: { since: instant(now), health } };
-  return now < Date.parse(relapse.recovery.since) + RECOVERY_TIME ? relapse : undefined;
+  const known = ticket.relapse?.recovery;
+  return known?.health === health ? known : { since: instant(now), health };
+}
+
+/** Tells the machine how the symptoms stand. `relapse` is what the ticket is to hold. */
+function followSymptoms(
+  input: HealthInput,
+  symptoms: Symptoms,
+  alarms: Alarm[],
+): { at: MachineState; relapse?: Relapse } {
+  const { application, ticket, retry, now } = input;
+  const unhealthy = symptoms.unhealthySince ?? symptoms.unavailableSince;
+  const seen = send(resume(ticket), { type: unhealthy ? 'turned unhealthy' : 'symptoms gone' });
+  if (!ticket.relapse || alarms.length > 0 || !isHealthy(application)) {
+    const due = alarms.find(({ countsAt }) => countsAt <= now);
+    return { at: due ? send(seen, { type: 'stayed unhealthy' }) : seen, relapse: ongoing(input, due) };
+  }
+  const recovery = recoveryOf(input);
+  const at = send(seen, {
+    type: 'healthy again',
+    lasted: recovery !== undefined && now >= Date.parse(recovery.since) + RECOVERY_TIME,
+    retried: retry !== undefined && retry !== ticket.relapse.retry,
+  });
+  return { at, relapse: outcomeToStore(at) ? undefined : { ...ticket.relapse, recovery } };
 }
 
 const isHealthy = ({ status }: Application): boolean => status?.health?.status === 'Healthy';
@@ -127,23 +145,26 @@ export function describeRelapse(
   return { message: `Healthy again, but counts as failed until ${timestamp(endsAt)}, after: ${message}`, endsAt };
 }
 
-/** Judges a ticket whose outcome is Healthy. A relapse counts at once, and stops only when that is on record. */
-export function evaluatePassed(input: HealthInput): Fitness {
+/** Evaluates a ticket whose outcome is Healthy. A relapse counts at once, and ends only when the ticket has dropped it. */
+export function evaluatePassed(input: HealthInput): HealthEvaluation {
   const { application, ticket, now } = input;
-  if (isUntroubled(input)) return { state: 'Healthy', message: '', ticket };
+  if (isUntroubled(input)) return { ...resume(ticket), message: '', ticket };
   const symptoms = symptomsOf(input);
   const alarms = alarmsOf(input, symptoms);
-  const due = alarms.find(({ countsAt }) => countsAt <= now);
-  const well = alarms.length === 0 && isHealthy(application);
-  const relapse = well ? ticket.relapse && recovering(input, ticket.relapse) : ongoing(input, due);
+  const { at, relapse } = followSymptoms(input, symptoms, alarms);
   const revised = { ...ticket, ...symptoms, relapse };
   const noted = sameJson(revised, ticket) ? ticket : revised;
   const nextAlarm = earliest(...alarms.map(({ countsAt }) => (countsAt > now ? countsAt : undefined)));
+
   const counting = relapse ?? ticket.relapse;
-  if (!counting) return { state: 'Healthy', message: alarms[0]?.message ?? '', ticket: noted, wakeAt: nextAlarm };
+  if (!counting) {
+    const reason = at.node === 'Healthy' ? undefined : 'AwaitingHealth';
+    return { ...at, reason, message: alarms[0]?.message ?? '', ticket: noted, wakeAt: nextAlarm };
+  }
   const { message, endsAt } = describeRelapse(counting, application);
+  const due = alarms.find(({ countsAt }) => countsAt <= now);
   return {
-    state: stateAfter('Healthy', { type: 'relapsed' }),
+    ...at,
     reason: counting.reason,
     message: due?.reason === counting.reason ? due.message : message,
     ticket: noted,

@@ -5,8 +5,8 @@ import { sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { joinedTarget } from '../history/plan.js';
-import type { ActiveStep, Pipeline } from '../snapshot.js';
-import type { AssignedTarget } from './writes.js';
+import type { ActiveStep, PipelineView } from '../pipeline.js';
+import type { AssignedTarget } from './assessment.js';
 
 /** What the Rollouts in use have for one application. */
 export interface TargetCandidates {
@@ -23,7 +23,7 @@ export interface TargetCandidates {
   newest?: AssignedTarget;
 }
 
-function entryIn({ plans }: Pipeline, rollout: Rollout | undefined, name: string): PlannedApplication | undefined {
+function entryIn({ plans }: PipelineView, rollout: Rollout | undefined, name: string): PlannedApplication | undefined {
   return rollout && plans.get(rollout.spec.number)?.applications.get(name);
 }
 
@@ -52,7 +52,7 @@ const renamedSteps = oncePer((later: Plan) =>
 );
 
 /** Whether the step that an application was in under a Rollout is the one that it is in now, by whatever name. */
-function isSameStep({ history, plans }: Pipeline, rollout: Rollout, then?: string, now?: string): boolean {
+function isSameStep({ history, plans }: PipelineView, rollout: Rollout, then?: string, now?: string): boolean {
   if (then === now) return true;
   const { newest } = history;
   const [earlier, later] = [rollout, newest].map((one) => plans.get(one?.spec.number ?? 0));
@@ -65,7 +65,7 @@ function isSameStep({ history, plans }: Pipeline, rollout: Rollout, then?: strin
  * none, keeps what it has passed on, and whatever it missed is work. Nothing is synced to one that is in no step.
  */
 export function releasedTargetOf(
-  pipeline: Pipeline,
+  pipeline: PipelineView,
   current: PlannedApplication,
   ticket: Ticket | undefined,
 ): AssignedTarget | undefined {
@@ -84,7 +84,7 @@ export function releasedTargetOf(
   return joinedAt(pipeline, current);
 }
 
-function joinedAt({ history }: Pipeline, entry: PlannedApplication): AssignedTarget | undefined {
+function joinedAt({ history }: PipelineView, entry: PlannedApplication): AssignedTarget | undefined {
   const source = entry.joined && history.numbered(entry.joined.rollout);
   return source && !history.isAborted(source)
     ? assignedTargetOf(source, { ...entry, target: joinedTarget(entry) })
@@ -92,7 +92,7 @@ function joinedAt({ history }: Pipeline, entry: PlannedApplication): AssignedTar
 }
 
 function frozenNow(
-  { desired }: Pipeline,
+  { desired }: PipelineView,
   { metadata, target, frozen }: PlannedApplication,
   released: AssignedTarget | undefined,
 ): PlannedApplication['frozen'] {
@@ -103,14 +103,18 @@ function frozenNow(
   return { ...frozen, mayBeWork: frozen.mayBeWork || target?.digest !== released?.target.digest };
 }
 
-export function targetCandidatesFor(pipeline: Pipeline, name: string, ticket?: Ticket): TargetCandidates | undefined {
-  const { history, steps: activeSteps } = pipeline;
+export function targetCandidatesFor(
+  pipeline: PipelineView,
+  name: string,
+  ticket?: Ticket,
+): TargetCandidates | undefined {
+  const { history, steps } = pipeline;
   const { newest } = history;
   const entry = entryIn(pipeline, newest, name);
   if (!newest || !entry) return undefined;
-  const activeStep = activeSteps.get(entry.step ?? '');
+  const activeStep = steps.get(entry.step ?? '');
   const inNext = entryIn(pipeline, activeStep?.next, name);
-  // One that has left the set and come back in another step is no part of what that step has taken.
+  // An application that left the set and came back in another step is no part of the Rollout that this step has taken.
   const planned = inNext?.step === entry.step ? inNext : undefined;
   const released = releasedTargetOf(pipeline, entry, ticket);
   const frozen = planned && frozenNow(pipeline, planned, released);

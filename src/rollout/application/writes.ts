@@ -1,37 +1,32 @@
-import { BLOCKED_SINCE, OPERATION_ID, REFRESH, TICKET } from '../../api/annotations.js';
+import { BLOCKED_SINCE, OPERATION_ID, TICKET } from '../../api/annotations.js';
 import type { Application, ApplicationSpec, GeneratedApplication, Operation } from '../../api/application.js';
 import { normaliseSpec } from '../../api/normal-spec.js';
 import { controllerOf, type OwnerReference } from '../../api/object.js';
-import type { Target } from '../../api/plan.js';
 import { revisionFields } from '../../api/source.js';
 import { TICKET_FORMAT, ticketOf, type Ticket } from '../../api/ticket.js';
 import { reviseApplication } from '../../generate/revise.js';
 import { digestOf, sameJson } from '../../lib/json.js';
 import { instant } from '../../lib/time.js';
 import { livePins } from '../desired.js';
+import type { PipelineView } from '../pipeline.js';
 import { mayDelete, mayUpdate } from '../policy.js';
-import type { Pipeline } from '../snapshot.js';
+import type { SetSnapshot } from '../snapshot.js';
+import type { TicketRequest } from './assessment.js';
 
 /* Each function here returns a whole Application to write. It keeps the `resourceVersion` of the one that it was made
  * from, so every write is guarded, and a decision taken on a stale read is refused. */
 
-/** A target that a Rollout has for an application. */
-export interface AssignedTarget {
-  rollout: number;
-  metadata: GeneratedApplication['metadata'];
-  /** Empty if it matches no step. */
-  step: string;
-  target: Target;
-}
-
 /** A ticket from before a restore counts if it has an outcome. An open one has lost its evidence with the status. */
-export function ticketIn({ set, history }: Pipeline, application: Application | undefined): Ticket | undefined {
+export function ticketIn(
+  { snapshot: { set }, history }: PipelineView,
+  application: Application | undefined,
+): Ticket | undefined {
   const ticket = application && ticketOf(application);
   if (!ticket || ticket.set === set.metadata.uid) return ticket;
   return ticket.outcome && history.wasMadeBy(ticket.set) ? ticket : undefined;
 }
 
-export function isOwned({ set }: Pick<Pipeline, 'set'>, application: Application): boolean {
+export function isOwned({ set }: SetSnapshot, application: Application): boolean {
   return controllerOf(application)?.uid === set.metadata.uid;
 }
 
@@ -70,25 +65,25 @@ export function withBlock(application: Application, cause: string, now: number):
   return setAnnotations(application, { [BLOCKED_SINCE]: `${instant(now)} ${cause}` });
 }
 
-export function withTicket(application: Application, ticket: Ticket, refresh = false): Application {
-  return setAnnotations(application, { [TICKET]: JSON.stringify(ticket), ...(refresh ? { [REFRESH]: 'normal' } : {}) });
+export function withTicket(application: Application, ticket: Ticket): Application {
+  return setAnnotations(application, { [TICKET]: JSON.stringify(ticket) });
 }
 
-function ownersOf({ set, owner, namespaceOwner }: Pipeline, live: Application | undefined): OwnerReference[] {
+function ownersOf({ set, owner, namespaceOwner }: SetSnapshot, live: Application | undefined): OwnerReference[] {
   if (!live) return mayDelete(set.spec) ? [owner] : [owner, namespaceOwner];
   return [owner, ...(live.metadata.ownerReferences ?? []).filter(({ uid }) => uid !== owner.uid)];
 }
 
 /** The Application as generated and owned, keeping what the set lets others change. */
 export function asGenerated(
-  pipeline: Pipeline,
+  snapshot: SetSnapshot,
   live: Application | undefined,
   wanted: GeneratedApplication,
 ): Application {
-  const { set, apiVersion } = pipeline;
+  const { set, apiVersion } = snapshot;
   const { metadata, spec } = live ? reviseApplication(live, wanted, set) : wanted;
   const { name, labels, annotations, finalizers } = metadata;
-  const ownerReferences = ownersOf(pipeline, live);
+  const ownerReferences = ownersOf(snapshot, live);
   return {
     ...live,
     apiVersion,
@@ -106,14 +101,14 @@ export function asGenerated(
   };
 }
 
-/** The same, for a set that may not update its applications: only ownership is written. */
+/** The Application as generated, if the set may update it. Otherwise only its owners change. */
 export function applyUpdatePolicy(
-  pipeline: Pipeline,
+  snapshot: SetSnapshot,
   live: Application,
   wanted: GeneratedApplication | undefined,
 ): Application {
-  if (wanted && mayUpdate(pipeline.set.spec)) return asGenerated(pipeline, live, wanted);
-  return { ...live, metadata: { ...live.metadata, ownerReferences: ownersOf(pipeline, live) } };
+  if (wanted && mayUpdate(snapshot.set.spec)) return asGenerated(snapshot, live, wanted);
+  return { ...live, metadata: { ...live.metadata, ownerReferences: ownersOf(snapshot, live) } };
 }
 
 /** The one comparison that decides whether an Application is written. Empty and absent are the same. */
@@ -131,7 +126,7 @@ export function differs(live: Application, wanted: Application): boolean {
   return !sameJson(view(live), view(wanted));
 }
 
-function operationFor({ engine }: Pipeline, spec: ApplicationSpec, ticket: Ticket): Operation {
+function operationFor({ engine }: SetSnapshot, spec: ApplicationSpec, ticket: Ticket): Operation {
   const { automated, syncOptions, retry = engine.defaultRetry } = spec.syncPolicy ?? {};
   return {
     sync: { ...revisionFields(spec, ticket.revisions), prune: automated?.prune, syncOptions },
@@ -142,21 +137,15 @@ function operationFor({ engine }: Pipeline, spec: ApplicationSpec, ticket: Ticke
   };
 }
 
-export interface TicketRequest {
-  assigned: AssignedTarget;
-  kind: Ticket['kind'];
-  catchUp: boolean;
-}
-
 /** A controller that crashes and issues a ticket again arrives at the same operation ID. */
 export function newTicket(
-  pipeline: Pipeline,
+  pipeline: PipelineView,
   live: Application | undefined,
   request: TicketRequest,
   now: number,
 ): Ticket {
   const { rollout, step, metadata, target } = request.assigned;
-  const set = pipeline.set.metadata.uid ?? '';
+  const set = pipeline.snapshot.set.metadata.uid ?? '';
   const before = ticketIn(pipeline, live);
   const attempt = before?.rollout === rollout ? before.attempt + 1 : 1;
   return {
@@ -176,21 +165,22 @@ export function newTicket(
 
 /** The one write that starts an application: spec, pins, operation and ticket together, and no earlier result. */
 export function startApplication(
-  pipeline: Pipeline,
+  pipeline: PipelineView,
   live: Application | undefined,
   request: TicketRequest,
   now: number,
 ): Application {
   const { metadata, target } = request.assigned;
+  const { snapshot } = pipeline;
   const ticket = newTicket(pipeline, live, request, now);
   const newest = pipeline.desired.applications.get(metadata.name)?.metadata ?? metadata;
   const wanted = { metadata: newest, spec: pinSpec(target.spec, ticket.revisions) };
-  const base = live ? applyUpdatePolicy(pipeline, live, wanted) : asGenerated(pipeline, undefined, wanted);
+  const base = live ? applyUpdatePolicy(snapshot, live, wanted) : asGenerated(snapshot, undefined, wanted);
   const spec = withoutAutomation(pinSpec(base.spec, ticket.revisions));
   return {
     ...withTicket(setAnnotations(base, { [BLOCKED_SINCE]: undefined }), ticket),
     spec,
-    operation: request.kind === 'sync' ? operationFor(pipeline, spec, ticket) : undefined,
+    operation: request.kind === 'sync' ? operationFor(snapshot, spec, ticket) : undefined,
     status: live?.status && { ...live.status, operationState: undefined },
   };
 }

@@ -1,10 +1,11 @@
 import type { Rollout } from '../../api/rollout.js';
 import { isApproved, isRollback } from '../history/history.js';
 import type { NamedStep } from '../step/strategy.js';
-import type { Wait } from './gate.js';
+import { unlessNothingChanges } from './consent.js';
+import type { Gate, Wait } from './gate.js';
 
 /** An approval is for one step of one Rollout, and for no other. */
-export function approvalGate({ name, approval }: NamedStep, rollout: Rollout): Wait | undefined {
+export function missingApproval({ name, approval }: NamedStep, rollout: Rollout): Wait | undefined {
   if (!approval || isRollback(rollout) || isApproved(rollout, name)) return undefined;
   const { set, number } = rollout.spec;
   return {
@@ -13,3 +14,8 @@ export function approvalGate({ name, approval }: NamedStep, rollout: Rollout): W
     action: `fleetstep approve ${set} --step ${name} --rollout ${number}`,
   };
 }
+
+export const approvalGate: Gate = {
+  guards: ['start', 'update', 'pass'],
+  check: (input) => unlessNothingChanges(input, missingApproval(input.step, input.rollout)),
+};

@@ -1,10 +1,12 @@
 import type { Rollout } from '../../api/rollout.js';
 import { amountOf } from '../../api/step.js';
 import type { AppIndex } from '../app-index.js';
-import type { AppAssessment } from '../application/assessment.js';
+import { appMessage, type AppAssessment } from '../application/assessment.js';
 import { isRollback } from '../history/history.js';
-import type { Pipeline } from '../snapshot.js';
+import type { Pipeline } from '../pipeline.js';
 import type { NamedStep } from '../step/strategy.js';
+import { failStep, type Gate, type Wait } from './gate.js';
+import { soakProgress } from './soak.js';
 
 export interface Overrun {
   /** The first failure by name. */
@@ -25,14 +27,15 @@ export function onTargetsOf({ plans }: Pipeline, rollout: Rollout): (app: AppAss
   return ({ name, ticket }) => ticket?.digest === planned?.get(name)?.target?.digest;
 }
 
-/** It failed by no ticket, so it would on any target. */
+/** It has failed before it got a ticket, so it would fail on any target. */
 const cannotStart = ({ reason, ticket }: AppAssessment): boolean => reason === 'DeletionStuck' || !ticket;
 
 const isMerelyUnavailable = ({ flags, reason }: AppAssessment): boolean =>
   flags.includes('relapsed') && reason !== 'Degraded';
 
 /** Whether more of a step's applications have failed on a Rollout's targets than `maxFailures` allows. */
-export function budgetGate(pipeline: Pipeline, apps: AppIndex, step: NamedStep, rollout: Rollout): Overrun | undefined {
+export function overrunOf(pipeline: Pipeline, step: NamedStep, rollout: Rollout): Overrun | undefined {
+  const { apps } = pipeline;
   const budget = budgetOf(apps, step);
   if (apps.count(step.name, 'failing') <= budget) return undefined;
   const isOnTarget = onTargetsOf(pipeline, rollout);
@@ -48,3 +51,19 @@ export function budgetGate(pipeline: Pipeline, apps: AppIndex, step: NamedStep, 
   if (!example || failures.length <= budget) return undefined;
   return { example, brought: failures.some(wasBrought), ownFault: failures.some(isOwnFault) };
 }
+
+export const budgetGate: Gate = {
+  guards: ['continue'],
+  check(input) {
+    const { pipeline, step, rollout, record, now } = input;
+    const overrun = overrunOf(pipeline, step, rollout);
+    if (!overrun) return undefined;
+    const wait: Wait = { reason: 'BudgetExceeded', ...appMessage(overrun.example) };
+    if (overrun.ownFault || !overrun.brought || !record.soak)
+      return { ...failStep(input, wait), atFault: overrun.ownFault };
+    // Unavailability is not the Rollout's fault, until it has broken a soak for as long as the soak allows.
+    const soak = soakProgress(input, record.soak, undefined, now);
+    if (soak.state === 'failed') return failStep(input, { ...wait, reason: 'SoakFailed' }, soak.record);
+    return { ...failStep(input, wait, soak.record), atFault: false, wakeAt: soak.until };
+  },
+};

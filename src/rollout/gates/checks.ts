@@ -2,6 +2,7 @@ import type { CheckRecord } from '../../api/rollout.js';
 import type { Check } from '../../api/step.js';
 import { clip } from '../../lib/json.js';
 import { parseDuration } from '../../lib/time.js';
+import { failStep, type Gate } from './gate.js';
 
 const DEFAULT_INTERVAL = 30_000;
 
@@ -33,7 +34,7 @@ export function failedCheck(checks: Check[], records: CheckRecord[]): CheckRecor
   );
 }
 
-export interface ChecksVerdict {
+export interface ChecksProgress {
   /** The checks whose latest sample of this stretch of health is not a pass. */
   unproven: string[];
   /** The checks to sample now. */
@@ -42,7 +43,7 @@ export interface ChecksVerdict {
 }
 
 /** `since` is when the present stretch of health began: an earlier sample says nothing about it. */
-export function checksGate(checks: Check[], records: CheckRecord[], since: string, now: number): ChecksVerdict {
+export function checksProgress(checks: Check[], records: CheckRecord[], since: string, now: number): ChecksProgress {
   const states = checks.map((check) => {
     const record = records.find(({ name, sampledAt }) => name === check.name && sampledAt >= since);
     const interval = parseDuration(check.interval ?? '') ?? DEFAULT_INTERVAL;
@@ -55,3 +56,19 @@ export function checksGate(checks: Check[], records: CheckRecord[], since: strin
     wakeAt: later.length > 0 ? Math.min(...later) : undefined,
   };
 }
+
+/** Fails a step at once. That every check has passed is part of the soak: see soak.ts. */
+export const failedCheckGate: Gate = {
+  guards: ['continue'],
+  check(input) {
+    const check = failedCheck(input.step.checks ?? [], input.record.checks ?? []);
+    return (
+      check &&
+      failStep(input, {
+        reason: 'CheckFailed',
+        message: `check ${check.name}: ${check.message}`,
+        since: check.sampledAt,
+      })
+    );
+  },
+};

@@ -1,14 +1,11 @@
-import type { Rollout } from '../../api/rollout.js';
 import { someOf } from '../../lib/lists.js';
-import type { AppIndex } from '../app-index.js';
 import { isRollback } from '../history/history.js';
 import { membersOf } from '../history/plan.js';
-import type { Pipeline } from '../snapshot.js';
-import type { NamedStep } from '../step/strategy.js';
-import type { Wait } from './gate.js';
+import type { Pipeline } from '../pipeline.js';
+import type { Gate, Wait } from './gate.js';
 
 /** A step whose applications are still generated, and now match no step, has most likely lost them to a typo. */
-export function desertionOf({ plans, history }: Pipeline, apps: AppIndex, step: string): Wait | undefined {
+export function desertionOf({ plans, history, apps }: Pipeline, step: string): Wait | undefined {
   const { newest } = history;
   const plan = newest && !isRollback(newest) ? plans.get(newest.spec.number) : undefined;
   if (!plan || apps.count(step, 'member') > 0) return undefined;
@@ -21,11 +18,17 @@ export function desertionOf({ plans, history }: Pipeline, apps: AppIndex, step: 
 }
 
 /** An empty step passes visibly, unless it is deserted or required, or generation has been incomplete. */
-export function emptinessGate(pipeline: Pipeline, apps: AppIndex, step: NamedStep, rollout: Rollout): Wait | undefined {
-  if (apps.count(step.name, 'member') > 0 || isRollback(rollout)) return undefined;
-  const deserted = desertionOf(pipeline, apps, step.name);
-  if (deserted) return deserted;
-  if (step.required) return { reason: 'RequiredStepEmpty', message: 'it is required, and matches no application' };
-  const unsure = pipeline.plans.get(rollout.spec.number)?.complete === false && pipeline.desired.problems.length > 0;
-  return unsure ? { reason: 'Frozen', message: 'it matches no application of an incomplete generation' } : undefined;
-}
+export const emptyStepGate: Gate = {
+  guards: ['start', 'pass'],
+  check({ pipeline, step, rollout }) {
+    if (pipeline.apps.count(step.name, 'member') > 0 || isRollback(rollout)) return undefined;
+    const deserted = desertionOf(pipeline, step.name);
+    if (deserted) return { wait: deserted };
+    if (step.required)
+      return { wait: { reason: 'RequiredStepEmpty', message: 'it is required, and matches no application' } };
+    const unsure = pipeline.plans.get(rollout.spec.number)?.complete === false && pipeline.desired.problems.length > 0;
+    return unsure
+      ? { wait: { reason: 'Frozen', message: 'it matches no application of an incomplete generation' } }
+      : undefined;
+  },
+};

@@ -1,22 +1,15 @@
 import type { Plan, PlannedApplication } from '../../api/plan.js';
 import type { Rollout } from '../../api/rollout.js';
 import { hasPassedOn } from '../../api/ticket.js';
-import type { AppIndex } from '../app-index.js';
 import type { AppAssessment } from '../application/assessment.js';
 import { joinedTogether } from '../application/newcomers.js';
 import { releasedTargetOf } from '../application/targets.js';
 import { isRollback } from '../history/history.js';
 import { InputEvidence, type Reader, type TargetChange } from '../history/input-evidence.js';
 import { membersOf } from '../history/plan.js';
-import type { Pipeline } from '../snapshot.js';
-import type { Wait } from './gate.js';
+import type { Gate, StepInput, Wait } from './gate.js';
 
-interface Scene {
-  pipeline: Pipeline;
-  apps: AppIndex;
-  step: { name: string };
-  rollout: Rollout;
-}
+type InputScope = Pick<StepInput, 'pipeline' | 'step' | 'rollout'>;
 
 function fateOf(app: AppAssessment | undefined): string {
   if (!app?.flags.includes('member')) return 'has left the set';
@@ -30,29 +23,29 @@ function remedyFor(app: AppAssessment | undefined, { spec }: Rollout): string | 
   return app.state === 'Failed' ? `fleetstep retry ${spec.set}` : undefined;
 }
 
-function readerOf({ pipeline, apps, step, rollout }: Scene, { metadata, target }: PlannedApplication): Reader[] {
+function readerOf({ pipeline, step, rollout }: InputScope, { metadata, target }: PlannedApplication): Reader[] {
   const { name } = metadata;
-  const app = apps.get(name);
+  const app = pipeline.apps.get(name);
   if (!target) return [];
   if (app?.flags.includes('frozen')) return [{ name, target, verdict: 'frozen', fate: 'is frozen' }];
   const { ticket, flags = [] } = app ?? {};
   const passed =
     ticket?.digest === target.digest
       ? hasPassedOn(ticket, target.digest) && !flags.includes('relapsed')
-      : // It has gone on to a newer target, after the pass that has judged this one.
+      : // It has a newer ticket by now, so the step's pass of this Rollout speaks for it.
         pipeline.history.hasPassed(rollout, step.name) && (ticket?.rollout ?? 0) > rollout.spec.number;
   const unreachable = flags.includes('Unreachable');
   return [{ name, target, verdict: passed ? 'passed' : 'unproven', unreachable, fate: fateOf(app) }];
 }
 
 /** The applications of later steps to which a plan is new, in the order of their steps. */
-export function* laterWork({ pipeline, apps, step, rollout }: Scene): Generator<[PlannedApplication, TargetChange]> {
+export function* laterWork({ pipeline, step, rollout }: InputScope): Generator<[PlannedApplication, TargetChange]> {
   const plan = pipeline.plans.get(rollout.spec.number);
   const { steps } = rollout.spec;
   for (const later of plan ? steps.slice(steps.indexOf(step.name) + 1) : []) {
     for (const entry of membersOf(plan as Plan, later)) {
       const { target, metadata } = entry;
-      const ticket = apps.get(metadata.name)?.ticket;
+      const ticket = pipeline.apps.get(metadata.name)?.ticket;
       if (!target || (ticket?.kind === 'adopted' && ticket.digest === target.digest)) continue;
       const released = releasedTargetOf(pipeline, entry, ticket)?.target;
       if (released?.digest !== target.digest) yield [entry, { target, known: released ? [released] : [] }];
@@ -64,15 +57,15 @@ export function* laterWork({ pipeline, apps, step, rollout }: Scene): Generator<
  * A failure within the budget proves nothing. A step keeps a Rollout from the later steps while their work reads a
  * changed input that some of its own applications read, and none has passed on. `suspect` narrows who may object.
  */
-export function inputGate(input: Scene, suspect: (name: string) => boolean = () => true): Wait | undefined {
-  const { pipeline, apps, step, rollout } = input;
+export function unprovenInput(input: InputScope, suspect: (name: string) => boolean = () => true): Wait | undefined {
+  const { pipeline, step, rollout } = input;
   const plan = pipeline.plans.get(rollout.spec.number);
   if (!plan || isRollback(rollout) || rollout.spec.steps.at(-1) === step.name) return undefined;
   const dropouts = (plan.dropouts ?? []).filter(({ former }) => former.step === step.name);
   const readers = [
     ...membersOf(plan, step.name).flatMap((entry) => readerOf(input, entry)),
     ...dropouts.map(({ name, target }): Reader => {
-      const verdict = hasPassedOn(apps.get(name)?.ticket, target.digest) ? 'passed' : 'left';
+      const verdict = hasPassedOn(pipeline.apps.get(name)?.ticket, target.digest) ? 'passed' : 'left';
       return { name, target, verdict, fate: 'has left the step without passing' };
     }),
   ];
@@ -80,17 +73,21 @@ export function inputGate(input: Scene, suspect: (name: string) => boolean = () 
   const evidence = new InputEvidence(readers);
   for (const [entry, change] of laterWork(input)) {
     // A newcomer waits for those that joined with it by itself, so a dead new cluster holds up no other.
-    // One that a person has moved to a later step answers to that step's gates, and is no witness against itself.
+    // An application that was moved to a later step goes through that step's gates, and cannot block itself.
     const counts = ({ name }: Reader): boolean =>
-      suspect(name) && name !== entry.metadata.name && !joinedTogether(pipeline, entry, plan.applications.get(name));
+      suspect(name) &&
+      name !== entry.metadata.name &&
+      !joinedTogether(pipeline.clusters, entry, plan.applications.get(name));
     const unproven = evidence.objectionTo(change, counts);
     if (!unproven) continue;
     const { reader } = unproven;
     return {
       reason: reader.verdict === 'frozen' ? 'Frozen' : 'InputUnproven',
       message: `${unproven.input} is unproven: ${reader.name} reads it and ${reader.fate}, and ${entry.metadata.name} of step ${entry.step} would get it`,
-      action: remedyFor(apps.get(reader.name), rollout),
+      action: remedyFor(pipeline.apps.get(reader.name), rollout),
     };
   }
   return undefined;
 }
+
+export const inputGate: Gate = { guards: ['pass'], check: (input) => ({ wait: unprovenInput(input) }) };

@@ -1,7 +1,7 @@
 import { PAUSED } from '../../api/annotations.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { clip } from '../../lib/json.js';
-import type { Wait } from './gate.js';
+import type { Gate, GateInput, Wait } from './gate.js';
 
 /** The pause is an annotation, so applying the set's manifest again does not lift it. */
 export function pauseOf({ metadata }: ApplicationSet): Wait | undefined {
@@ -10,3 +10,8 @@ export function pauseOf({ metadata }: ApplicationSet): Wait | undefined {
   const why = paused === 'true' || paused === '' ? '' : ` (${clip(paused, 300)})`;
   return { reason: 'Paused', message: `the set is paused${why}`, action: `fleetstep resume ${metadata.name}` };
 }
+
+export const pauseGate: Gate<GateInput> = {
+  guards: ['update', 'catchUp', 'delete'],
+  check: ({ pipeline }) => ({ wait: pauseOf(pipeline.snapshot.set) }),
+};

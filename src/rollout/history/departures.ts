@@ -2,13 +2,16 @@
 import type { Application } from '../../api/application.js';
 import type { Dropout, FormerStep, Leaver, Plan, PlannedApplication, StoredPlan } from '../../api/plan.js';
 import { hasPassedOn, ticketOf } from '../../api/ticket.js';
-import { compareText, sameJson } from '../../lib/json.js';
+import { compareText } from '../../lib/json.js';
+import { isOwned } from '../application/writes.js';
 import type { Desired } from '../desired.js';
+import type { Pipeline } from '../pipeline.js';
+import { mayDelete } from '../policy.js';
 import { stepByItself, stepFor, type NamedStep } from '../step/strategy.js';
 import { isRollback, type History } from './history.js';
-import { planChange } from './plan.js';
+import { stepsHaveChanged } from './plan.js';
 
-/** What a new plan follows on. */
+/** What a new plan is made from. */
 export interface PlanningInput {
   history: History;
   /** The plan of the newest generated Rollout. */
@@ -19,20 +22,9 @@ export interface PlanningInput {
   owned: ReadonlyMap<string, Application>;
 }
 
-function stepsHaveChanged({ history, steps }: PlanningInput): boolean {
-  const before = history.newestGenerated?.spec.steps;
-  return (
-    before !== undefined &&
-    !sameJson(
-      before,
-      steps.map(({ name }) => name),
-    )
-  );
-}
-
 /** The same step among today's. Unnamed steps are numbered, so once the list has changed a name may mean another. */
 function amongSteps(input: PlanningInput, former: FormerStep | undefined): FormerStep | undefined {
-  if (!former || !stepsHaveChanged(input)) return former;
+  if (!former || !stepsHaveChanged(input.history.newestGenerated?.spec.steps, input.steps)) return former;
   const step = stepFor(input.steps, former.labels) ?? input.steps.find(({ name }) => name === former.step);
   return step && { ...former, step: step.name };
 }
@@ -103,16 +95,18 @@ export function withDepartures(input: PlanningInput, plan: StoredPlan): StoredPl
   };
 }
 
-/** Why a plan calls for a Rollout, if it does. With `members`, no earlier Rollout goes any further. */
-export function changeFrom(input: PlanningInput, plan: StoredPlan): 'members' | 'targets' | undefined {
-  const { history, previous, owned } = input;
-  if (!previous) return plan.complete || plan.applications.some(({ target }) => target) ? 'targets' : undefined;
-  if (stepsHaveChanged(input)) return 'members';
-  // After an abort or a rollback only a change of the sources may bring that plan back.
+/**
+ * Whether the leavers alone call for a new Rollout. A leaver that no plan lists could never be deleted. And a set that
+ * may no longer delete has to drop its list, which a pass would otherwise authorise without an approval.
+ */
+export function leaversHaveChanged({ snapshot, history, plans, apps, observed }: Pipeline): boolean {
   const { newest } = history;
-  const stands = newest !== undefined && !isRollback(newest) && !history.isAborted(newest);
-  // A set that may not delete lists none. A pass of the old list would need no approval, and still authorise them.
-  const listed = [...previous.leavers.keys()].filter((name) => owned.has(name));
-  const relisted = stands && !sameJson(plan.leavers?.map(({ name }) => name) ?? [], listed);
-  return planChange(plan, previous) ?? (relisted ? 'targets' : undefined);
+  // After an abort or a rollback, only a change of the sources may bring that plan back.
+  if (!newest || isRollback(newest) || history.isAborted(newest)) return false;
+  const plan = plans.get(newest.spec.number);
+  if (mayDelete(snapshot.set.spec)) return apps.total('unlisted') > 0;
+  return [...(plan?.leavers.keys() ?? [])].some((name) => {
+    const live = observed.applicationNamed(name);
+    return live !== undefined && isOwned(snapshot, live);
+  });
 }

@@ -5,12 +5,12 @@ import type { Rollout } from '../../api/rollout.js';
 import { hasPassedOn, ticketOf, type Ticket } from '../../api/ticket.js';
 import { sameJson } from '../../lib/json.js';
 import { joinedTogether } from '../application/newcomers.js';
-import type { Pipeline } from '../snapshot.js';
+import type { Observations, Pipeline } from '../pipeline.js';
 import type { PlanningInput } from './departures.js';
 import { InputEvidence, type Reader } from './input-evidence.js';
 import { joinedTarget, membersOf } from './plan.js';
 
-export type JoiningInput = PlanningInput & Pick<Pipeline, 'applicationNamed' | 'clusterOf'>;
+export type JoiningInput = PlanningInput & Pick<Observations, 'applicationNamed'> & Pick<Pipeline, 'clusters'>;
 
 /** What a step last passed. */
 export interface ReleasedPlan {
@@ -60,10 +60,11 @@ function isUnchanged({ applicationNamed }: JoiningInput, { metadata, step, joine
 
 /** The places that applications have left. Whoever comes there replaces what runs. */
 function vacatedIn(
-  { previous, owned, clusterOf }: JoiningInput,
+  { previous, owned, clusters }: JoiningInput,
   plan: StoredPlan,
 ): (destination: Destination) => boolean {
-  const keyOf = (destination: Destination): string => `${clusterOf(destination)} ${destination.namespace ?? ''}`;
+  const keyOf = (destination: Destination): string =>
+    `${clusters.identify(destination)} ${destination.namespace ?? ''}`;
   const planned = new Set(plan.applications.map(({ metadata }) => metadata.name));
   const specs = [...owned, ...[...(previous?.applications ?? [])].map(([name, { target }]) => [name, target] as const)];
   const places = new Set(
@@ -106,7 +107,7 @@ function proofsIn(
     const peers = membersOf(release.plan, entry.step).flatMap(({ target }) => target ?? []);
     const change = { target: joinedTarget(entry) as Target, known: peers };
     const earlier = names.slice(0, names.indexOf(entry.step ?? ''));
-    const counts = ({ name }: Reader): boolean => !joinedTogether(input, entry, entries.get(name));
+    const counts = ({ name }: Reader): boolean => !joinedTogether(input.clusters, entry, entries.get(name));
     return earlier.every((name) => !evidenceOf(name, release).objectionTo(change, counts));
   };
 }

@@ -1,10 +1,10 @@
 import type { ApplicationSetSpec } from '../../api/application-set.js';
 import { PLAN_FORMAT, type Plan, type PlannedApplication, type StoredPlan, type Target } from '../../api/plan.js';
-import { clip, compareText, digestOf, isObject } from '../../lib/json.js';
+import { clip, compareText, digestOf, isObject, sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { livePins, type Desired, type DesiredApplication } from '../desired.js';
-import { stepFor, type NamedStep } from '../step/strategy.js';
+import { stepFor, stepsOf, type NamedStep } from '../step/strategy.js';
 
 type Draft = Omit<PlannedApplication, 'step'>;
 
@@ -50,8 +50,7 @@ function missingFrom(desired: Desired, previous: Plan | undefined): Draft[] {
   return [...missing.values()].filter(({ metadata }) => !desired.applications.has(metadata.name));
 }
 
-/** The plan that a generation calls for, given the newest generated one. */
-export function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: Desired, previous?: Plan): StoredPlan {
+function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: Desired, previous?: Plan): StoredPlan {
   const drafts = [...desired.applications].map(([name, fresh]) =>
     draftOf(fresh, previous?.applications.get(name), desired),
   );
@@ -66,8 +65,22 @@ export function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: D
   };
 }
 
-/** `members`: an application changed steps. `targets`: one has a new target, joined or left. */
-export function planChange(next: StoredPlan, previous: Plan): 'members' | 'targets' | undefined {
+export interface DraftInput {
+  spec: ApplicationSetSpec;
+  desired: Desired;
+  /** The plan and the steps of the newest generated Rollout. */
+  previous: Plan | undefined;
+  previousSteps: string[] | undefined;
+}
+
+export interface DraftPlan {
+  plan: StoredPlan;
+  /** Why it calls for a Rollout. `members`: the steps have changed, or an application's step has. `targets`: anything else. */
+  change: 'members' | 'targets' | undefined;
+}
+
+function changeFrom(previous: Plan | undefined, next: StoredPlan): DraftPlan['change'] {
+  if (!previous) return next.complete || next.applications.some(({ target }) => target) ? 'targets' : undefined;
   let changed = next.applications.length !== previous.applications.size;
   for (const { metadata, step, target } of next.applications) {
     const before = previous.applications.get(metadata.name);
@@ -75,6 +88,13 @@ export function planChange(next: StoredPlan, previous: Plan): 'members' | 'targe
     changed ||= !before || before.target?.digest !== target?.digest;
   }
   return changed ? 'targets' : undefined;
+}
+
+/** The plan that a generation calls for, before departures and newcomers are noted in it. */
+export function draftPlan({ spec, desired, previous, previousSteps }: DraftInput): DraftPlan {
+  const steps = stepsOf(spec) ?? [];
+  const plan = planFor(spec, steps, desired, previous);
+  return { plan, change: stepsHaveChanged(previousSteps, steps) ? 'members' : changeFrom(previous, plan) };
 }
 
 /**
@@ -103,3 +123,13 @@ export const joinedTarget = oncePer(
   ({ target, joined }: PlannedApplication): Target | undefined =>
     target && joined && { ...target, revisions: joined.revisions, digest: joined.digest, reads: joined.reads },
 );
+
+export function stepsHaveChanged(before: string[] | undefined, steps: NamedStep[]): boolean {
+  return (
+    before !== undefined &&
+    !sameJson(
+      before,
+      steps.map(({ name }) => name),
+    )
+  );
+}

@@ -58,13 +58,13 @@ export function conditionsOf(
     message: type === state || type === 'Ready' ? message : '',
   }));
   return [...own, ...argoDrafts(input)]
-    .map((claim): Condition => {
-      const status = claim.holds ? 'True' : 'False';
-      const unchanged = before.find((old) => old.type === claim.type && old.status === status);
+    .map((draft): Condition => {
+      const status = draft.holds ? 'True' : 'False';
+      const unchanged = before.find((old) => old.type === draft.type && old.status === status);
       return {
-        type: claim.type,
-        reason: claim.reason,
-        message: clip(claim.message, 2048),
+        type: draft.type,
+        reason: draft.reason,
+        message: clip(draft.message, 2048),
         status,
         lastTransitionTime: unchanged?.lastTransitionTime ?? timestamp(now),
         observedGeneration: generation,

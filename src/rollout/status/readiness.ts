@@ -1,10 +1,9 @@
 import type { HeldDeletions, StepSummary } from '../../api/application-set-status.js';
 import type { Reason } from '../../api/reasons.js';
 import type { Rollout } from '../../api/rollout.js';
-import type { AppIndex } from '../app-index.js';
 import { appMessage } from '../application/assessment.js';
 import { isRollback } from '../history/history.js';
-import type { Pipeline } from '../snapshot.js';
+import type { Pipeline } from '../pipeline.js';
 import { leaversWait } from '../step/deletions.js';
 import { describeStep } from './summary.js';
 
@@ -17,7 +16,6 @@ export interface Readiness {
 
 export interface ReadinessInput {
   pipeline: Pipeline;
-  apps: AppIndex;
   steps: StepSummary[];
   /** Deletions that wait for a person, with the guard's objection. */
   held?: HeldDeletions & { objection: string };
@@ -64,17 +62,18 @@ function fromStep(state: Readiness['state'], step: StepSummary): Readiness {
 }
 
 /** What stops a set whether or not it has steps. */
-function obstructedReadiness({ pipeline, apps }: ReadinessInput): Readiness | undefined {
-  const { problems } = pipeline.desired;
+function obstructedReadiness({ pipeline: { desired, apps } }: ReadinessInput): Readiness | undefined {
+  const { problems } = desired;
   if (problems.length > 0) return stalled('GenerationFailed', describeProblems(problems));
   const [obstructed] = apps.all('obstructed', 1);
   return obstructed && stalled(obstructed.reason as Reason, obstructed.message);
 }
 
-function deletionReadiness({ pipeline, apps, held, now }: ReadinessInput): Readiness | undefined {
+function deletionReadiness({ pipeline, held, now }: ReadinessInput): Readiness | undefined {
+  const { snapshot, apps } = pipeline;
   if (held) {
     const names = `${held.applications.slice(0, 5).join(', ')}${held.count > 5 ? ', …' : ''}`;
-    const next = `fleetstep confirm-deletion ${pipeline.set.metadata.name}`;
+    const next = `fleetstep confirm-deletion ${snapshot.set.metadata.name}`;
     return stalled(
       'DeletionsHeld',
       `the deletion of ${held.count} applications (${names}) is held: ${held.objection}. Next: ${next}`,
@@ -83,7 +82,7 @@ function deletionReadiness({ pipeline, apps, held, now }: ReadinessInput): Readi
   // A step speaks for its own leavers, and for its members whose deletions are stuck.
   const [member] = pipeline.steps.size === 0 ? apps.all('failing', 1) : [];
   if (member?.reason === 'DeletionStuck') return stalled('DeletionStuck', member.message);
-  const wait = leaversWait(pipeline, apps, '', now);
+  const wait = leaversWait(pipeline, '', now);
   if (wait)
     return { state: STALLS.has(wait.reason) ? 'Stalled' : 'Reconciling', reason: wait.reason, message: wait.message };
   const waiting = apps.all('unwanted').find(({ flags }) => !flags.includes('heldLeaver'));
@@ -91,7 +90,7 @@ function deletionReadiness({ pipeline, apps, held, now }: ReadinessInput): Readi
 }
 
 /** A rollout that ended with held or failed applications says so. */
-function completedReadiness({ apps, steps }: ReadinessInput, { spec }: Rollout): Readiness {
+function completedReadiness({ pipeline: { apps }, steps }: ReadinessInput, { spec }: Rollout): Readiness {
   const total = (count: 'failed' | 'unreachable' | 'skipped'): number =>
     steps.reduce((sum, step) => sum + step[count], 0);
   const exceptions = Object.entries({
@@ -138,7 +137,7 @@ function rollingReadiness(input: ReadinessInput, newest: Rollout): Readiness {
 }
 
 function allAtOnceReadiness(input: ReadinessInput): Readiness {
-  const { apps } = input;
+  const { apps } = input.pipeline;
   const [total, unwritten] = [apps.total('member'), apps.total('write')];
   if (unwritten > 0)
     return { state: 'Reconciling', reason: 'Progressing', message: `writing ${unwritten} of ${total} applications` };

@@ -1,6 +1,6 @@
 import type { Rollout, RolloutPhase, RolloutStatus, StepRecord } from '../../api/rollout.js';
 import { timestamp } from '../../lib/time.js';
-import { recordOf, stepsBefore, type History } from '../history/history.js';
+import { stepsBefore, type History } from '../history/history.js';
 
 function endIfSuperseded(history: History, rollout: Rollout, record: StepRecord): StepRecord {
   if (record.phase === 'Passed') return record;
@@ -26,27 +26,4 @@ export function statusWith(history: History, rollout: Rollout, records: StepReco
   const steps = records.map((record) => endIfSuperseded(history, rollout, record));
   const phase = phaseOf(steps);
   return { phase, steps, finishedAt: phase === 'Progressing' || phase === 'Failed' ? undefined : timestamp(now) };
-}
-
-export function recordsOf(rollout: Rollout): StepRecord[] {
-  return rollout.spec.steps.map((step) => recordOf(rollout, step));
-}
-
-const SPARE_ROLLOUTS = 10;
-
-/** The Rollouts to delete: all but those that a step holds, may take or last passed, and ten more. */
-export function expiredRollouts(history: History): Rollout[] {
-  if (history.rollouts.length <= SPARE_ROLLOUTS) return [];
-  const needed = new Set([
-    history.newest,
-    history.newestGenerated,
-    history.rollouts.findLast(({ spec }) => spec.restores !== undefined),
-    history.rollbackRequest,
-    ...history.completed.slice(-2),
-    ...history.releases(),
-    ...(history.newest?.spec.steps ?? []).map((step) => history.taken(step)),
-  ]);
-  return history.rollouts
-    .filter((rollout) => !needed.has(rollout) && !history.isAlive(rollout))
-    .slice(0, -SPARE_ROLLOUTS);
 }

@@ -2,14 +2,12 @@ import type { ApplicationSummary, StepSummary } from '../../api/application-set-
 import type { Rollout, StepPhase } from '../../api/rollout.js';
 import { clip } from '../../lib/json.js';
 import { timestamp } from '../../lib/time.js';
-import type { AppIndex } from '../app-index.js';
 import { appMessage, type AppFlag } from '../application/assessment.js';
-import { budgetGate } from '../gates/budget.js';
+import { overrunOf } from '../gates/budget.js';
 import { desertionOf } from '../gates/empty-step.js';
 import type { Wait } from '../gates/gate.js';
 import { recordOf, stepsBefore } from '../history/history.js';
-import type { ActiveStep, Pipeline } from '../snapshot.js';
-import { countsOf } from '../step/decide.js';
+import type { ActiveStep, Pipeline } from '../pipeline.js';
 import { leaversWait } from '../step/deletions.js';
 
 const LISTED_APPLICATIONS = 200;
@@ -26,7 +24,7 @@ const WORST_FIRST: AppFlag[] = [
 
 const toSecond = (time: string | undefined): string | undefined => time && `${time.slice(0, 19)}Z`;
 
-export function applicationSummaries({ steps: activeSteps }: Pipeline, apps: AppIndex): ApplicationSummary[] {
+export function applicationSummaries({ steps: activeSteps, apps }: Pipeline): ApplicationSummary[] {
   const summaries: ApplicationSummary[] = [];
   const steps = [...activeSteps.keys(), ''];
   const flags = WORST_FIRST.filter((flag) => apps.total(flag) > 0);
@@ -48,33 +46,29 @@ export function applicationSummaries({ steps: activeSteps }: Pipeline, apps: App
 }
 
 /** What there is to say of a step that has no Rollout to work on. */
-function idleWait({ pipeline, apps, now }: StepsReport, { step }: ActiveStep, shown: Rollout): Wait | undefined {
-  const { history } = pipeline;
+function idleWait({ pipeline, now }: StepsReport, { step }: ActiveStep, shown: Rollout): Wait | undefined {
+  const { history, apps } = pipeline;
   const { name } = step;
-  const deserted = desertionOf(pipeline, apps, name);
+  const deserted = desertionOf(pipeline, name);
   if (deserted) return deserted;
   if (history.isAlive(shown) && !history.hasPassed(shown, name)) {
     const ahead = stepsBefore(shown, name).find((earlier) => !history.hasPassed(shown, earlier));
     return { reason: 'AwaitingEarlierStep', message: `step ${ahead} has not passed rollout ${shown.spec.number}` };
   }
   const released = history.released(name);
-  const overrun = released && budgetGate(pipeline, apps, step, released);
+  const overrun = released && overrunOf(pipeline, step, released);
   if (overrun) return { reason: 'BudgetExceeded', ...appMessage(overrun.example) };
-  const leavers = leaversWait(pipeline, apps, name, now);
+  const leavers = leaversWait(pipeline, name, now);
   if (leavers) return leavers;
-  const flags: AppFlag[] = ['obstructed', 'inFlight', 'awaitingOutcome'];
-  const [behind] = flags.flatMap((flag) => apps.list(name, flag, 1));
+  const behind = apps.first(name, ['obstructed', 'inFlight', 'awaitingOutcome']);
   if (behind) return { reason: 'Progressing', ...appMessage(behind) };
-  const [left] = (['Failed', 'Unreachable', 'Skipped', 'heldLeaver'] as const).flatMap((flag) =>
-    apps.list(name, flag, 1),
-  );
+  const left = apps.first(name, ['Failed', 'Unreachable', 'Skipped', 'heldLeaver']);
   if (left) return { reason: 'CompletedWithExceptions', ...appMessage(left) };
   return apps.count(name, 'member') === 0 ? { reason: 'EmptyStep', message: 'it matches no application' } : undefined;
 }
 
 export interface StepsReport {
   pipeline: Pipeline;
-  apps: AppIndex;
   waits: ReadonlyMap<string, Wait>;
   /** The summaries as they stand, which remember since when each wait has lasted. */
   before: StepSummary[];
@@ -82,8 +76,8 @@ export interface StepsReport {
 }
 
 function stepSummary(report: StepsReport, activeStep: ActiveStep): StepSummary {
-  const { pipeline, apps, waits, before, now } = report;
-  const { history } = pipeline;
+  const { pipeline, waits, before, now } = report;
+  const { history, apps } = pipeline;
   const { name } = activeStep.step;
   const shown = activeStep.next ?? history.newest;
   const wait = activeStep.next ? waits.get(name) : shown && idleWait(report, activeStep, shown);
@@ -95,7 +89,7 @@ function stepSummary(report: StepsReport, activeStep: ActiveStep): StepSummary {
     rollout,
     released: history.released(name)?.spec.number,
     phase,
-    ...countsOf(apps, name),
+    ...apps.counts(name),
     ...(wait && {
       reason: wait.reason,
       message: wait.message,

@@ -1,8 +1,7 @@
 import type { AppIndex } from '../app-index.js';
-import type { AppAssessment, AppFlag } from '../application/assessment.js';
-import type { TicketRequest } from '../application/writes.js';
+import type { AppAssessment, AppFlag, TicketRequest } from '../application/assessment.js';
 
-/** The most tickets that a step issues in one pass, and so the most claims that it stores. */
+/** The most tickets that a step issues in one reconcile, and so the most claims that it stores. */
 export const BATCH = 64;
 
 /** The claims of all the steps that only catch up. They share one Rollout, so together they must stay small. */
@@ -42,7 +41,7 @@ export interface SlotRequest {
  */
 export function fillSlots(apps: AppIndex, request: SlotRequest): Slots {
   const { step, cap, claimed, mode, cleared, maxClaims = BATCH } = request;
-  // Upkeep comes first, and changes the standing.
+  // A pending write comes first, and changes the assessment.
   const isReady = (app: AppAssessment): boolean =>
     !app.write && (cleared.has(app.name) || (mode !== undefined && app[mode] !== undefined));
   const slotsFor = (chosen: AppAssessment[]): Slots => ({
@@ -72,7 +71,7 @@ export function fillSlots(apps: AppIndex, request: SlotRequest): Slots {
   };
 }
 
-/** A claim lapses once its application is no longer due. The controller then makes sure that no late write can land. */
+/** A claim lapses once its application is no longer in need of a ticket. The controller then makes sure that no late write can land. */
 export function holdsClaim(app: AppAssessment | undefined, step: string, cleared: ReadonlySet<string>): boolean {
   if (app?.step !== step) return false;
   const { name, flags } = app;

@@ -2,16 +2,16 @@
  * The reverse of adopt.ts. Argo CD removes a field that leaves Git only if the last-applied annotation names it or,
  * under ServerSideApply, if Argo CD alone owns it. Neither holds for an object that the engine has applied.
  */
-import type { ManagedFieldsEntry, Manifest } from '../api/object.js';
-import { removePaths, valueAt, type FieldPath } from '../lib/field-paths.js';
-import { isObject } from '../lib/json.js';
-import { ARGO_MANAGER, LAST_APPLIED } from './apply/adopt.js';
-import { CRD_KIND, groupKindOf, refOf } from './identity.js';
-import { allFields, fieldSetOf, isOurApply, ownedPart, unionOf, type FieldSet } from './managed-fields.js';
-import { enabled, option } from './options.js';
-import { isSecret } from './secret-data.js';
-import { isBuiltIn, isFilledIn } from './server-forms.js';
-import { inheritedLabels, INSTALLATION_ID, MANAGED, RUN, TRACKING_ID, type Tracking } from './tracking.js';
+import type { ManagedFieldsEntry, Manifest } from '../../api/object.js';
+import { removePaths, valueAt, type FieldPath } from '../../lib/field-paths.js';
+import { isObject } from '../../lib/json.js';
+import { ARGO_MANAGER, LAST_APPLIED } from '../../sync/apply/adopt.js';
+import { CRD_KIND, groupKindOf, refOf } from '../../sync/identity.js';
+import { allFields, fieldSetOf, isOurApply, ownedPart, unionOf, type FieldSet } from '../../sync/managed-fields.js';
+import { enabled, option } from '../../sync/options.js';
+import { isSecret } from '../../sync/secret-data.js';
+import { isBuiltIn, isFilledIn } from '../../sync/server-forms.js';
+import { inheritedLabels, INSTALLATION_ID, MANAGED, RUN, TRACKING_ID, type Tracking } from '../../sync/tracking.js';
 
 /** The server's limit on all of an object's annotations. Argo CD cannot apply a larger one client-side either. */
 const ANNOTATION_BYTES = 256 * 1024;
