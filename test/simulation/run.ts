@@ -48,6 +48,7 @@ export async function run(scenario: Scenario, lines?: string[], recording?: stri
   const { scheduler } = world;
   if (lines) traceTo(lines, world);
   if (recording) {
+    world.recording = true;
     countInsteadOfRandomBytes();
     world.writeListeners.add(({ verb, resource, name, object, details }) =>
       recording.push(`${scheduler.now() - EPOCH} ${verb} ${resource!.kind} ${name} ${digestOf([object, details])}`),

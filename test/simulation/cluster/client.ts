@@ -37,7 +37,11 @@ export function clientOf(server: Server, wire: Wire): KubeApi {
     options,
     perform: () => unknown,
     { object, patch }: { object?: Manifest; patch?: unknown } = {},
-  ) => wire.send({ verb, resource, name, writes: !options?.dryRun, object, details: [patch, { ...options, flow: undefined }] }, perform);
+  ) =>
+    wire.send(
+      { verb, resource, name, writes: !options?.dryRun, object, details: [patch, { ...options, flow: undefined }] },
+      perform,
+    );
   const whole = (verb: 'create' | 'update' | 'apply') => (resource, object, options) =>
     object.kind === 'SelfSubjectReview'
       ? Promise.resolve({ ...object, status: { userInfo: { username: 'operator' } } })

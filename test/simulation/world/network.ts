@@ -65,6 +65,24 @@ function takeFault(world: World, request: Request) {
   return due;
 }
 
+/**
+ * Requests that are made at one moment leave in the order of their names. Otherwise a mere `await` more would swap
+ * them, and with them their latencies, so that two versions of the code could not be compared.
+ */
+function inNameOrder({ scheduler }: World, send: Wire['send']): Wire['send'] {
+  const batch: { key: string; leave: () => void }[] = [];
+  const flush = () =>
+    batch
+      .splice(0)
+      .sort((a, b) => a.key.localeCompare(b.key, 'en'))
+      .forEach(({ leave }) => leave());
+  return (request, perform) =>
+    new Promise((resolve) => {
+      const key = `${request.resource?.kind} ${request.name} ${request.verb}`;
+      if (batch.push({ key, leave: () => resolve(send(request, perform)) }) === 1) scheduler.after(0, flush);
+    });
+}
+
 /** The way from one process to one server, with random latencies and the faults in force. */
 export function wireOf(world: World, peer: Peer, server: Server): Wire {
   const { scheduler, noise, faults } = world;
@@ -125,5 +143,5 @@ export function wireOf(world: World, peer: Peer, server: Server): Wire {
     };
   };
 
-  return { send, stream };
+  return { send: world.recording ? inNameOrder(world, send) : send, stream };
 }

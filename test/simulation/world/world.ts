@@ -84,6 +84,8 @@ export class World {
   /** When the project has had a deny window open. */
   readonly freezes: { from: number; until: number }[] = [];
   writes = 0;
+  /** Its writes are being listed, for a comparison. */
+  recording = false;
   restoredAt = -Infinity;
   /** Set while a server performs a request of the controller. `late` says that its sender has died. */
   origin?: { request: Request; sentAt: number; late: boolean };
