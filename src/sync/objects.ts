@@ -193,3 +193,19 @@ export function mapResources(
   const unplaced = new Set(all.filter(({ resource }) => !resource).map(({ ref }) => groupKindOf(ref)));
   return { objects, hooks, declared, spared, unplaced, randomNames, problems, warnings };
 }
+
+/** Where an object is, or would be. */
+export interface ObjectLocation {
+  id: string;
+  ref: Ref;
+  resource: Resource;
+}
+
+/** An object whose kind the cluster serves, or will once the sync has applied its CRD. */
+export type MappedObject = SyncObject & ObjectLocation;
+
+export function isMapped(object: SyncObject): object is MappedObject {
+  return object.resource !== undefined;
+}
+
+export const isHook = ({ hookTypes }: SyncObject): boolean => hookTypes.length > 0;

@@ -36,9 +36,9 @@ export const PLANTS: Record<string, Plant> = {
     patches: {
       'src/controller/engine/operation/hooks.ts': `
         const [start, wait, cached] = [startHook, awaitHooks, new WeakMap()];
-        startHook = (work, hook) => (cached.set(work.run, work.objects.watched(hook)), start(work, hook));
-        awaitHooks = async (work, hooks) =>
-          hooks.length > 0 && cached.get(work.run)?.status?.succeeded ? DONE : wait(work, hooks);`,
+        startHook = (sync, hook) => (cached.set(sync.attempt, sync.liveObjects.watched(hook)), start(sync, hook));
+        awaitHooks = async (sync, hooks) =>
+          hooks.length > 0 && cached.get(sync.attempt)?.status?.succeeded ? DONE : wait(sync, hooks);`,
     },
   },
   F3: {
@@ -47,10 +47,10 @@ export const PLANTS: Record<string, Plant> = {
     needs: (scenario) => scenario.features.widget && has(scenario, 'discoveryGap'),
     patches: {
       'src/sync/objects.ts': `
-        const real = placeAll;
-        placeAll = (manifests, kinds, ...rest) =>
+        const real = mapResources;
+        mapResources = (manifests, kinds, ...rest) =>
           real(manifests.filter((one) => kinds.get(kindKey(refOf(one)))?.kind === 'served'), kinds, ...rest);`,
-      'src/controller/engine/prune/candidates.ts': `void whereabouts; whereabouts = async (_, resource) => ({ resource });`,
+      'src/controller/engine/prune/candidates.ts': `void lookUpKind; lookUpKind = async (_, resource) => ({ resource });`,
     },
   },
   F4: {
@@ -89,7 +89,7 @@ export const PLANTS: Record<string, Plant> = {
     fault: 'a sync applies the password that its own render has made up',
     breaks: 'Data',
     needs: ({ features }) => features.data,
-    patches: { 'src/sync/unstable/steady.ts': `void withLiveValues; withLiveValues = (targets) => targets;` },
+    patches: { 'src/sync/unstable/steady.ts': `void withLiveValues; withLiveValues = (objects) => objects;` },
   },
   cap: {
     fault: 'a ticket holds no slot until the engine has picked it up',

@@ -2,7 +2,6 @@ import { REFRESH } from '../../api/annotations.js';
 import { operationIdOf, type Application } from '../../api/application.js';
 import type { Cluster, KnownClusters } from '../../api/cluster.js';
 import { controllerOf, keyOf, type Manifest } from '../../api/object.js';
-import { withStatusLogins } from '../../api/status-logins.js';
 import { ApiError } from '../../kube/api.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
 import { flowOf } from '../../lib/concurrency/fair-queue.js';
@@ -16,9 +15,10 @@ import { unsupportedClusterSettings } from '../../sync/unsupported-settings.js';
 import type { Context, Runnable } from '../context.js';
 import { SHARD_COUNT, shardOf } from '../process/sharding/shards.js';
 import type { SettingKind } from '../settings.js';
+import { ApplicationStore, ConflictError } from './application-store.js';
 import { destinationOf, serverOf } from './cluster/access.js';
 import { ClusterCache } from './cluster/cache.js';
-import { ConflictError, TIMINGS, type AppReconcile, type Timings } from './context.js';
+import { TIMINGS, type AppReconcile, type Timings } from './context.js';
 import { engineMetrics, type EngineMetrics } from './metrics.js';
 import { reconcileApplication } from './reconcile.js';
 import { RenderLimiter } from './render/limiter.js';
@@ -287,24 +287,26 @@ class Engine implements Runnable {
     const { context, timings } = this;
     const state = application.status?.operationState;
     const operationId = operationIdOf(isRunning(state) ? state.operation : application.operation);
+    const log = context.log.child({
+      set: controllerOf(application)?.name,
+      application: application.metadata.name,
+      operationId,
+    });
+    const flow = flowOf(application);
+    const { applications, chunks, events } = context;
     return {
       context,
       clock: context.clock,
       timings,
       renderLimiter: this.#renderLimiter,
       metrics: this.#metrics,
-      log: context.log.child({
-        set: controllerOf(application)?.name,
-        application: application.metadata.name,
-        operationId,
-      }),
+      log,
       config: this.#config,
       healthRules: this.#healthRules,
       key,
-      flow: flowOf(application),
+      flow,
       appState,
-      application: withStatusLogins(application),
-      inventory: new Map(),
+      store: new ApplicationStore(application, appState, { applications, chunks, events, log, flow }),
       requeue: () => this.#wake(key),
       requeueAfter: (delay) => this.#queueOf(key).addAfter(key, delay),
     };

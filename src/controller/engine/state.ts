@@ -1,20 +1,55 @@
 import type { ApplicationSpec } from '../../api/application.js';
+import type { ApplicationCondition } from '../../api/application-status.js';
 import type { Manifest } from '../../api/object.js';
 import type { Declared } from '../../sync/apply/declared.js';
 import { HealthNotes, type HealthNote } from '../../sync/health/notes.js';
+import type { Ref } from '../../sync/identity.js';
 import type { Inventory } from '../../sync/inventory.js';
 import type { SyncObjects } from '../../sync/objects.js';
 import type { BackgroundTask } from './background-task.js';
 import type { ClusterCache } from './cluster/cache.js';
-import type { DriftResult } from './compare/drift.js';
-import type { HealthHistory } from './health/health.js';
 import type { SyncAttempt } from './operation/attempt.js';
-import type { Render } from './render/render.js';
+
+export interface Render {
+  manifests: readonly Manifest[];
+  again?: readonly Manifest[];
+  warnings: ApplicationCondition[];
+  byPlugin: boolean;
+  hasArgoKinds: boolean;
+  /** The manifests with their children's API group decided, and what that decision was made under. */
+  decided?: { under: string; manifests: readonly Manifest[]; kinds: Map<string, Ref> };
+  placed?: { under: string; manifests: readonly Manifest[]; syncObjects: SyncObjects };
+}
+
+/** Whether a live object matches a manifest. */
+export interface DriftResult {
+  manifest: Manifest;
+  live: Manifest;
+  rules: string;
+  /** With `needsDryRun` it looks different, but a webhook or a default may explain that. */
+  state: 'synced' | 'needsDryRun' | 'modified';
+  /** Why its dry run failed. */
+  cause?: string;
+  /** Fields that render differently from the same inputs, as a random password does. They are left as they are. */
+  unstable?: string[];
+  /** This very manifest has matched the cluster in full, so a difference now is not the render's doing. */
+  matched?: boolean;
+}
+
+/** What has been seen of one generation of an object that is not healthy. Times are from the engine's own clock. */
+export interface HealthHistory {
+  generation?: number;
+  firstSeen: number;
+  /** When its pods are next listed. */
+  checkAt: number;
+  trouble?: { since: number; message: string };
+  degradedSince?: number;
+}
 
 /** What the engine remembers of one Application between passes. All of it can be worked out again after a restart. */
 export class AppState {
   clusterCache?: ClusterCache;
-  /** Why it has no link, and whether that is because no Secret describes its cluster. */
+  /** Why it has no cluster, and whether that is because no Secret describes its cluster. */
   noCluster?: { problem: string; unknown: boolean };
   /** The inventory that status refers to by this digest. */
   inventory?: { digest: string | undefined; entries: Inventory };
@@ -26,7 +61,7 @@ export class AppState {
   readonly succeeded = new Map<string, string | undefined>();
   /** What the spec's refs stand for. */
   resolvedRevisions?: BackgroundTask<string[]>;
-  /** Look-ups made before this time are too old for `tip`. */
+  /** Look-ups made before this time are too old for `resolvedRevisions`. */
   revisionsWantedAt = 0;
   readonly renders = new Map<string, BackgroundTask<Render>>();
   /** Objects that no watch covers, as last read. Null is an object that does not exist. */
@@ -37,7 +72,7 @@ export class AppState {
   readonly declared = new Map<string, Declared | undefined>();
   /** By UID. */
   readonly healthHistory = new Map<string, HealthHistory>();
-  /** The IDs of the targets that the project's ServiceAccount may not write, as of a `tipWantedAt`. */
+  /** The IDs of the objects that the project's ServiceAccount may not write, as of a `revisionsWantedAt`. */
   denied?: { syncObjects: SyncObjects; at: number; ids: ReadonlySet<string> };
   attempt?: SyncAttempt;
   /** The `objections` of the last run that pruned, so that self-heal does not try again. */
@@ -63,6 +98,11 @@ export class AppState {
     /** When this process first met the application. */
     readonly since: number,
   ) {}
+
+  /** An attempt may still write objects. */
+  get isSyncing(): boolean {
+    return this.attempt !== undefined && !this.attempt.cleaned;
+  }
 
   /** What was seen through another connection, perhaps of another cluster, no longer counts. */
   moveTo(clusterCache: ClusterCache | undefined, now: number): void {

@@ -2,14 +2,15 @@ import type { Manifest } from '../../../api/object.js';
 import { ApiError, hasStatus } from '../../../kube/api.js';
 import { CRD_KIND, groupKindOf, holdsData, nameOf } from '../../../sync/identity.js';
 import { ignoredIn, respectingIgnored } from '../../../sync/ignore.js';
+import type { MappedObject } from '../../../sync/objects.js';
 import { isSelfHeal } from '../../../sync/operation-state.js';
 import { enabled } from '../../../sync/options.js';
 import { isOverQuota, isTransient, safeMessage } from '../../../sync/refusal.js';
+import { DONE, type ActionResult } from '../../../sync/sequence.js';
 import { ownerOf, runOf, withRun } from '../../../sync/tracking.js';
-import { driftResultOf, keepUnstableFields, noteApplied, type MappedObject } from '../compare/drift.js';
+import { driftResultOf, keepUnstableFields, noteApplied } from '../compare/drift.js';
 import { hasExpired, noteSynced } from '../health/notes.js';
-import { DONE, type StepResult } from '../operation/attempt.js';
-import type { SyncContext } from '../operation/context.js';
+import { withFailureEntry, type ObjectResult, type SyncContext } from '../operation/context.js';
 import { makeRoom } from './make-room.js';
 import { prepareWrite } from './prepare-write.js';
 import { applyManifest, refusalInPlaceOf, replaceObject, type Write } from './write.js';
@@ -45,11 +46,11 @@ export function manifestFor(sync: SyncContext, object: MappedObject, live: Manif
 
 /** The live object, as fresh as the way of writing it needs. A plain ConfigMap or Secret is not read at all. */
 export async function liveFor(sync: SyncContext, object: MappedObject): Promise<Manifest | undefined> {
-  const { liveObjects: objects, attempt } = sync;
+  const { liveObjects, attempt } = sync;
   if (enabled('RespectIgnoreDifferences', attempt.options) && sync.diffOptions.rules.length > 0)
-    return objects.read(object);
+    return liveObjects.read(object);
   const plain = ['/ConfigMap', '/Secret'].includes(groupKindOf(object.ref)) && !isForced(sync, object);
-  return objects.watched(object) ?? (plain ? objects.get(object) : await objects.read(object));
+  return liveObjects.watched(object) ?? (plain ? liveObjects.get(object) : await liveObjects.read(object));
 }
 
 /** A write of an object by this operation. */
@@ -65,7 +66,7 @@ export function isRefusedChange(error: unknown): error is ApiError {
   return hasStatus(error, 400, 403, 422) && !isTransient(error);
 }
 
-const beingDeleted = (object: MappedObject): StepResult => ({
+const beingDeleted = (object: MappedObject): ActionResult => ({
   kind: 'wait',
   message: `Waiting for the old ${nameOf(object.ref)} to be deleted`,
 });
@@ -91,12 +92,12 @@ async function write(
   object: MappedObject,
   live: Manifest | undefined,
 ): Promise<Manifest | undefined> {
-  const { attempt, liveObjects: objects } = sync;
+  const { attempt, liveObjects } = sync;
   const manifest = manifestFor(sync, object, live);
   if (enabled('Replace', attempt.options, manifest)) {
     if (!isForced(sync, object)) return replaceObject(writeFor(sync, object, live), manifest);
     // Made anew by every sync, but only once by each: the mark survives a restart.
-    const present = await objects.read(object);
+    const present = await liveObjects.read(object);
     return runOf(present) === attempt.id ? present : recreate(sync, object, withRun(manifest, attempt.id), present);
   }
   try {
@@ -104,12 +105,12 @@ async function write(
   } catch (error) {
     const wasHook = runOf(live)?.startsWith(`${attempt.id}/`) && !holdsData(object.ref);
     if (!live || !isRefusedChange(error) || !(wasHook || isForced(sync, object))) throw error;
-    return recreate(sync, object, manifest, await objects.read(object));
+    return recreate(sync, object, manifest, await liveObjects.read(object));
   }
 }
 
-/** A refusal as the fate of a step: a wait if it may pass, else a failure. Any other error is thrown again. */
-export function refused(sync: SyncContext, object: MappedObject, error: unknown, doing: string): StepResult {
+/** The result of a refusal: a wait if it is transient, else a failure. Any other error is thrown again. */
+export function refused(sync: SyncContext, object: MappedObject, error: unknown, doing: string): ActionResult {
   if (!(error instanceof ApiError)) throw error;
   const { attempt, clock, clusterCache } = sync;
   const cause = safeMessage(object.manifest, error.message, object.confidential);
@@ -132,9 +133,9 @@ export async function noteWritten(
   before: Manifest | undefined,
   written: Manifest,
 ): Promise<void> {
-  const { attempt, liveObjects: objects, clusterCache, clock } = sync;
+  const { attempt, liveObjects, clusterCache, clock } = sync;
   await noteSynced(sync, object, before, written);
-  objects.observe(object, written);
+  liveObjects.observe(object, written);
   attempt.movedAt = clock.now();
   if (groupKindOf(object.ref) !== CRD_KIND) return;
   attempt.crdWrittenAt = clock.now();
@@ -149,8 +150,7 @@ function canSkip(sync: SyncContext, object: MappedObject): boolean {
 }
 
 /** Applies one object that is no hook. */
-export async function applyObject(sync: SyncContext, object: MappedObject): Promise<StepResult> {
-  const { attempt } = sync;
+export async function applyObject(sync: SyncContext, object: MappedObject): Promise<ObjectResult> {
   try {
     const present = sync.liveObjects.watched(object);
     // A sync that is to make it anew has forgotten its success by now.
@@ -169,12 +169,9 @@ export async function applyObject(sync: SyncContext, object: MappedObject): Prom
     await noteWritten(sync, object, live, written);
     noteApplied(sync, object, written, sync.diffOptions);
     sync.metrics.objects.inc({ action: 'applied' });
-    attempt.record(object.ref, 'Sync', { status: 'Synced' });
-    return DONE;
+    return { ...DONE, entry: { syncPhase: 'Sync', status: 'Synced' } };
   } catch (error) {
     const room = isRefusedChange(error) && (await makeRoom(sync, object, writeFor(sync, object, undefined), error));
-    const result = room || refused(sync, object, error, 'cannot be applied');
-    if (result.kind === 'fail') attempt.record(object.ref, 'Sync', { status: 'SyncFailed', message: result.message });
-    return result;
+    return withFailureEntry(room || refused(sync, object, error, 'cannot be applied'));
   }
 }

@@ -4,9 +4,9 @@
  */
 import type { ApiError } from '../../../kube/api.js';
 import { groupKindOf, holdsData } from '../../../sync/identity.js';
+import type { MappedObject } from '../../../sync/objects.js';
 import { isHeldBy } from '../../../sync/refusal.js';
-import type { MappedObject } from '../compare/drift.js';
-import { PENDING, type StepResult } from '../operation/attempt.js';
+import { PENDING, type ActionResult } from '../../../sync/sequence.js';
 import type { SyncContext } from '../operation/context.js';
 import { prunable, prune, willBeDeleted } from '../prune/prune.js';
 import { refusalInPlaceOf, type Write } from './write.js';
@@ -22,7 +22,7 @@ export async function makeRoom(
   object: MappedObject,
   write: Write,
   refusal: ApiError,
-): Promise<StepResult | undefined> {
+): Promise<ActionResult | undefined> {
   const { id, ref, manifest } = object;
   const candidates = (await prunable(sync)).leftovers.filter((old) => {
     if (groupKindOf(old.ref) !== groupKindOf(ref) || holdsData(ref) || !willBeDeleted(sync, old)) return false;

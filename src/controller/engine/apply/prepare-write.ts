@@ -1,13 +1,12 @@
 import type { ApplyOptions } from '../../../sync/apply/plan.js';
-import type { SyncObjects } from '../../../sync/objects.js';
-import type { ObjectLocation } from '../cluster/live-objects.js';
+import type { ObjectLocation, SyncObjects } from '../../../sync/objects.js';
 import type { AppReconcile, ClusterReconcile } from '../context.js';
 import { isAutoscaled } from './autoscaling.js';
 import type { Write } from './write.js';
 
 /** How an application applies one of its objects: with its spec's sync options, unless an operation's are given. */
 export function applyOptionsFor(
-  { application, appState, inventory }: AppReconcile,
+  { appState, store: { application, inventory } }: AppReconcile,
   id: string,
   syncOptions = application.spec.syncPolicy?.syncOptions,
 ): ApplyOptions {
@@ -24,7 +23,7 @@ export function prepareWrite(
     dryRun,
   }: { syncObjects: SyncObjects | undefined; syncOptions?: string[]; dryRun?: boolean },
 ): Write {
-  const { writer, clusterCache, flow, liveObjects: objects } = reconcile;
+  const { writer, clusterCache, flow, liveObjects } = reconcile;
   return {
     ...applyOptionsFor(reconcile, location.id, syncOptions),
     api: writer,
@@ -32,7 +31,7 @@ export function prepareWrite(
     location,
     flow,
     dryRun,
-    read: () => objects.read(location),
+    read: () => liveObjects.read(location),
     isAutoscaled: () => isAutoscaled(clusterCache.api, syncObjects, location.ref),
   };
 }

@@ -18,10 +18,11 @@ import {
   type ApplyPlan,
 } from '../../../sync/apply/plan.js';
 import { withRepeatsMerged } from '../../../sync/apply/repeats.js';
+import type { ObjectLocation } from '../../../sync/objects.js';
 import { option } from '../../../sync/options.js';
 import { isHeldBy, isTransient, withoutAllocations } from '../../../sync/refusal.js';
 import { foldStringData } from '../../../sync/secret-data.js';
-import { addressOf, type ObjectLocation } from '../cluster/live-objects.js';
+import { addressOf } from '../cluster/live-objects.js';
 
 /** An object whose status changes all the time must still be written, so after this many conflicts the guard goes. */
 const MAX_CONFLICTS = 3;

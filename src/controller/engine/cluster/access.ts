@@ -55,7 +55,8 @@ const whyNoCluster = ({ appState }: AppReconcile): string =>
   appState.noCluster?.problem ?? 'the destination is unknown';
 
 export function accessFor(reconcile: AppReconcile): ClusterAccess {
-  const { context, application, appState, config } = reconcile;
+  const { context, appState, config } = reconcile;
+  const { application } = reconcile.store;
   const { clusterCache } = appState;
   const malformed = specProblem(application.spec);
   if (!clusterCache) return invalid(malformed ?? whyNoCluster(reconcile));
@@ -79,13 +80,13 @@ export function accessFor(reconcile: AppReconcile): ClusterAccess {
   const problem = malformed ?? applicationProblem(project, subject, clusterCache.cluster, context.namespace);
   const blockage = blockageOf(reconcile, clusterCache);
   if (blockage) return blockage;
-  // The same object, so that a write through either is seen through both.
-  const opened = Object.assign(reconcile, {
+  const opened = {
+    ...reconcile,
     clusterCache,
     project,
     tracking: trackingFor(instanceOf(application, context.namespace), destination.namespace ?? '', config.data),
     liveObjects: new LiveObjects(reconcile, clusterCache),
     writer: account ? clusterCache.api.impersonating(account.user) : clusterCache.api,
-  });
+  };
   return { kind: 'open', reconcile: opened, problem: problem === undefined ? undefined : invalid(problem).problem };
 }

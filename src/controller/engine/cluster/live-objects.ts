@@ -1,20 +1,13 @@
 import { keyOf, type Manifest, type Resource } from '../../../api/object.js';
 import type { Address, DeleteOptions, KubeApi } from '../../../kube/api.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
-import type { Ref } from '../../../sync/identity.js';
-import type { AppReconcile } from '../context.js';
+import type { ObjectLocation } from '../../../sync/objects.js';
+import type { AppState } from '../state.js';
 import type { ClusterCache, KindWatch, WatchReadiness } from './cache.js';
 
 export const PARALLEL = 16;
 /** With more unwatched objects of one kind and namespace than this, one list is cheaper than reading each. */
 const LIST_FROM = 200;
-
-/** Where an object is, or would be. */
-export interface ObjectLocation {
-  id: string;
-  ref: Ref;
-  resource: Resource;
-}
 
 export function addressOf({ ref }: ObjectLocation): Address {
   return { namespace: ref.namespace || undefined, name: ref.name };
@@ -30,7 +23,7 @@ export class LiveObjects {
   readonly #watches = new Map<Resource, Map<string, KindWatch>>();
 
   constructor(
-    private readonly reconcile: AppReconcile,
+    private readonly reconcile: { key: string; flow: string; appState: AppState; requeueAfter(delay: number): void },
     private readonly clusterCache: ClusterCache,
   ) {}
 

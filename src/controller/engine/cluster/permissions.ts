@@ -6,11 +6,11 @@ import type { KubeObject, Resource } from '../../../api/object.js';
 import type { KubeApi } from '../../../kube/api.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
 import { refOfId, type Ref } from '../../../sync/identity.js';
-import type { SyncObjects } from '../../../sync/objects.js';
+import type { ObjectLocation, SyncObjects } from '../../../sync/objects.js';
 import { objectProblem } from '../../../sync/project.js';
 import { isOurs } from '../../../sync/removal.js';
 import type { ClusterReconcile } from '../context.js';
-import { PARALLEL, type ObjectLocation } from './live-objects.js';
+import { PARALLEL } from './live-objects.js';
 
 const REVIEWS: Resource = {
   group: 'authorization.k8s.io',
@@ -39,7 +39,7 @@ export function permissionOf({ project, clusterCache, appState }: ClusterReconci
 export function mayRead(reconcile: ClusterReconcile, location: ObjectLocation): boolean {
   if (!reconcile.appState.denied?.ids.has(location.id) && forbiddenReason(reconcile, location.ref) === undefined)
     return true;
-  const entry = reconcile.inventory.get(location.id);
+  const entry = reconcile.store.inventory.get(location.id);
   const live = entry?.uid === undefined ? undefined : reconcile.liveObjects.watched(location);
   return entry !== undefined && live !== undefined && isOurs(entry, live, reconcile.tracking);
 }

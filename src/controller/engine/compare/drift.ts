@@ -9,37 +9,17 @@ import { planApply } from '../../../sync/apply/plan.js';
 import { driftOf } from '../../../sync/drift.js';
 import { nameOf } from '../../../sync/identity.js';
 import { ignoredIn, respectingIgnored, withoutIgnored } from '../../../sync/ignore.js';
-import type { SyncObject, SyncObjects } from '../../../sync/objects.js';
+import type { MappedObject, SyncObject, SyncObjects } from '../../../sync/objects.js';
 import { isTransient, safeMessage } from '../../../sync/refusal.js';
 import { withMarksOf } from '../../../sync/tracking.js';
 import { applyOptionsFor, prepareWrite } from '../apply/prepare-write.js';
 import { applyManifest } from '../apply/write.js';
-import { PARALLEL, type ObjectLocation } from '../cluster/live-objects.js';
+import { PARALLEL } from '../cluster/live-objects.js';
 import type { AppReconcile, ClusterReconcile } from '../context.js';
+import type { DriftResult } from '../state.js';
 
 /** Once one difference is certain, no more than this many others are worth a dry run. */
 const BATCH = 64;
-
-export type MappedObject = SyncObject & ObjectLocation;
-
-export function isMapped(object: SyncObject): object is MappedObject {
-  return object.resource !== undefined;
-}
-
-/** Whether a live object matches a manifest. */
-export interface DriftResult {
-  manifest: Manifest;
-  live: Manifest;
-  rules: string;
-  /** A suspect looks different, which a webhook or a default may explain. Only a dry run can tell. */
-  state: 'synced' | 'suspect' | 'modified';
-  /** Why its dry run failed. */
-  cause?: string;
-  /** Fields that render differently from the same inputs, as a random password does. They are left as they are. */
-  unstable?: string[];
-  /** This very manifest has matched the cluster in full, so a difference now is not the render's doing. */
-  matched?: boolean;
-}
 
 export interface DiffOptions {
   rules: IgnoreDifference[];
@@ -50,7 +30,7 @@ export interface DiffOptions {
 }
 
 export function diffOptionsFor(
-  { application, config }: AppReconcile,
+  { config, store: { application } }: AppReconcile,
   applied: boolean,
   syncObjects: SyncObjects | undefined,
 ): DiffOptions {
@@ -106,7 +86,12 @@ function seemsToDiffer(
   return driftOf(sides.manifest, sides.live, { unchanged: applied ? undefined : false }).length > 0;
 }
 
-/** Judges without a request. */
+function remember({ appState }: AppReconcile, { id }: SyncObject, drift: DriftResult): DriftResult {
+  appState.drift.set(id, drift);
+  return drift;
+}
+
+/** What can be told without a request. */
 export function driftResultOf(
   reconcile: ClusterReconcile,
   object: SyncObject,
@@ -118,15 +103,13 @@ export function driftResultOf(
   const comparable = known?.rules === diffOptions.rulesKey;
   const sameManifest = comparable && (known.manifest === manifest || sameJson(known.manifest, manifest));
   const sameLive = comparable && (known.live === live || sameJson(contentOf(known.live), contentOf(live)));
-  if (sameManifest && sameLive) return Object.assign(known, { manifest, live });
+  if (sameManifest && sameLive) return remember(reconcile, object, { ...known, manifest, live });
 
   // The object has stood still while its manifest moved, so there is nothing to explain away.
   const certain = sameLive && known.state === 'synced' && !diffOptions.applied;
-  const state = !seemsToDiffer(reconcile, object, live, diffOptions) ? 'synced' : certain ? 'modified' : 'suspect';
+  const state = !seemsToDiffer(reconcile, object, live, diffOptions) ? 'synced' : certain ? 'modified' : 'needsDryRun';
   const matched = sameManifest && hasMatched(known);
-  const drift: DriftResult = { manifest, live, rules: diffOptions.rulesKey, state, matched };
-  reconcile.appState.drift.set(object.id, drift);
-  return drift;
+  return remember(reconcile, object, { manifest, live, rules: diffOptions.rulesKey, state, matched });
 }
 
 /** Whether an apply would change the object, by a dry run. */
@@ -153,43 +136,48 @@ function unstableIn(reconcile: ClusterReconcile, { manifest, live }: DriftResult
 async function dryRunOne(
   reconcile: ClusterReconcile,
   object: MappedObject,
-  drift: DriftResult,
+  found: DriftResult,
   diffOptions: DiffOptions,
-): Promise<void> {
+): Promise<DriftResult> {
+  let drift = found;
   try {
-    let changes = await wouldChange(reconcile, object, drift, diffOptions);
-    const unstable = changes && diffOptions.applied && !drift.matched ? unstableIn(reconcile, drift) : [];
-    if (unstable.length > 0)
-      changes = await wouldChange(reconcile, object, Object.assign(drift, { unstable }), diffOptions);
-    drift.state = changes ? 'modified' : 'synced';
+    if (!(await wouldChange(reconcile, object, drift, diffOptions))) return { ...drift, state: 'synced' };
+    const unstable = diffOptions.applied && !drift.matched ? unstableIn(reconcile, drift) : [];
+    if (unstable.length === 0) return { ...drift, state: 'modified' };
+    drift = { ...drift, unstable };
+    return { ...drift, state: (await wouldChange(reconcile, object, drift, diffOptions)) ? 'modified' : 'synced' };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    drift.cause = clip(
+    const cause = clip(
       `the dry run of ${nameOf(object.ref)} failed: ${safeMessage(object.manifest, messageOf(error), object.confidential)}`,
     );
-    if (isTransient(error)) {
-      reconcile.clusterCache.probe.check();
-      reconcile.requeueAfter(5000);
-    } else {
-      // A sync may well succeed, once its earlier waves have run, and if not it fails with the same words.
-      drift.state = 'modified';
-    }
+    // A sync may well succeed, once its earlier waves have run, and if not it fails with the same words.
+    if (!isTransient(error)) return { ...drift, cause, state: 'modified' };
+    reconcile.clusterCache.probe.check();
+    reconcile.requeueAfter(5000);
+    return { ...drift, cause };
   }
 }
 
-/** Settles suspects by dry runs, until all are settled, the server fails, or the rest no longer matter. */
+/** Settles what needs a dry run, until all is settled, the server fails, or the rest no longer matters. */
 export async function confirmByDryRun(
   reconcile: ClusterReconcile,
-  all: [MappedObject, DriftResult][],
+  found: ReadonlyMap<MappedObject, DriftResult>,
   diffOptions: DiffOptions,
-): Promise<void> {
-  const suspects = all.filter(([, { state }]) => state === 'suspect');
-  let certain = all.some(([, { state }]) => state === 'modified');
-  for (let start = 0; start < suspects.length; start += BATCH) {
-    if (certain && suspects.length > BATCH && !diffOptions.applied) return;
-    const batch = suspects.slice(start, start + BATCH);
-    await mapLimit(batch, PARALLEL, ([object, drift]) => dryRunOne(reconcile, object, drift, diffOptions));
-    if (batch.some(([, { state }]) => state === 'suspect')) return;
-    certain ||= batch.some(([, { state }]) => state === 'modified');
+): Promise<ReadonlyMap<MappedObject, DriftResult>> {
+  const unsure = [...found].filter(([, { state }]) => state === 'needsDryRun');
+  if (unsure.length === 0) return found;
+  const settled = new Map(found);
+  let certain = [...found.values()].some(({ state }) => state === 'modified');
+  for (let start = 0; start < unsure.length; start += BATCH) {
+    if (certain && unsure.length > BATCH && !diffOptions.applied) break;
+    const states = await mapLimit(unsure.slice(start, start + BATCH), PARALLEL, async ([object, before]) => {
+      const drift = remember(reconcile, object, await dryRunOne(reconcile, object, before, diffOptions));
+      settled.set(object, drift);
+      return drift.state;
+    });
+    if (states.includes('needsDryRun')) break;
+    certain ||= states.includes('modified');
   }
+  return settled;
 }

@@ -7,7 +7,7 @@ import { merged } from '../../../sync/apply/merge.js';
 import { planApply } from '../../../sync/apply/plan.js';
 import { groupKindOf, nameOf, type Ref } from '../../../sync/identity.js';
 import { withoutIgnored } from '../../../sync/ignore.js';
-import { kindKey, type SyncObject } from '../../../sync/objects.js';
+import { isMapped, kindKey, type MappedObject, type SyncObject } from '../../../sync/objects.js';
 import { isTransient, safeMessage } from '../../../sync/refusal.js';
 import { isOurs } from '../../../sync/removal.js';
 import { withMarksOf } from '../../../sync/tracking.js';
@@ -16,7 +16,6 @@ import { isAutoscaled } from '../apply/autoscaling.js';
 import { applyManifest, type Write } from '../apply/write.js';
 import { addressOf, PARALLEL } from '../cluster/live-objects.js';
 import { renderAndMap, type RenderOptions, type StandaloneRender } from '../render/standalone.js';
-import { isMapped, type MappedObject } from './drift.js';
 
 export interface PredictionOptions extends RenderOptions {
   /** Told of what makes the prediction less than exact. */

@@ -10,15 +10,15 @@ import { childGateIn, healthStatusOf, resourcesOf, syncStatusOf, unavailableIn }
 import { COMPARISON_ERROR, conditionsFrom, specWarnings } from '../../../sync/conditions.js';
 import { forHooks } from '../../../sync/finalizers.js';
 import type { Health } from '../../../sync/health/health.js';
-import { kindKey } from '../../../sync/objects.js';
+import { isMapped, kindKey } from '../../../sync/objects.js';
 import { sourceFieldsOf } from '../../../sync/operation-state.js';
 import { enabled } from '../../../sync/options.js';
 import { unenforcedFields } from '../../../sync/project.js';
 import { unsupportedClusterSettings } from '../../../sync/unsupported-settings.js';
-import type { ApplicationChange, AppReconcile, ClusterReconcile } from '../context.js';
+import type { ApplicationChange } from '../application-store.js';
+import type { AppReconcile, ClusterReconcile } from '../context.js';
 import { currentRevisions, mapRender, renderOf, type MappedRender } from '../render/render.js';
 import { compareObjects, type ClusterComparison } from './compare.js';
-import { isMapped } from './drift.js';
 
 const REFRESH_TIMESTAMP = 'argocd.argoproj.io/refresh-timestamp';
 
@@ -35,7 +35,7 @@ export interface StatusReport {
 }
 
 /** Starts to serve a refresh annotation. It is removed by the first write that carries a new comparison. */
-export function noteRefresh({ application, appState, clock }: AppReconcile): void {
+export function noteRefresh({ appState, clock, store: { application } }: AppReconcile): void {
   const { annotations = {} } = application.metadata;
   const request =
     annotations[REFRESH] === undefined ? undefined : `${annotations[REFRESH]} ${annotations[REFRESH_TIMESTAMP]}`;
@@ -52,16 +52,20 @@ export function unknownStatus(condition: ApplicationCondition): StatusReport {
 }
 
 /** Whether the managed metadata of the destination namespace differs from what the last sync applied. */
-export function namespaceChanged({ application: { spec, status } }: AppReconcile): boolean {
+export function namespaceChanged({
+  store: {
+    application: { spec, status },
+  },
+}: AppReconcile): boolean {
   const last = status?.operationState?.syncResult;
   if (!last || !enabled('CreateNamespace', spec.syncPolicy?.syncOptions ?? [])) return false;
   return !sameJson(last.managedNamespaceMetadata ?? {}, spec.syncPolicy?.managedNamespaceMetadata ?? {});
 }
 
 /** The kinds of its hooks stay watched, so that the next sync need not list them and no stray finalizer is missed. */
-function watchHooks({ liveObjects: objects }: ClusterReconcile, { syncObjects, answers }: MappedRender): void {
+function watchHooks({ liveObjects }: ClusterReconcile, { syncObjects, answers }: MappedRender): void {
   for (const hook of syncObjects.hooks.filter(isMapped)) {
-    if (answers.get(kindKey(hook.ref))?.kind === 'served') objects.readiness(hook);
+    if (answers.get(kindKey(hook.ref))?.kind === 'served') liveObjects.readiness(hook);
   }
 }
 
@@ -75,7 +79,7 @@ function reportOn(reconcile: ClusterReconcile, comparison: ClusterComparison): S
   const conditions = [
     ...comparison.errors.map((message) => ({ type: COMPARISON_ERROR, message })),
     ...comparison.warnings.slice(0, 50),
-    ...specWarnings(reconcile.application.spec),
+    ...specWarnings(reconcile.store.application.spec),
     ...[...unenforcedFields(reconcile.project), ...clusterWarnings(reconcile)].map((message) => ({
       type: 'UnsupportedWarning',
       message,
@@ -87,18 +91,19 @@ function reportOn(reconcile: ClusterReconcile, comparison: ClusterComparison): S
 }
 
 async function compareNow(reconcile: ClusterReconcile): Promise<StatusReport | undefined> {
-  const { application, clusterCache, key } = reconcile;
+  const { clusterCache, key } = reconcile;
+  const { application } = reconcile.store;
   const current = currentRevisions(reconcile);
   const revisions = current.kind === 'ready' ? current.value : undefined;
   const render = current.kind === 'ready' ? renderOf(reconcile, application.spec, current.value) : current;
   if (render.kind === 'pending') return undefined;
-  const placed = render.kind === 'ready' ? await mapRender(reconcile, render.value) : render.message;
-  const desired = typeof placed === 'string' ? undefined : placed;
+  const mapped = render.kind === 'ready' ? await mapRender(reconcile, render.value) : render.message;
+  const desired = typeof mapped === 'string' ? undefined : mapped;
   clusterCache.ownership.update(key, { spec: desired?.syncObjects });
   clusterCache.ownership.markReported(key);
   if (desired) watchHooks(reconcile, desired);
-  const comparison = await compareObjects(reconcile, placed, revisions ?? []);
-  if (comparison.pending) return undefined;
+  const comparison = await compareObjects(reconcile, mapped, revisions ?? []);
+  if (!comparison) return undefined;
   return {
     ...reportOn(reconcile, comparison),
     revisions,
@@ -126,13 +131,17 @@ export async function compare(reconcile: ClusterReconcile): Promise<StatusReport
   }
 }
 
-export function withoutRefresh({ application: { metadata } }: AppReconcile): Metadata['annotations'] {
+export function withoutRefresh({
+  store: {
+    application: { metadata },
+  },
+}: AppReconcile): Metadata['annotations'] {
   const { [REFRESH]: refresh, [REFRESH_TIMESTAMP]: _asked, ...annotations } = metadata.annotations ?? {};
   return refresh === undefined ? metadata.annotations : annotations;
 }
 
 function metadataFor(reconcile: AppReconcile, { desired }: StatusReport): Partial<Metadata> {
-  const { finalizers, deletionTimestamp } = reconcile.application.metadata;
+  const { finalizers, deletionTimestamp } = reconcile.store.application.metadata;
   return {
     annotations: withoutRefresh(reconcile),
     finalizers: desired && !deletionTimestamp ? forHooks(finalizers, desired.syncObjects.hooks) : finalizers,
@@ -140,7 +149,9 @@ function metadataFor(reconcile: AppReconcile, { desired }: StatusReport): Partia
 }
 
 export function comparedTo({
-  application: { spec },
+  store: {
+    application: { spec },
+  },
 }: AppReconcile): NonNullable<ApplicationStatus['sync']>['comparedTo'] {
   return { ...sourceFieldsOf(spec), destination: spec.destination, ignoreDifferences: spec.ignoreDifferences };
 }
@@ -150,7 +161,7 @@ export function changeFor(
   reconcile: AppReconcile,
   report: StatusReport,
 ): Required<Pick<ApplicationChange, 'status' | 'metadata'>> {
-  const { spec, status: before = {} } = reconcile.application;
+  const { spec, status: before = {} } = reconcile.store.application;
   const now = reconcile.clock.now();
   const sameSpec = sameJson(before.sync?.comparedTo, comparedTo(reconcile));
   const revisions = report.revisions ?? (sameSpec ? revisionsOf(before.sync) : []);

@@ -19,7 +19,9 @@ async function parentsOf({ context, tracking }: ClusterReconcile, object: KubeOb
 /** The UIDs of the pass's Application and of all above it. */
 export async function ancestorsOf(reconcile: ClusterReconcile): Promise<Set<string | undefined>> {
   // A Map's iterator also visits the entries that are added on the way, each once.
-  const found = new Map<string | undefined, KubeObject>([[reconcile.application.metadata.uid, reconcile.application]]);
+  const found = new Map<string | undefined, KubeObject>([
+    [reconcile.store.application.metadata.uid, reconcile.store.application],
+  ]);
   for (const object of found.values()) {
     for (const parent of await parentsOf(reconcile, object)) found.set(parent.metadata.uid, parent);
   }

@@ -9,17 +9,8 @@ import { failsForGood } from '../../../sync/health/release.js';
 import { idOf, refOf } from '../../../sync/identity.js';
 import { PARALLEL } from '../cluster/live-objects.js';
 import type { ClusterReconcile } from '../context.js';
+import type { HealthHistory } from '../state.js';
 import { releaseHealthOf, type HealthOutcome, type HealthSubject } from './release-health.js';
-
-/** What has been seen of one generation of an object that is not healthy. Times are from the engine's own clock. */
-export interface HealthHistory {
-  generation?: number;
-  firstSeen: number;
-  /** When its pods are next listed. */
-  checkAt: number;
-  trouble?: { since: number; message: string };
-  degradedSince?: number;
-}
 
 export interface TimedHealth extends Health {
   /** It is Degraded, and either cannot recover or has not for long enough. */
@@ -42,7 +33,7 @@ function historyOf(
 }
 
 /** A Degraded that the last leader recorded has already persisted. Waiting again would only flap the status. */
-function wasDegraded({ appState, application }: ClusterReconcile, live: Manifest): boolean {
+function wasDegraded({ appState, store: { application } }: ClusterReconcile, live: Manifest): boolean {
   return !appState.compared && !application.operation && isListedDegraded(application, idOf(refOf(live)));
 }
 

@@ -16,10 +16,10 @@ import {
 } from '../../../sync/health/release.js';
 import { reportsStatus } from '../../../sync/health/verdict.js';
 import { groupKindOf } from '../../../sync/identity.js';
-import type { SyncObject, SyncObjects } from '../../../sync/objects.js';
+import { isMapped, type MappedObject, type SyncObject, type SyncObjects } from '../../../sync/objects.js';
 import { isSelfHeal } from '../../../sync/operation-state.js';
-import { isMapped, type MappedObject } from '../compare/drift.js';
 import type { ClusterReconcile } from '../context.js';
+import { syncResultOf } from '../operation/attempt.js';
 import type { SyncContext } from '../operation/context.js';
 
 /** Whether a kind's CRD says that some controller reports on its objects. One that cannot be read may well. */
@@ -54,7 +54,7 @@ const followersAmong = oncePer(({ objects }: SyncObjects) =>
 
 async function awaitFollowers(sync: SyncContext, { ref }: MappedObject): Promise<void> {
   for (const follower of sync.syncObjects ? followersAmong(sync.syncObjects) : []) {
-    if (follower.ref.namespace !== ref.namespace || !sync.inventory.get(follower.id)?.uid) continue;
+    if (follower.ref.namespace !== ref.namespace || !sync.store.inventory.get(follower.id)?.uid) continue;
     const live = sync.liveObjects.watched(follower) ?? (await sync.liveObjects.read(follower));
     const follows = live && followedBy(live)?.objects.some(({ kind, name }) => kind === ref.kind && name === ref.name);
     if (follows) sync.appState.notes.set(follower.id, unreportedNote(live));
@@ -62,8 +62,8 @@ async function awaitFollowers(sync: SyncContext, { ref }: MappedObject): Promise
 }
 
 /** A second sync of the same target is no fix, so it excuses no failure. */
-function bringsNewTarget({ attempt, application }: SyncContext): boolean {
-  const [last = {}, object = {}] = [application.status?.history?.at(-1), attempt.operationState?.syncResult];
+function bringsNewTarget({ attempt, store: { application } }: SyncContext): boolean {
+  const [last = {}, object = {}] = [application.status?.history?.at(-1), syncResultOf(attempt)];
   const same = sameJson([revisionsOf(last), sourcesOf(last)], [revisionsOf(object), sourcesOf(object)]);
   return !same && !isSelfHeal(attempt.operation);
 }
@@ -73,7 +73,7 @@ const versionOf = (object: Manifest | undefined): unknown =>
 
 /** Notes a failure from before the release, so that it is not held against the release. */
 function noteEarlierFailure(sync: SyncContext, { id }: MappedObject, live: Manifest, changed: boolean): void {
-  const stillDegraded = !changed && isListedDegraded(sync.application, id);
+  const stillDegraded = !changed && isListedDegraded(sync.store.application, id);
   const note = earlierRunNote(live) ?? (stillDegraded ? earlierFailureNote(live) : undefined);
   if (note && bringsNewTarget(sync)) sync.appState.notes.set(id, note);
 }

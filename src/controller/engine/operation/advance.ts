@@ -7,24 +7,28 @@ import { timestamp } from '../../../lib/time.js';
 import { isSelfHeal, refreshesOnRetry, requestedSources, retryProblem } from '../../../sync/operation-state.js';
 import { sourceProblem } from '../../../sync/project.js';
 import { isTransient } from '../../../sync/refusal.js';
+import {
+  abandoned,
+  afterFailure,
+  DONE,
+  hasReachedCleanup,
+  PENDING,
+  type ActionResult,
+} from '../../../sync/sequence.js';
+import { planSync } from '../../../sync/waves.js';
+import { ConflictError } from '../application-store.js';
 import { BackgroundTask, type TaskFailure } from '../background-task.js';
 import { diffOptionsFor } from '../compare/drift.js';
-import { ConflictError, type ClusterReconcile } from '../context.js';
+import type { ClusterReconcile } from '../context.js';
 import { mapRender, pinsOf, renderOf, resolveRevisions } from '../render/render.js';
 import { withStableValues } from '../render/unstable-values.js';
-import { advanceSync, CLEANUP, noteFailure } from './actions.js';
-import { DONE, PENDING, type StepResult, type SyncAttempt } from './attempt.js';
-
-export type OperationAttempt = SyncAttempt & { operationState: OperationState };
+import { runSequence } from './actions.js';
+import type { OperationAttempt, SyncAttempt } from './attempt.js';
 
 /** Ends an attempt for a fault in what it was given. No SyncFail hook runs. */
-export function noteError(attempt: SyncAttempt, message: string, now: number): StepResult {
-  attempt.progress = {
-    ...attempt.progress,
-    failure: attempt.progress.failure ?? message,
-    error: attempt.progress.failure === undefined,
-  };
-  attempt.moveTo(CLEANUP, now);
+export function endWithError(attempt: SyncAttempt, message: string, now: number): ActionResult {
+  const { progress } = attempt;
+  attempt.moveTo({ ...abandoned(progress, message), error: progress.failure === undefined }, now);
   return DONE;
 }
 
@@ -34,7 +38,11 @@ export function windowBlock(
   options: { manual: boolean; startedAt?: number },
 ): string | undefined {
   const now = reconcile.clock.now();
-  const { open, until, problem } = windowState(windowsFor(reconcile.project.spec, reconcile.application), now, options);
+  const { open, until, problem } = windowState(
+    windowsFor(reconcile.project.spec, reconcile.store.application),
+    now,
+    options,
+  );
   if (open) return undefined;
   if (until !== undefined) reconcile.requeueAfter(until - now);
   return `Sync operation blocked by sync window${problem ? `: ${problem}` : until ? ` until ${timestamp(until)}` : ''}`;
@@ -55,21 +63,21 @@ function sourceFault(
   reconcile: ClusterReconcile,
   attempt: SyncAttempt,
   { message, transient }: TaskFailure,
-): StepResult {
+): ActionResult {
   return transient
     ? { kind: 'wait', message: `Waiting: ${message}` }
-    : noteError(attempt, message, reconcile.clock.now());
+    : endWithError(attempt, message, reconcile.clock.now());
 }
 
 /** Resolves the operation's revisions, once. Returns what keeps it from going on, if anything does. */
-function pin(reconcile: ClusterReconcile, attempt: OperationAttempt): StepResult | undefined {
+function pin(reconcile: ClusterReconcile, attempt: OperationAttempt): ActionResult | undefined {
   const { operationState: state } = attempt;
   const { syncResult = {} } = state;
   if (revisionsOf(syncResult).length > 0) return undefined;
   const afresh = refreshesOnRetry(state.operation) && state.retryCount;
   const sources = afresh ? sourcesOf(syncResult) : requestedSources(state);
-  if ('problem' in sources) return noteError(attempt, sources.problem, reconcile.clock.now());
-  const pins = pinsOf(sources, revisionsOf(reconcile.application.status?.sync));
+  if ('problem' in sources) return endWithError(attempt, sources.problem, reconcile.clock.now());
+  const pins = pinsOf(sources, revisionsOf(reconcile.store.application.status?.sync));
   const result = pins
     ? { kind: 'ready' as const, value: pins }
     : (attempt.revisions ??= new BackgroundTask('revisions')).poll(reconcile, () =>
@@ -84,9 +92,9 @@ async function pinAndSync(
   reconcile: ClusterReconcile,
   attempt: OperationAttempt,
   checkpoint: () => Promise<void>,
-): Promise<StepResult> {
+): Promise<ActionResult> {
   const problem = operationProblem(reconcile, attempt.operationState);
-  if (problem !== undefined) return noteError(attempt, problem, reconcile.clock.now());
+  if (problem !== undefined) return endWithError(attempt, problem, reconcile.clock.now());
   const unpinned = pin(reconcile, attempt);
   if (unpinned) return unpinned;
   const startedAt = attempt.progress.stage === 'Check' ? undefined : Date.parse(attempt.startedAt);
@@ -105,12 +113,15 @@ async function pinAndSync(
     };
   const { syncObjects } = attempt.stabilized;
   const diffOptions = diffOptionsFor(reconcile, isSelfHeal(attempt.operation), syncObjects);
-  const sync = Object.assign(reconcile, { attempt, syncObjects, answers, diffOptions, checkpoint });
-  return advanceSync(sync, syncObjects, attempt.operationState);
+  const sync = { ...reconcile, attempt, syncObjects, answers, diffOptions, checkpoint };
+  const naming = { revision: revisionsOf(syncResult)[0] ?? '', startedAt: attempt.startedAt };
+  return runSequence(sync, attempt.operation.sync?.dryRun ? 'dryRun' : 'sync', () =>
+    planSync(syncObjects, attempt.operation, naming),
+  );
 }
 
-/** An error that no step dealt with: a wait if it may pass, else a failure. */
-export function resultOfError(reconcile: ClusterReconcile, attempt: SyncAttempt, error: unknown): StepResult {
+/** An error that no action dealt with: a wait if it is transient, else a failure. */
+export function resultOfError(reconcile: ClusterReconcile, attempt: SyncAttempt, error: unknown): ActionResult {
   if (error instanceof ConflictError || error instanceof TypeError) throw error;
   if (!(error instanceof ApiError) || !(isTransient(error) || error.status === 404)) {
     return { kind: 'fail', message: messageOf(error) };
@@ -125,12 +136,12 @@ export async function advanceAttempt(
   reconcile: ClusterReconcile,
   attempt: OperationAttempt,
   checkpoint: () => Promise<void>,
-): Promise<StepResult> {
-  if (attempt.progress.stage === CLEANUP.stage) return DONE;
+): Promise<ActionResult> {
+  if (hasReachedCleanup(attempt.progress)) return DONE;
   const result = await pinAndSync(reconcile, attempt, checkpoint).catch((error: unknown) =>
     resultOfError(reconcile, attempt, error),
   );
   if (result.kind !== 'fail') return result;
-  noteFailure({ attempt, clock: reconcile.clock }, result.message);
+  attempt.moveTo(afterFailure(attempt.progress, result.message), reconcile.clock.now());
   return { kind: 'more', message: result.message };
 }

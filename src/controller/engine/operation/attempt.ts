@@ -2,30 +2,15 @@ import type { Operation } from '../../../api/application.js';
 import type { OperationState, Progress, ResourceResult } from '../../../api/application-status.js';
 import { clip } from '../../../lib/json.js';
 import { idOf, refFrom, statusFieldsOf, type Ref } from '../../../sync/identity.js';
-import type { SyncObjects } from '../../../sync/objects.js';
-import type { Position, Wave } from '../../../sync/waves.js';
+import type { MappedObject, SyncObjects } from '../../../sync/objects.js';
+import type { Wave } from '../../../sync/waves.js';
 import type { BackgroundTask } from '../background-task.js';
 import type { Ownership } from '../cluster/ownership-index.js';
-import type { MappedObject } from '../compare/drift.js';
 
 /** The most objects that one pass writes, so that a termination is noticed soon whatever the application's size. */
 export const PER_RECONCILE = 256;
 
-/** What one pass made of a step. */
-export type StepResult =
-  | { kind: 'done' }
-  /** There is more to do at once. */
-  | { kind: 'more'; message: string }
-  /** `open` marks a wait for a person, a window or a hook, which the engine does not time. */
-  | { kind: 'wait'; message: string; open?: boolean }
-  /** Something that takes moments, and is not worth a write. */
-  | { kind: 'pending' }
-  | { kind: 'fail'; message: string };
-
-export const DONE: StepResult = { kind: 'done' };
-export const PENDING: StepResult = { kind: 'pending' };
-
-/** How far the present step has got. It is not stored: after a restart the step begins again, which is harmless. */
+/** How far the present wave has got. It is not stored: after a restart the wave begins again, which is harmless. */
 export interface WaveState {
   /** IDs of the objects that have been dealt with. */
   handled: Set<string>;
@@ -47,7 +32,7 @@ export class SyncAttempt {
   /** When it last got anywhere. */
   movedAt: number;
   savedAt: number;
-  /** Passing faults in a row. */
+  /** Transient errors in a row. */
   faults = 0;
   /** When it last wrote a CRD, whose new schema takes a moment to reach every API server. */
   crdWrittenAt: number;
@@ -61,15 +46,13 @@ export class SyncAttempt {
   /** For a deletion: no other set wants the Application. */
   noSuccessor = false;
   stabilized?: { rendered: SyncObjects; syncObjects: SyncObjects };
-  planned?: { syncObjects: SyncObjects | undefined; waves: Wave[]; ownership?: Ownership['operation'] };
-  /** The operation's state, ahead of what is stored. */
-  operationState?: OperationState;
+  planned?: { syncObjects: SyncObjects | undefined; waves: Wave[]; ownership: NonNullable<Ownership['operation']> };
   /** Its hooks have been cleaned up. */
   cleaned = false;
   readonly startedAt: string;
   /** When this process took it up. */
   readonly beganAt: number;
-  /** Another process took it past its check. */
+  /** Another process took it past its preflight. */
   readonly resumed: boolean;
   /** Another process began it, and may have made writes that it did not live to record. */
   inherited = false;
@@ -98,9 +81,10 @@ export class SyncAttempt {
     return [...this.results.values()].filter(({ hookType }) => hookType !== undefined);
   }
 
-  moveTo({ stage, wave }: Position, now: number): void {
-    if (stage === this.progress.stage && wave === this.progress.wave) return;
-    this.progress = { ...this.progress, stage, wave };
+  moveTo(progress: Progress, now: number): void {
+    const { stage, wave } = this.progress;
+    this.progress = progress;
+    if (stage === progress.stage && wave === progress.wave) return;
     this.waveState = { handled: new Set(), unserved: new Map() };
     this.movedAt = now;
   }
@@ -113,4 +97,22 @@ export class SyncAttempt {
     const message = result.message && clip(result.message, 256);
     this.results.set(`${syncPhase} ${idOf(ref)}`, { ...statusFieldsOf(ref), syncPhase, ...result, message });
   }
+}
+
+/** An attempt at an Application's `operation`. */
+export class OperationAttempt extends SyncAttempt {
+  constructor(
+    /** Ahead of what is stored. */
+    public operationState: OperationState,
+    progress: Progress,
+    now: number,
+  ) {
+    const { operation, startedAt, syncResult } = operationState;
+    super(operation, progress, { startedAt, results: syncResult?.resources }, now);
+  }
+}
+
+/** What an attempt syncs. Empty for a deletion. */
+export function syncResultOf(attempt: SyncAttempt): NonNullable<OperationState['syncResult']> {
+  return (attempt instanceof OperationAttempt && attempt.operationState.syncResult) || {};
 }

@@ -6,16 +6,16 @@ import { toggled } from '../../../sync/finalizers.js';
 import { OWN_RULES, ownRuling } from '../../../sync/health/health.js';
 import { HOOK_FINALIZER, isDeletedOn, isRecreated, type DeletePolicy } from '../../../sync/hooks.js';
 import { CLAIM_KIND, groupKindOf, holdsData, idOf, nameOf, refFrom, refOf, type Ref } from '../../../sync/identity.js';
-import type { SyncObject } from '../../../sync/objects.js';
+import type { MappedObject, ObjectLocation, SyncObject } from '../../../sync/objects.js';
+import { DONE, type ActionResult } from '../../../sync/sequence.js';
 import { runOf, TRACKING_ID, withRun } from '../../../sync/tracking.js';
 import { noteWritten, refused, writeFor } from '../apply/apply.js';
 import { applyManifest } from '../apply/write.js';
-import { addressOf, PARALLEL, type ObjectLocation } from '../cluster/live-objects.js';
-import type { MappedObject } from '../compare/drift.js';
+import { addressOf, PARALLEL } from '../cluster/live-objects.js';
 import type { ClusterReconcile } from '../context.js';
 import { assessHealth, type TimedHealth } from '../health/health.js';
-import { DONE, type StepResult, type SyncAttempt } from './attempt.js';
-import type { SyncContext } from './context.js';
+import type { SyncAttempt } from './attempt.js';
+import { blockerAmong, withFailureEntry, type ObjectResult, type SyncContext } from './context.js';
 
 const ARGO_HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer';
 
@@ -57,14 +57,14 @@ export async function removeHookFinalizer(
 
 /** Deletes what an earlier run left under the hook's name. Returns whether the server confirms that it is gone. */
 async function deleteOldHook(sync: SyncContext, hook: MappedObject, old: Manifest): Promise<boolean> {
-  const { liveObjects: objects, writer } = sync;
+  const { liveObjects, writer } = sync;
   await removeHookFinalizer(sync, hook, old);
   // Its pods go first if it may still be running, so that two never run side by side.
   const running = ownRuling(old, true).health?.status === 'Progressing';
   if (!old.metadata.deletionTimestamp) {
-    await objects.remove(writer, hook, old, { propagation: running ? 'Foreground' : 'Background' });
+    await liveObjects.remove(writer, hook, old, { propagation: running ? 'Foreground' : 'Background' });
   }
-  return (await objects.read(hook)) === undefined;
+  return (await liveObjects.read(hook)) === undefined;
 }
 
 /** As in Helm, a claim is not waited for: it may be bound only once a later pod uses it. */
@@ -78,7 +78,7 @@ function runsToAnEnd({ healthRules }: SyncContext, { ref, manifest }: MappedObje
 }
 
 /** Whether the application has an ordinary object of this name too, which no hook policy may delete. */
-function isAlsoOrdinary({ application, inventory }: ClusterReconcile, id: string): boolean {
+function isAlsoOrdinary({ store: { application, inventory } }: ClusterReconcile, id: string): boolean {
   return !application.metadata.deletionTimestamp && inventory.has(id);
 }
 
@@ -88,13 +88,13 @@ function needsItsNameFree(sync: SyncContext, { id, ref, manifest }: MappedObject
 }
 
 /** Makes a hook, unless this run already has. Its entry in the results has been stored by now. */
-export async function startHook(sync: SyncContext, hook: MappedObject): Promise<StepResult> {
-  const { attempt, liveObjects: objects } = sync;
+export async function startHook(sync: SyncContext, hook: MappedObject): Promise<ObjectResult> {
+  const { attempt, liveObjects } = sync;
   const { stage } = attempt.progress;
   const known = attempt.resultOf(hook.ref, stage);
   if (known?.uid !== undefined || known?.hookPhase !== 'Running') return DONE;
   try {
-    let live = await objects.read(hook);
+    let live = await liveObjects.read(hook);
     if (!live || runOf(live) !== markOf(attempt, stage)) {
       const runs = runsToAnEnd(sync, hook);
       const inTheWay =
@@ -115,13 +115,10 @@ export async function startHook(sync: SyncContext, hook: MappedObject): Promise<
       sync.metrics.objects.inc({ action: 'hook' });
       sync.log.info({ hook: nameOf(hook.ref), stage }, 'hook started');
     }
-    attempt.record(hook.ref, stage, { ...known, status: 'Synced', uid: live.metadata.uid });
-    return DONE;
+    return { ...DONE, entry: { ...known, syncPhase: stage, status: 'Synced', uid: live.metadata.uid } };
   } catch (error) {
     const result = refused(sync, hook, error, `(${stage} hook) cannot be created`);
-    if (result.kind !== 'fail') return result;
-    attempt.record(hook.ref, stage, { ...known, status: 'SyncFailed', hookPhase: 'Failed', message: result.message });
-    return result;
+    return withFailureEntry(result, { ...known, syncPhase: stage, hookPhase: 'Failed' });
   }
 }
 
@@ -139,16 +136,21 @@ function outcomeOf(live: Manifest | undefined, health: TimedHealth = { status: '
   return { hookPhase: 'Running', message: health.stuck ? health.message : undefined };
 }
 
-/** Reads the outcomes of a step's hooks, by UID, and stores each before its finalizer is lifted. */
-export async function awaitHooks(sync: SyncContext, hooks: MappedObject[]): Promise<StepResult> {
-  const { attempt, liveObjects: objects } = sync;
+/** Reads the outcomes of a wave's hooks, by UID, and stores each before its finalizer is lifted. */
+export async function awaitHooks(sync: SyncContext, hooks: MappedObject[]): Promise<ActionResult> {
+  const { attempt, liveObjects } = sync;
   const { stage } = attempt.progress;
+  const blocker = blockerAmong(
+    sync,
+    hooks.filter(({ ref }) => attempt.resultOf(ref, stage)?.uid !== undefined),
+  );
+  if (blocker) return blocker;
   const settled: [MappedObject, Manifest, boolean][] = [];
   await mapLimit(hooks, PARALLEL, async (hook) => {
     const known = attempt.resultOf(hook.ref, stage);
     if (known?.hookPhase !== 'Running' || known.uid === undefined) return;
-    const watched = objects.watched(hook);
-    const found = watched?.metadata.uid === known.uid ? watched : await objects.read(hook);
+    const watched = liveObjects.watched(hook);
+    const found = watched?.metadata.uid === known.uid ? watched : await liveObjects.read(hook);
     const live = found?.metadata.uid === known.uid ? found : undefined;
     const [{ health } = {}] = await assessHealth(sync, live && !isClaim(hook.ref) ? [{ id: hook.id, live }] : [], true);
     const outcome = outcomeOf(live, health);
@@ -159,7 +161,7 @@ export async function awaitHooks(sync: SyncContext, hooks: MappedObject[]): Prom
   await mapLimit(settled, PARALLEL, async ([hook, live, abandoned]) => {
     await removeHookFinalizer(sync, hook, live);
     // Left alone, it could still start after its operation has failed.
-    if (abandoned) await objects.remove(sync.writer, hook, live);
+    if (abandoned) await liveObjects.remove(sync.writer, hook, live);
   });
 
   const results = hooks.flatMap(({ ref }) => attempt.resultOf(ref, stage) ?? []);

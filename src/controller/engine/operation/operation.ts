@@ -1,112 +1,36 @@
-import { operationIdOf, type Operation } from '../../../api/application.js';
+import { operationIdOf } from '../../../api/application.js';
 import { CLUSTER_UNREACHABLE, RECONCILE_SKIPPED, type OperationState } from '../../../api/application-status.js';
-import { revisionsOf } from '../../../api/source.js';
-import { clip, sameJson } from '../../../lib/json.js';
+import { sameJson } from '../../../lib/json.js';
 import { formatDuration } from '../../../lib/time.js';
 import { OPERATION_FINALIZER, toggled } from '../../../sync/finalizers.js';
 import {
   afterAttempt,
-  begin,
   historyAfter,
   isRunning,
-  listedResults,
   nextAttempt,
   PROGRESS_FORMAT,
   retryAt,
-  startOf,
   type Ending,
 } from '../../../sync/operation-state.js';
+import { abandoned, hasReachedCleanup, type ActionResult } from '../../../sync/sequence.js';
 import type { ClusterAccess } from '../cluster/access.js';
 import { changeFor, compare, unknownStatus, type StatusReport } from '../compare/status.js';
-import { save, type ApplicationChange, type AppReconcile, type ClusterReconcile } from '../context.js';
-import { CLEANUP } from './actions.js';
-import { advanceAttempt, noteError, resultOfError, type OperationAttempt } from './advance.js';
-import { SyncAttempt, type StepResult } from './attempt.js';
+import type { AppReconcile, ClusterReconcile } from '../context.js';
+import { advanceAttempt, endWithError, resultOfError } from './advance.js';
+import type { OperationAttempt, SyncAttempt } from './attempt.js';
 import { cleanUpHooks } from './hooks.js';
+import { saveAttempt, stateOf } from './record.js';
 
 /** Progress that is only for people to see is written no more often than this. */
 const REPORT_EVERY = 2000;
-
-function attemptFor({ application, clock }: AppReconcile, state: OperationState): OperationAttempt {
-  const progress = state.progress ?? startOf(application, state.startedAt);
-  const stored = { startedAt: state.startedAt, results: state.syncResult?.resources };
-  const syncResult = state.syncResult ?? begin(application, state.operation, 0).syncResult;
-  return Object.assign(new SyncAttempt(state.operation, progress, stored, clock.now()), {
-    operationState: { ...state, syncResult },
-  });
-}
-
-/** Makes an operation the application's run. Nothing is stored yet, and nothing is changed until it is. */
-export function beginAttempt(reconcile: AppReconcile, operation: Operation): OperationAttempt {
-  const attempt = attemptFor(reconcile, begin(reconcile.application, operation, reconcile.clock.now()));
-  reconcile.appState.attempt = attempt;
-  return attempt;
-}
-
-/** The run in memory is ahead of the stored one, except in what others may write. */
-function resume(
-  reconcile: AppReconcile,
-  stored: OperationState,
-  known: OperationAttempt | undefined,
-): OperationAttempt {
-  const { progress, startedAt, phase, finishedAt, retryCount, message } = stored;
-  const same = known && (progress ? known.id === progress.run : known.startedAt === startedAt);
-  const attempt = same ? known : attemptFor(reconcile, stored);
-  attempt.inherited ||= !same;
-  attempt.operationState = { ...attempt.operationState, phase, finishedAt, retryCount, message };
-  return attempt;
-}
-
-/** The run for the stored operation state, or for an operation that waits to be picked up. */
-function currentAttempt(reconcile: AppReconcile): OperationAttempt | undefined {
-  const { application, appState, clock } = reconcile;
-  const stored = application.status?.operationState;
-  const known = appState.attempt?.operationState ? (appState.attempt as OperationAttempt) : undefined;
-  if (isRunning(stored)) return (appState.attempt = resume(reconcile, stored, known));
-  if (!application.operation) return undefined;
-  const unstarted = known && known.id !== stored?.progress?.run && known.progress.stage === 'Check';
-  if (unstarted && sameJson(known.operation, application.operation) && sameJson(appState.takenUpWith, application.spec))
-    return known;
-  // What was seen of the sources may be older than the operation, and the result must not be compared with that.
-  appState.invalidateSources(clock.now());
-  appState.takenUpWith = application.spec;
-  return beginAttempt(reconcile, application.operation);
-}
-
-function stateOf(
-  { operationState: state, progress, results }: OperationAttempt,
-  message = state.message,
-): OperationState {
-  const syncResult = { ...state.syncResult, resources: listedResults(results.values()) };
-  return { ...state, message: message && clip(message), progress, syncResult };
-}
-
-/** Stores a run that goes on. */
-export async function saveAttempt(
-  reconcile: AppReconcile,
-  attempt: OperationAttempt,
-  message?: string,
-  change: ApplicationChange = {},
-): Promise<void> {
-  const { metadata, status } = reconcile.application;
-  const first = !isRunning(status?.operationState);
-  const finalizers = change.metadata?.finalizers ?? metadata.finalizers;
-  const guarded = !metadata.deletionTimestamp && (attempt.planned?.ownership?.hooks.length ?? 0) > 0;
-  await save(reconcile, {
-    ...change,
-    metadata: { ...change.metadata, finalizers: guarded ? toggled(finalizers, OPERATION_FINALIZER, true) : finalizers },
-    status: { ...change.status, operationState: stateOf(attempt, message) },
-  });
-  attempt.savedAt = reconcile.clock.now();
-  if (first) reconcile.log.info({ revisions: revisionsOf(attempt.operationState.syncResult) }, 'operation started');
-}
 
 /** The comparison to store beside an operation's state. Undefined while it cannot be made yet. */
 async function reportFor(access: ClusterAccess): Promise<StatusReport | undefined> {
   if (access.kind === 'pending') return undefined;
   if (access.kind !== 'open') return unknownStatus(access.problem);
   if (access.problem) return unknownStatus(access.problem);
-  const { application, appState } = access.reconcile;
+  const { appState } = access.reconcile;
+  const { application } = access.reconcile.store;
   if (sameJson(appState.attempt?.progress.destination, application.spec.destination)) return compare(access.reconcile);
   return { ...unknownStatus({ type: '', message: 'The destination changed during the operation' }), conditions: [] };
 }
@@ -118,14 +42,14 @@ async function finish(
   ending: Ending,
   access: ClusterAccess,
 ): Promise<void> {
-  const { application, clock, metrics, appState } = reconcile;
+  const { clock, metrics, appState } = reconcile;
+  const { application } = reconcile.store;
   const state = afterAttempt(stateOf(attempt), ending, clock.now());
   const ended = !isRunning(state);
   const status = { operationState: state, history: historyAfter(application, state) };
   // The comparison reads the outcome, to know what was applied.
-  reconcile.application = { ...application, status: { ...application.status, ...status } };
   attempt.cleaned = true;
-  const report = await reportFor(access).finally(() => (reconcile.application = application));
+  const report = await reconcile.store.assuming(status, () => reportFor(access));
   // A failure claims nothing about the cluster, so it need not wait for a comparison.
   if (!report && ending.phase === 'Succeeded') return;
   const change = report && changeFor(reconcile, report);
@@ -134,7 +58,7 @@ async function finish(
     OPERATION_FINALIZER,
     false,
   );
-  await save(reconcile, {
+  await reconcile.store.save({
     status: { ...change?.status, ...status },
     metadata: { ...change?.metadata, finalizers },
     // Another operation, written over this one while it ran, is next.
@@ -161,16 +85,17 @@ async function finish(
 function enforceDeadline(
   reconcile: AppReconcile,
   attempt: OperationAttempt,
-  { message, open }: StepResult & { kind: 'wait' },
+  { message, open }: ActionResult & { kind: 'wait' },
 ): void {
   const { clock, timings } = reconcile;
   if (open) attempt.movedAt = clock.now();
-  if (open || operationIdOf(attempt.operation) !== undefined || attempt.progress.stage === CLEANUP.stage) return;
+  if (open || operationIdOf(attempt.operation) !== undefined || hasReachedCleanup(attempt.progress)) return;
   const left = attempt.movedAt + timings.stall - clock.now();
   if (left > 0) return reconcile.requeueAfter(left);
-  const failure = attempt.progress.failure ?? `No progress for ${formatDuration(timings.stall)}. ${message}`;
-  attempt.progress = { ...attempt.progress, failure };
-  attempt.moveTo(CLEANUP, clock.now());
+  attempt.moveTo(
+    abandoned(attempt.progress, `No progress for ${formatDuration(timings.stall)}. ${message}`),
+    clock.now(),
+  );
   reconcile.requeue();
 }
 
@@ -178,10 +103,10 @@ function enforceDeadline(
 async function saveWait(
   reconcile: AppReconcile,
   attempt: OperationAttempt,
-  result: StepResult,
+  result: ActionResult,
   access: ClusterAccess,
 ): Promise<void> {
-  const { operationState, conditions = [] } = reconcile.application.status ?? {};
+  const { operationState, conditions = [] } = reconcile.store.application.status ?? {};
   const due = attempt.savedAt + REPORT_EVERY - reconcile.clock.now();
   if (result.kind === 'more') {
     reconcile.requeue();
@@ -220,7 +145,11 @@ async function conclude(reconcile: AppReconcile, attempt: OperationAttempt, acce
   await finish(reconcile, attempt, ending, access);
 }
 
-async function cleanUp(reconcile: ClusterReconcile, attempt: OperationAttempt, { phase }: Ending): Promise<StepResult> {
+async function cleanUp(
+  reconcile: ClusterReconcile,
+  attempt: OperationAttempt,
+  { phase }: Ending,
+): Promise<ActionResult> {
   try {
     // The outcome is stored first: once its hooks are deleted it could not be told again.
     if (attempt.operationState.phase === 'Running') await saveAttempt(reconcile, attempt);
@@ -254,46 +183,46 @@ async function awaitRetry(
   if (wait > 0) {
     reconcile.requeueAfter(wait);
     const report = await reportFor(access);
-    if (report) await save(reconcile, changeFor(reconcile, report));
+    if (report) await reconcile.store.save(changeFor(reconcile, report));
     return;
   }
   reconcile.appState.invalidateSources(reconcile.clock.now());
-  await save(reconcile, {
-    status: { operationState: nextAttempt(reconcile.application, { ...stored, progress: attempt.progress }) },
+  await reconcile.store.save({
+    status: { operationState: nextAttempt(reconcile.store.application, { ...stored, progress: attempt.progress }) },
   });
 }
 
-async function advance(reconcile: AppReconcile, attempt: OperationAttempt, access: ClusterAccess): Promise<StepResult> {
+async function advance(
+  reconcile: AppReconcile,
+  attempt: OperationAttempt,
+  access: ClusterAccess,
+): Promise<ActionResult> {
   const now = reconcile.clock.now();
   if (attempt.progress.format !== PROGRESS_FORMAT)
-    return noteError(attempt, 'another version of Fleetstep began this operation', now);
+    return endWithError(attempt, 'another version of Fleetstep began this operation', now);
   if (access.kind === 'pending') return access;
   if (access.kind === 'blocked') {
-    const over = attempt.progress.stage === CLEANUP.stage && attempt.progress.failure !== undefined;
+    const over = hasReachedCleanup(attempt.progress) && attempt.progress.failure !== undefined;
     return over ? { kind: 'done' } : { kind: 'wait', message: `Waiting: ${access.problem.message}` };
   }
-  if (access.problem) return noteError(attempt, access.problem.message, now);
+  if (access.problem) return endWithError(attempt, access.problem.message, now);
   return access.kind === 'open'
     ? advanceAttempt(access.reconcile, attempt, () => saveAttempt(reconcile, attempt))
     : { kind: 'pending' };
 }
 
-/** Carries the application's operation forward. Returns false if it has none. */
-export async function reconcileOperation(reconcile: AppReconcile, access: ClusterAccess): Promise<boolean> {
-  const attempt = currentAttempt(reconcile);
-  if (!attempt) return false;
-  const stored = reconcile.application.status?.operationState;
-  if (reconcile.application.metadata.deletionTimestamp)
-    attempt.operationState = { ...attempt.operationState, phase: 'Terminating' };
-  if (attempt.operationState.phase === 'Terminating') {
-    if (access.kind !== 'pending' || attempt.hooks.length === 0) await conclude(reconcile, attempt, access);
-  } else if (isRunning(stored) && stored.finishedAt !== undefined) {
-    await awaitRetry(reconcile, attempt, stored, access);
-  } else {
-    const result = await advance(reconcile, attempt, access);
-    await (result.kind === 'done'
-      ? conclude(reconcile, attempt, access)
-      : saveWait(reconcile, attempt, result, access));
-  }
-  return true;
+/** Carries the Application's operation forward. */
+export async function reconcileOperation(
+  reconcile: AppReconcile,
+  attempt: OperationAttempt,
+  access: ClusterAccess,
+): Promise<void> {
+  const { metadata, status } = reconcile.store.application;
+  const stored = status?.operationState;
+  if (metadata.deletionTimestamp) attempt.operationState = { ...attempt.operationState, phase: 'Terminating' };
+  if (attempt.operationState.phase === 'Terminating')
+    return access.kind === 'pending' && attempt.hooks.length > 0 ? undefined : conclude(reconcile, attempt, access);
+  if (isRunning(stored) && stored.finishedAt !== undefined) return awaitRetry(reconcile, attempt, stored, access);
+  const result = await advance(reconcile, attempt, access);
+  return result.kind === 'done' ? conclude(reconcile, attempt, access) : saveWait(reconcile, attempt, result, access);
 }

@@ -1,36 +1,43 @@
 import { operationIdOf } from '../../../api/application.js';
-import type { OperationState } from '../../../api/application-status.js';
 import { apiVersionOf, type Manifest } from '../../../api/object.js';
 import { NAMESPACES } from '../../../api/resources.js';
 import { ApiError, hasStatus } from '../../../kube/api.js';
-import { mapLimit } from '../../../lib/concurrency/map-limit.js';
 import { someOf } from '../../../lib/lists.js';
 import { EMPTY_RENDER } from '../../../sync/automation.js';
 import { idOf, nameOf } from '../../../sync/identity.js';
 import { including } from '../../../sync/inventory.js';
-import { kindKey, type SyncObject, type SyncObjects } from '../../../sync/objects.js';
+import { isMapped, kindKey, type MappedObject, type SyncObject, type SyncObjects } from '../../../sync/objects.js';
 import { isFullSync, isSelfHeal } from '../../../sync/operation-state.js';
 import { enabled, option } from '../../../sync/options.js';
 import { isPermanentRejection, isTransient } from '../../../sync/refusal.js';
+import { DONE, type ActionResult } from '../../../sync/sequence.js';
 import { keyOfInstance, ownerOf } from '../../../sync/tracking.js';
 import type { Wave } from '../../../sync/waves.js';
 import { isForced, isRefusedChange, isUnchanged, liveFor, manifestFor, refused, writeFor } from '../apply/apply.js';
 import { applyManifest, refusalInPlaceOf, replaceObject } from '../apply/write.js';
-import { PARALLEL } from '../cluster/live-objects.js';
 import { forbiddenReason, mayRead } from '../cluster/permissions.js';
-import { isMapped, type MappedObject } from '../compare/drift.js';
 import { forgetSuccesses } from '../health/notes.js';
 import { prunable, waitIfUnknown, willBeDeleted } from '../prune/prune.js';
-import { DONE, PER_RECONCILE, type StepResult } from './attempt.js';
-import { blockerAmong, type SyncContext } from './context.js';
+import { PER_RECONCILE, syncResultOf } from './attempt.js';
+import {
+  blockerAmong,
+  forEachObject,
+  withFailureEntry,
+  worstOf,
+  type ObjectResult,
+  type SyncContext,
+} from './context.js';
 
 /** Under `Validate=false`, this many new objects of a kind and namespace show the rights to create the rest. */
 const UNVALIDATED_SAMPLE = 100;
 
-const fail = (message: string): StepResult => ({ kind: 'fail', message });
+const fail = (message: string): ActionResult => ({ kind: 'fail', message });
 
 /** A render that has turned empty is more often a mistake than a wish, and only a person's sync may act on it. */
-function isSuspiciouslyEmpty({ attempt, application, inventory }: SyncContext, { objects }: SyncObjects): boolean {
+function isSuspiciouslyEmpty(
+  { attempt, store: { application, inventory } }: SyncContext,
+  { objects }: SyncObjects,
+): boolean {
   const { operation } = attempt;
   const unattended = operationIdOf(operation) !== undefined || operation.initiatedBy?.automated === true;
   return (
@@ -83,21 +90,18 @@ async function tryWriting(sync: SyncContext, object: MappedObject, preceded: boo
   }
 }
 
-async function dryRun(sync: SyncContext, object: MappedObject, preceded: boolean): Promise<StepResult> {
-  const { attempt } = sync;
+async function dryRun(sync: SyncContext, object: MappedObject, preceded: boolean): Promise<ObjectResult> {
   try {
     // The schema that a custom resource will meet is not there yet.
     if (object.definedBy === undefined && !isUnchanged(sync, object)) await tryWriting(sync, object, preceded);
     return DONE;
   } catch (error) {
     if (error instanceof ApiError && isIgnorableDryRunError(sync, error, preceded)) return DONE;
-    const result = refused(sync, object, error, 'fails its dry run');
-    if (result.kind === 'fail') attempt.record(object.ref, 'Sync', { status: 'SyncFailed', message: result.message });
-    return result;
+    return withFailureEntry(refused(sync, object, error, 'fails its dry run'));
   }
 }
 
-function worthTrying({ attempt, inventory }: SyncContext, syncObjects: MappedObject[]): MappedObject[] {
+function worthTrying({ attempt, store: { inventory } }: SyncContext, syncObjects: MappedObject[]): MappedObject[] {
   const counts = new Map<string, number>();
   return syncObjects.filter(({ id, ref, manifest }) => {
     if (inventory.has(id) || option('Validate', attempt.options, manifest) !== 'false') return true;
@@ -108,17 +112,12 @@ function worthTrying({ attempt, inventory }: SyncContext, syncObjects: MappedObj
   });
 }
 
-async function dryRunAll(sync: SyncContext, syncObjects: MappedObject[], preceded: boolean): Promise<StepResult> {
+async function dryRunAll(sync: SyncContext, syncObjects: MappedObject[], preceded: boolean): Promise<ActionResult> {
   const { attempt } = sync;
   const { handled } = attempt.waveState;
   const due = syncObjects.filter(({ id }) => !handled.has(id));
-  const results = await mapLimit(due.slice(0, PER_RECONCILE), PARALLEL, async (object) => {
-    const result = await dryRun(sync, object, preceded);
-    if (result.kind === 'done') handled.add(object.id);
-    return result;
-  });
-  const blocked = results.find(({ kind }) => kind === 'fail') ?? results.find(({ kind }) => kind !== 'done');
-  attempt.faults = blocked ? attempt.faults + 1 : 0;
+  const results = await forEachObject(sync, due.slice(0, PER_RECONCILE), (object) => dryRun(sync, object, preceded));
+  const blocked = worstOf(sync, results);
   if (blocked) return blocked;
   attempt.movedAt = sync.clock.now();
   return due.length > PER_RECONCILE
@@ -127,16 +126,12 @@ async function dryRunAll(sync: SyncContext, syncObjects: MappedObject[], precede
 }
 
 /** `CreateNamespace=true`. The namespace is not the application's: it is never tracked, pruned or deleted. */
-async function ensureNamespace(
-  sync: SyncContext,
-  syncObjects: SyncObjects,
-  state: OperationState,
-): Promise<StepResult> {
+async function ensureNamespace(sync: SyncContext, syncObjects: SyncObjects): Promise<ActionResult> {
   const { attempt, tracking, clusterCache, writer } = sync;
   const name = tracking.namespace;
   const ref = { group: '', version: 'v1', kind: 'Namespace', namespace: '', name };
   if (!enabled('CreateNamespace', attempt.options) || name === '' || syncObjects.declared.has(idOf(ref))) return DONE;
-  const metadata = state.syncResult?.managedNamespaceMetadata;
+  const metadata = syncResultOf(attempt).managedNamespaceMetadata;
   // A manager of its own, so that applications which share the namespace leave each other's metadata alone.
   const fieldManager = `fleetstep:${tracking.instance}`.slice(0, 128);
   const live = await clusterCache.api.get(NAMESPACES, { name }).catch((error: unknown) => {
@@ -154,7 +149,7 @@ async function ensureNamespace(
 }
 
 /** What can be told without asking the cluster to try. */
-async function review(sync: SyncContext, syncObjects: SyncObjects, all: SyncObject[]): Promise<StepResult> {
+async function review(sync: SyncContext, syncObjects: SyncObjects, all: SyncObject[]): Promise<ActionResult> {
   if (syncObjects.problems.length > 0) return fail(`The render cannot be applied: ${someOf(syncObjects.problems)}`);
   if (isSuspiciouslyEmpty(sync, syncObjects)) return fail(EMPTY_RENDER);
   const forbidden = all.filter(isMapped).flatMap(({ ref }) => forbiddenReason(sync, ref) ?? []);
@@ -183,13 +178,12 @@ async function recordDryRun(sync: SyncContext, all: SyncObject[]): Promise<void>
   }
 }
 
-/** The first step of a sync. Whatever it finds, nothing has been applied or pruned. */
+/** The first action of a sync. Whatever it finds, nothing has been applied or pruned. */
 export async function preflight(
   sync: SyncContext,
   syncObjects: SyncObjects,
-  waves: Wave[],
-  state: OperationState,
-): Promise<StepResult> {
+  waves: readonly Wave[],
+): Promise<ActionResult> {
   const { attempt } = sync;
   const all = [...new Map(waves.flatMap((wave) => wave.objects).map((object) => [object.id, object])).values()];
   const reviewed = attempt.waveState.handled.size === 0 ? await review(sync, syncObjects, all) : DONE;
@@ -198,15 +192,16 @@ export async function preflight(
   const real = !attempt.operation.sync?.dryRun;
   const preceded = waves.some(({ stage }) => stage === 'PreSync');
   // The apply of a lone object is its own dry run.
-  const lone = real && all.length === 1 && ![...sync.inventory.keys()].some((id) => !syncObjects.declared.has(id));
+  const lone =
+    real && all.length === 1 && ![...sync.store.inventory.keys()].some((id) => !syncObjects.declared.has(id));
   const served = all.filter(isMapped).filter(({ ref }) => sync.answers.get(kindKey(ref))?.kind === 'served');
   const tried = lone ? DONE : await dryRunAll(sync, real ? worthTrying(sync, served) : served, preceded);
   if (tried.kind !== 'done') return tried;
   if (real && !isSelfHeal(attempt.operation) && !enabled('ApplyOutOfSyncOnly', attempt.options))
     forgetSuccesses(sync, all);
   if (isFullSync(attempt.operation)) sync.appState.objections = undefined;
-  if (real) sync.inventory = including(sync.inventory, all);
+  if (real) sync.store.inventory = including(sync.store.inventory, all);
   else await recordDryRun(sync, all);
   await sync.checkpoint();
-  return ensureNamespace(sync, syncObjects, state);
+  return ensureNamespace(sync, syncObjects);
 }

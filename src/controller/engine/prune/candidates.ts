@@ -4,9 +4,9 @@ import { mapLimit } from '../../../lib/concurrency/map-limit.js';
 import { isObject } from '../../../lib/json.js';
 import { groupKindOf } from '../../../sync/identity.js';
 import type { Entry } from '../../../sync/inventory.js';
-import { kindKey, type SyncObjects } from '../../../sync/objects.js';
+import { kindKey, type ObjectLocation, type SyncObjects } from '../../../sync/objects.js';
 import { isOurs, type Leftover } from '../../../sync/removal.js';
-import { addressOf, PARALLEL, type ObjectLocation } from '../cluster/live-objects.js';
+import { addressOf, PARALLEL } from '../cluster/live-objects.js';
 import { forbiddenReason, mayRead } from '../cluster/permissions.js';
 import type { ClusterReconcile } from '../context.js';
 
@@ -43,72 +43,80 @@ async function lookUpKind({ clusterCache }: ClusterReconcile, recorded: Resource
   return { cause: `kind ${kindKey(recorded)} is unknown: discovery does not list it` };
 }
 
-/** An entry of a kind that is no longer served is forgotten only when its own address answers that it is gone. */
-async function settleUnserved(
-  reconcile: ClusterReconcile,
-  entries: [string, Entry][],
-  candidates: PruneCandidates,
-): Promise<void> {
-  await mapLimit(entries, PARALLEL, async ([id, entry]) => {
-    if (
-      forbiddenReason(reconcile, entry.ref) !== undefined ||
-      !(await reconcile.clusterCache.api.get(entry.resource, addressOf({ id, ...entry })))
-    )
-      candidates.dropped.push(id);
-    else candidates.unknown.push({ entry, cause: `kind ${kindKey(entry.ref)} is unknown: discovery does not list it` });
-  });
-}
+type Located = ObjectLocation & { entry: Entry };
 
+/** Where the entries' objects would be now. One of a kind that is no longer served is dropped only if its own address says that it is gone. */
 async function locate(
   reconcile: ClusterReconcile,
   entries: [string, Entry][],
-  candidates: PruneCandidates,
-): Promise<(ObjectLocation & { entry: Entry })[]> {
+): Promise<Pick<PruneCandidates, 'dropped' | 'unknown'> & { located: Located[] }> {
   const kinds = new Map<string, KindLookup>();
-  const locations: (ObjectLocation & { entry: Entry })[] = [];
-  const unserved: [string, Entry][] = [];
+  const located: Located[] = [];
+  const unknown: PruneCandidates['unknown'] = [];
+  const unserved: Located[] = [];
   for (const [id, entry] of entries) {
-    const where = kinds.get(kindKey(entry.ref)) ?? (await lookUpKind(reconcile, entry.resource));
-    kinds.set(kindKey(entry.ref), where);
-    if (where === 'unserved') unserved.push([id, entry]);
-    else if ('cause' in where) candidates.unknown.push({ entry, cause: where.cause });
-    else locations.push({ id, ref: entry.ref, resource: where.resource, entry });
+    const { ref, resource } = entry;
+    const where = kinds.get(kindKey(ref)) ?? (await lookUpKind(reconcile, resource));
+    kinds.set(kindKey(ref), where);
+    if (where === 'unserved') unserved.push({ id, ref, resource, entry });
+    else if ('cause' in where) unknown.push({ entry, cause: where.cause });
+    else located.push({ id, ref, resource: where.resource, entry });
   }
-  await settleUnserved(reconcile, unserved, candidates);
-  return locations.filter((location) => {
-    const readiness = reconcile.liveObjects.readiness(location);
-    if (readiness.kind === 'pending') candidates.pending = true;
-    if (readiness.kind === 'unknown') candidates.unknown.push({ entry: location.entry, cause: readiness.cause });
-    return readiness.kind === 'ready';
+  const dropped: string[] = [];
+  await mapLimit(unserved, PARALLEL, async (location) => {
+    const { id, ref, resource, entry } = location;
+    const exists =
+      forbiddenReason(reconcile, ref) === undefined &&
+      (await reconcile.clusterCache.api.get(resource, addressOf(location)));
+    if (exists) unknown.push({ entry, cause: `kind ${kindKey(ref)} is unknown: discovery does not list it` });
+    else dropped.push(id);
   });
+  return { located, unknown, dropped };
 }
 
-/** With no targets, as when the application is deleted, every entry is a candidate. */
+/** Without a render, as when the application is deleted, every entry is a candidate. */
 export async function findPruneCandidates(
   reconcile: ClusterReconcile,
   syncObjects?: SyncObjects,
 ): Promise<PruneCandidates> {
-  const { liveObjects: objects, clusterCache, tracking, config } = reconcile;
-  const candidates: PruneCandidates = { leftovers: [], shared: [], dropped: [], unknown: [], pending: false };
-  const entries: [string, Entry][] = [];
-  for (const [id, entry] of reconcile.inventory) {
-    if (syncObjects?.declared.has(id) || syncObjects?.unplaced.has(groupKindOf(entry.ref))) continue;
-    const outside =
-      config.excludes(entry.ref, clusterCache.cluster) || clusterCache.confinement(entry.ref) !== undefined;
-    if (outside || syncObjects?.spared.has(id)) candidates.dropped.push(id);
-    else entries.push([id, entry]);
-  }
-  const located = await locate(reconcile, entries, candidates);
-  const locations = located.filter((location) => mayRead(reconcile, location));
-  if (locations.length < located.length)
-    candidates.dropped.push(...located.filter((location) => !mayRead(reconcile, location)).map(({ id }) => id));
-  await objects.load(locations);
-  for (const location of locations) {
-    const live = objects.get(location);
-    const other = clusterCache.ownership.otherDeclaring(location.id, reconcile.key);
-    if (!live || !isOurs(location.entry, live, tracking)) candidates.dropped.push(location.id);
-    else if (other === undefined) candidates.leftovers.push({ ...location, live });
-    else candidates.shared.push({ ...location, live, with: other });
-  }
-  return candidates;
+  const { liveObjects, clusterCache, tracking, config, store } = reconcile;
+  const undeclared = [...store.inventory].filter(
+    ([id, { ref }]) => !syncObjects?.declared.has(id) && !syncObjects?.unplaced.has(groupKindOf(ref)),
+  );
+  const isOutOfBounds = ([id, { ref }]: [string, Entry]): boolean =>
+    config.excludes(ref, clusterCache.cluster) ||
+    clusterCache.confinement(ref) !== undefined ||
+    !!syncObjects?.spared.has(id);
+  const { located, unknown, dropped } = await locate(
+    reconcile,
+    undeclared.filter((one) => !isOutOfBounds(one)),
+  );
+
+  const watched = located.map((location) => ({ location, readiness: liveObjects.readiness(location) }));
+  const ready = watched.filter(({ readiness }) => readiness.kind === 'ready').map(({ location }) => location);
+  const readable = ready.filter((location) => mayRead(reconcile, location));
+  await liveObjects.load(readable);
+  const ours = readable.flatMap((location) => {
+    const live = liveObjects.get(location);
+    if (!live || !isOurs(location.entry, live, tracking)) return [];
+    return [{ ...location, live, with: clusterCache.ownership.otherDeclaring(location.id, reconcile.key) }];
+  });
+
+  const kept = new Set(ours.map(({ id }) => id));
+  return {
+    leftovers: ours.filter((found) => found.with === undefined),
+    shared: ours.filter((found): found is LiveLeftover & { with: string } => found.with !== undefined),
+    dropped: [
+      ...undeclared.filter(isOutOfBounds).map(([id]) => id),
+      ...dropped,
+      ...ready.map(({ id }) => id).filter((id) => !kept.has(id)),
+    ],
+    unknown: [
+      ...unknown,
+      ...watched.flatMap(({ location, readiness }) =>
+        readiness.kind === 'unknown' ? [{ entry: location.entry, cause: readiness.cause }] : [],
+      ),
+    ],
+    pending: watched.some(({ readiness }) => readiness.kind === 'pending'),
+  };
 }

@@ -7,7 +7,7 @@ import { startOf } from '../../../sync/operation-state.js';
 import { deletionApproved } from '../../../sync/options.js';
 import { diffOptionsFor } from '../compare/drift.js';
 import type { StatusReport } from '../compare/status.js';
-import { save, type ClusterReconcile } from '../context.js';
+import type { ClusterReconcile } from '../context.js';
 import { SyncAttempt } from '../operation/attempt.js';
 import { prunable, prune } from './prune.js';
 
@@ -22,7 +22,8 @@ export async function pruneConfirmed(
   reconcile: ClusterReconcile,
   { comparison, desired, revisions = [] }: StatusReport,
 ): Promise<void> {
-  const { application, appState, clock } = reconcile;
+  const { appState, clock } = reconcile;
+  const { application } = reconcile.store;
   const last = confirmedOperation(application);
   const left = comparison?.findings.filter(({ removal }) => removal?.kind === 'confirm').map(({ ref }) => idOf(ref));
   if (!desired || !left?.length || !last || !isApplied(application, revisions)) return;
@@ -33,13 +34,14 @@ export async function pruneConfirmed(
     appState.confirmed = new SyncAttempt(operation, startOf(application, startedAt), { startedAt }, clock.now());
   const { syncObjects, answers } = desired;
   const diffOptions = diffOptionsFor(reconcile, true, syncObjects);
-  const sync = Object.assign(reconcile, {
+  const sync = {
+    ...reconcile,
     attempt: appState.confirmed,
     syncObjects,
     answers,
     diffOptions,
-    checkpoint: () => save(reconcile, {}),
-  });
+    checkpoint: () => reconcile.store.save({}),
+  };
   const { leftovers } = await prunable(sync);
   const confirmed = leftovers.filter(({ id }) => left.includes(id));
   const result = await prune(sync, confirmed, false);

@@ -70,7 +70,8 @@ export async function objectionTo(
   container: LiveLeftover,
   { staying, withClaims }: { staying: ReadonlySet<string>; withClaims?: boolean },
 ): Promise<Objection | undefined> {
-  const { tracking, clusterCache, key, application } = reconcile;
+  const { tracking, clusterCache, key } = reconcile;
+  const { application } = reconcile.store;
   const contents = await contentsOf(reconcile, container);
   if (!contents) return { why: 'its volume claims cannot be listed' };
   const objections = contents.flatMap((object): Objection[] => {

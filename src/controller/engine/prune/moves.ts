@@ -18,6 +18,7 @@ import { SourceError, type Renderable } from '../../../source/sources.js';
 import { refOfId, type Ref } from '../../../sync/identity.js';
 import { impersonationFor, objectProblem } from '../../../sync/project.js';
 import { deniedTo } from '../cluster/permissions.js';
+import { syncResultOf } from '../operation/attempt.js';
 import type { SyncContext } from '../operation/context.js';
 import { renderAndMap } from '../render/standalone.js';
 
@@ -48,7 +49,8 @@ async function newestPlanOf({ context }: SyncContext, application: Application):
 
 /** The members of the application's set that its newest Rollout has yet to start. */
 async function plannedPeers(sync: SyncContext): Promise<Upcoming[]> {
-  const { application, context, clusterCache, attempt, clock } = sync;
+  const { context, clusterCache, attempt, clock } = sync;
+  const { application } = sync.store;
   const ticket = ticketOf(application);
   if (!ticket) return [];
   const { namespace, deletionTimestamp } = application.metadata;
@@ -66,8 +68,8 @@ async function plannedPeers(sync: SyncContext): Promise<Upcoming[]> {
 }
 
 /** Other applications that read one of this operation's repositories, and are at another revision of it. */
-function neighbours({ application, context, clusterCache, attempt }: SyncContext): Upcoming[] {
-  const synced = attempt.operationState?.syncResult ?? {};
+function neighbours({ context, clusterCache, attempt, store: { application } }: SyncContext): Upcoming[] {
+  const synced = syncResultOf(attempt);
   const ours = new Map(
     sourcesOf(synced).map(({ repoURL }, index) => [normalizeUrl(repoURL), revisionsOf(synced)[index]]),
   );

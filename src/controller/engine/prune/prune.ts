@@ -6,11 +6,12 @@ import { nameOf } from '../../../sync/identity.js';
 import { revised } from '../../../sync/inventory.js';
 import { deletionApproved, HOW_TO_APPROVE, option } from '../../../sync/options.js';
 import { highestWave, keptFor, pruneOf, type Removal } from '../../../sync/removal.js';
+import { DONE, PENDING, type ActionResult } from '../../../sync/sequence.js';
 import { selectionOf } from '../../../sync/waves.js';
 import { BackgroundTask } from '../background-task.js';
 import { PARALLEL } from '../cluster/live-objects.js';
 import { forbiddenReason } from '../cluster/permissions.js';
-import { DONE, PENDING, PER_RECONCILE, type StepResult } from '../operation/attempt.js';
+import { PER_RECONCILE } from '../operation/attempt.js';
 import type { SyncContext } from '../operation/context.js';
 import { findPruneCandidates, type LiveLeftover, type PruneCandidates } from './candidates.js';
 import { hasContents, objectionTo } from './contents.js';
@@ -30,7 +31,7 @@ export interface RemovalOptions {
 export function waitIfUnknown(
   sync: SyncContext,
   { pending, unknown: [unknown] }: PruneCandidates,
-): StepResult | undefined {
+): ActionResult | undefined {
   if (pending) return PENDING;
   if (!unknown) return undefined;
   sync.requeueAfter(2000);
@@ -38,7 +39,7 @@ export function waitIfUnknown(
 }
 
 /** Whether a person has confirmed the run's deletions, with the operation or since it began. */
-function isConfirmed({ application, attempt }: SyncContext): boolean {
+function isConfirmed({ attempt, store: { application } }: SyncContext): boolean {
   return (
     attempt.operation.info?.some(({ name }) => name === DELETIONS_CONFIRMED) ||
     deletionApproved(application, attempt.startedAt)
@@ -47,10 +48,10 @@ function isConfirmed({ application, attempt }: SyncContext): boolean {
 
 /** A watch can lose a delete event, so a wait that lasts asks the server. What has gone wakes the application. */
 async function confirmAbsence(sync: SyncContext, awaited: LiveLeftover[]): Promise<void> {
-  const { attempt, liveObjects: objects, clock } = sync;
+  const { attempt, liveObjects, clock } = sync;
   if (clock.now() >= (attempt.waveState.absenceCheckAt ??= clock.now() + ABSENCE_CHECK)) {
     attempt.waveState.absenceCheckAt = clock.now() + ABSENCE_CHECK;
-    await Promise.all(awaited.slice(0, PARALLEL).map((found) => objects.read(found)));
+    await Promise.all(awaited.slice(0, PARALLEL).map((found) => liveObjects.read(found)));
   }
   sync.requeueAfter(attempt.waveState.absenceCheckAt - clock.now());
 }
@@ -61,7 +62,7 @@ type DecidedLeftover = LiveLeftover & { removal: Removal };
 const isUndeleted = ({ live }: LiveLeftover): boolean => !live.metadata.deletionTimestamp;
 
 /** Keeps what another application is going to declare, and notes that in the inventory. */
-async function withMoves(sync: SyncContext, judged: DecidedLeftover[]): Promise<DecidedLeftover[] | StepResult> {
+async function withMoves(sync: SyncContext, judged: DecidedLeftover[]): Promise<DecidedLeftover[] | ActionResult> {
   const { attempt } = sync;
   const doubtful = judged.filter((one) => one.removal.kind !== 'keep' && isUndeleted(one));
   if (doubtful.length === 0) return judged;
@@ -77,8 +78,8 @@ async function withMoves(sync: SyncContext, judged: DecidedLeftover[]): Promise<
   }
   if (result.kind !== 'ready') return PENDING;
   const changed = doubtful.filter(({ id, entry }) => entry.movingTo !== result.value.get(id));
-  sync.inventory = revised(
-    sync.inventory,
+  sync.store.inventory = revised(
+    sync.store.inventory,
     changed.map(({ id, entry }) => [id, { ...entry, movingTo: result.value.get(id) }]),
   );
   // The run does not come back to this step, and what a pass has not stored ends with it.
@@ -91,12 +92,12 @@ function whyKept(sync: SyncContext, found: DecidedLeftover): string | undefined 
   const { id, removal } = found;
   if (removal.kind === 'keep') return removal.why;
   const unconfirmed = removal.kind === 'confirm' && !removal.waits && isUndeleted(found) && !isConfirmed(sync);
-  const command = `fleetstep sync ${sync.application.metadata.name} --prune --confirm`;
+  const command = `fleetstep sync ${sync.store.application.metadata.name} --prune --confirm`;
   return unconfirmed ? `deleting it needs a confirmation: ${command}` : sync.attempt.objections.get(id);
 }
 
 /** Why the deletions cannot begin, if they cannot. */
-function removalBlocker(sync: SyncContext, toDelete: DecidedLeftover[]): StepResult | undefined {
+function removalBlocker(sync: SyncContext, toDelete: DecidedLeftover[]): ActionResult | undefined {
   if (!sync.clusterCache.ownership.completeAt(sync.attempt.beganAt)) {
     sync.requeueAfter(200);
     return PENDING;
@@ -116,7 +117,7 @@ async function inspectContents(
   sync: SyncContext,
   due: DecidedLeftover[],
   staying: ReadonlySet<string>,
-): Promise<StepResult | undefined> {
+): Promise<ActionResult | undefined> {
   for (const found of due.filter(({ ref }) => hasContents(ref))) {
     const withClaims = found.removal.kind !== 'keep' && found.removal.withClaims;
     const objection = await objectionTo(sync, found, { staying, withClaims });
@@ -139,8 +140,8 @@ export async function removeAll(
   sync: SyncContext,
   leftovers: LiveLeftover[],
   how: RemovalOptions,
-): Promise<StepResult> {
-  const { attempt, liveObjects: objects, clock } = sync;
+): Promise<ActionResult> {
+  const { attempt, liveObjects, clock } = sync;
   const judged = await withMoves(
     sync,
     leftovers.map((found) => ({ ...found, removal: how.removalOf(found) })),
@@ -161,7 +162,7 @@ export async function removeAll(
   if (blocker) return blocker;
 
   await mapLimit(due.slice(0, PER_RECONCILE), PARALLEL, async (found) => {
-    await objects.remove(sync.writer, found, found.live, { propagation: how.propagation });
+    await liveObjects.remove(sync.writer, found, found.live, { propagation: how.propagation });
     attempt.record(found.ref, 'Sync', { status: 'Pruned' });
     attempt.movedAt = clock.now();
     sync.metrics.objects.inc({ action: 'removed' });
@@ -198,18 +199,18 @@ export async function prunable(sync: SyncContext): Promise<PruneCandidates> {
   };
 }
 
-export function prune(sync: SyncContext, leftovers: LiveLeftover[], awaitLast: boolean): Promise<StepResult> {
+export function prune(sync: SyncContext, leftovers: LiveLeftover[], awaitLast: boolean): Promise<ActionResult> {
   const policy = (option('PrunePropagationPolicy', sync.attempt.options) ?? 'foreground') as keyof typeof PROPAGATION;
   const removalOf = (found: LiveLeftover): Removal => pruneUnder(sync, found);
   return removeAll(sync, leftovers, { removalOf, propagation: PROPAGATION[policy], awaitLast });
 }
 
 /** Leftovers go after the last wave, unless they or the application say `PruneLast=false`. */
-export async function advancePrune(
+export async function pruneStage(
   sync: SyncContext,
   stage: 'PruneFirst' | 'Prune',
   awaitLast: boolean,
-): Promise<StepResult> {
+): Promise<ActionResult> {
   const candidates = await prunable(sync);
   const due = ({ live }: LiveLeftover): boolean =>
     stage === 'Prune' || option('PruneLast', sync.attempt.options, live) === 'false';

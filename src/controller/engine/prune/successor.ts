@@ -7,9 +7,11 @@ import type { ApplicationSet } from '../../../api/application-set.js';
 import { fromServer } from '../../../api/argo-set.js';
 import { controllerOf } from '../../../api/object.js';
 import { APPLICATION_SETS } from '../../../api/resources.js';
+import type { ActionResult } from '../../../sync/sequence.js';
 import { setResourcesOf } from '../../context.js';
-import { ConflictError, type ClusterReconcile } from '../context.js';
-import type { StepResult, SyncAttempt } from '../operation/attempt.js';
+import { ConflictError } from '../application-store.js';
+import type { ClusterReconcile } from '../context.js';
+import type { SyncAttempt } from '../operation/attempt.js';
 
 /** A set that has not reported by then is broken, and does not keep others from being deleted. */
 const MAX_WAIT = 120_000;
@@ -19,8 +21,9 @@ const RECHECK = 500;
 export async function awaitSuccessor(
   reconcile: ClusterReconcile,
   attempt: SyncAttempt,
-): Promise<StepResult | undefined> {
-  const { application, context, clusterCache, clock } = reconcile;
+): Promise<ActionResult | undefined> {
+  const { context, clusterCache, clock } = reconcile;
+  const { application } = reconcile.store;
   const { namespace = '', resourceVersion } = application.metadata;
   const owner = controllerOf(application);
   if (owner?.kind !== APPLICATION_SETS.kind || attempt.noSuccessor || clock.now() - attempt.beganAt > MAX_WAIT)

@@ -1,6 +1,6 @@
 import { IN_CLUSTER_SERVER } from '../../../api/application.js';
 import type { ApplicationCondition } from '../../../api/application-status.js';
-import { apiVersionOf, type Manifest } from '../../../api/object.js';
+import { apiVersionOf } from '../../../api/object.js';
 import { revisionsOf, sourcesOf, type Source } from '../../../api/source.js';
 import { canonical } from '../../../lib/json.js';
 import { someOf } from '../../../lib/lists.js';
@@ -13,22 +13,12 @@ import { serves } from '../../tenancy.js';
 import { BackgroundTask, type TaskResult } from '../background-task.js';
 import { reviewAccount } from '../cluster/permissions.js';
 import type { ClusterReconcile } from '../context.js';
+import type { Render } from '../state.js';
 import { withOwnChildren } from './children.js';
 
 /** How long a repository may be down before an application stops trusting the revision that it last saw. */
 export const OUTAGE_TOLERANCE = 180_000;
 const IMMUTABLE = /^([0-9a-f]{40}|(sha256:)?[0-9a-f]{64})$/;
-
-export interface Render {
-  manifests: readonly Manifest[];
-  again?: readonly Manifest[];
-  warnings: ApplicationCondition[];
-  byPlugin: boolean;
-  hasArgoKinds: boolean;
-  /** The manifests with their children's API group decided, and what that decision was made under. */
-  decided?: { under: string; manifests: readonly Manifest[]; kinds: Map<string, Ref> };
-  placed?: { under: string; manifests: readonly Manifest[]; syncObjects: SyncObjects };
-}
 
 /** A render, placed in the cluster. */
 export interface MappedRender {
@@ -56,7 +46,8 @@ export function resolveRevisions(reconcile: ClusterReconcile, sources: Source[],
 
 /** What the spec's sources stand for now. */
 export function currentRevisions(reconcile: ClusterReconcile): TaskResult<string[]> {
-  const { application, appState, clock } = reconcile;
+  const { appState, clock } = reconcile;
+  const { application } = reconcile.store;
   const sources = sourcesOf(application.spec);
   // A ref that has once resolved to itself, such as a chart version, is a pin.
   const pins =
@@ -74,7 +65,10 @@ export function currentRevisions(reconcile: ClusterReconcile): TaskResult<string
   );
 }
 
-function renderableOf({ application, tracking }: ClusterReconcile, { source, sources }: SourceFields): Renderable {
+function renderableOf(
+  { tracking, store: { application } }: ClusterReconcile,
+  { source, sources }: SourceFields,
+): Renderable {
   const { metadata, spec } = application;
   const destination = { ...spec.destination, namespace: tracking.namespace || undefined };
   return { metadata, spec: { ...spec, source, sources, destination } };
@@ -118,7 +112,8 @@ export function renderOf(reconcile: ClusterReconcile, fields: SourceFields, revi
 
 /** Children are decided anew at each poll and for each operation, since a migration may have moved one meanwhile. */
 async function decideChildren(reconcile: ClusterReconcile, render: Render): Promise<NonNullable<Render['decided']>> {
-  const { clusterCache, appState, tracking, inventory } = reconcile;
+  const { clusterCache, appState, tracking } = reconcile;
+  const { inventory } = reconcile.store;
   const under = render.hasArgoKinds ? `${appState.revisionsWantedAt} ${appState.attempt?.id}` : '';
   appState.polled ||= render.hasArgoKinds;
   if (render.decided?.under === under) return render.decided;

@@ -1,7 +1,6 @@
-import type { SyncObjects } from '../../../sync/objects.js';
+import { isMapped, type SyncObjects } from '../../../sync/objects.js';
 import { unstableObjects, withLiveValues } from '../../../sync/unstable/steady.js';
 import { mayRead } from '../cluster/permissions.js';
-import { isMapped } from '../compare/drift.js';
 import type { ClusterReconcile } from '../context.js';
 
 /** A render with the live values of what it makes up. `applied` says that it is no new release, and restarts no pod. */

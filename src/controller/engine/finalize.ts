@@ -1,0 +1,178 @@
+import type { ApplicationCondition } from '../../api/application-status.js';
+import { clip } from '../../lib/json.js';
+import { someOf } from '../../lib/lists.js';
+import { conditionsFrom, DELETION_ERROR } from '../../sync/conditions.js';
+import { cascadeOf, isEngines, isForHooks } from '../../sync/finalizers.js';
+import { nameOf } from '../../sync/identity.js';
+import { including } from '../../sync/inventory.js';
+import { startOf } from '../../sync/operation-state.js';
+import { deletionOptions } from '../../sync/removal.js';
+import { PENDING, type ActionResult } from '../../sync/sequence.js';
+import { planDeletion } from '../../sync/waves.js';
+import type { ClusterAccess } from './cluster/access.js';
+import { forbiddenReason } from './cluster/permissions.js';
+import { diffOptionsFor } from './compare/drift.js';
+import { withoutRefresh } from './compare/status.js';
+import type { AppReconcile, ClusterReconcile } from './context.js';
+import { runSequence } from './operation/actions.js';
+import { resultOfError } from './operation/advance.js';
+import { SyncAttempt } from './operation/attempt.js';
+import { cleanUpHooks } from './operation/hooks.js';
+import { awaitSuccessor } from './prune/successor.js';
+import { currentRevisions, mapRender, renderOf, type MappedRender } from './render/render.js';
+
+const HOW_TO_GO_ON = 'Refresh the Application to try again, or remove its finalizers to leave its objects';
+
+async function removeFinalizers(reconcile: AppReconcile): Promise<void> {
+  reconcile.store.keepStoredInventory();
+  await reconcile.store.save({
+    metadata: { finalizers: reconcile.store.application.metadata.finalizers?.filter((name) => !isEngines(name)) },
+  });
+}
+
+async function abandon(reconcile: AppReconcile, cause: string): Promise<void> {
+  const names = [...reconcile.store.inventory.values()].map(({ ref }) => nameOf(ref));
+  const message = `Deleted without its ${names.length} objects (${someOf(names, 10)}): ${cause}`;
+  await removeFinalizers(reconcile);
+  reconcile.context.events.record(reconcile.store.application, {
+    type: 'Warning',
+    reason: 'ResourcesAbandoned',
+    message,
+  });
+  reconcile.log.warn({ objects: names.length, cause: message }, 'objects abandoned');
+}
+
+async function saveDeletion(
+  reconcile: AppReconcile,
+  attempt: SyncAttempt,
+  message?: string,
+  problem?: ApplicationCondition,
+): Promise<void> {
+  const { status } = reconcile.store.application;
+  const { hooks } = attempt;
+  const deletion = {
+    progress: attempt.progress,
+    message: message && clip(message),
+    hooks: hooks.length > 0 ? hooks : undefined,
+  };
+  const conditions = conditionsFrom(problem ? [problem] : [], status?.conditions, reconcile.clock.now());
+  const health = {
+    ...status?.health,
+    status: 'Progressing' as const,
+    message: deletion.message ?? 'It is being deleted',
+  };
+  reconcile.store.keepStoredInventory();
+  await reconcile.store.save({
+    metadata: { annotations: withoutRefresh(reconcile) },
+    status: { deletion, conditions, health },
+  });
+  attempt.savedAt = reconcile.clock.now();
+}
+
+/** A refresh starts a failed deletion again. */
+function currentAttempt({ appState, clock, store: { application } }: AppReconcile): SyncAttempt {
+  const { metadata, spec, status } = application;
+  const stored = status?.deletion;
+  const again = stored?.progress.failure !== undefined && appState.refreshing !== undefined;
+  const fresh = startOf(application, ['deletion', stored?.progress.run]);
+  const stage = stored?.progress.stage ?? 'PreDelete';
+  const progress = stored && !again ? stored.progress : { ...fresh, stage, wave: Number.MIN_SAFE_INTEGER };
+  if (appState.attempt?.id === progress.run) return appState.attempt;
+  const operation = { sync: { syncOptions: deletionOptions(application, spec.syncPolicy?.syncOptions) } };
+  const record = { startedAt: metadata.deletionTimestamp ?? '', results: again ? [] : stored?.hooks };
+  return (appState.attempt = new SyncAttempt(operation, progress, record, clock.now()));
+}
+
+/** The render, if the deletion needs one: for its hooks, or in place of a lost inventory. */
+async function desiredFor(
+  reconcile: ClusterReconcile,
+  problem: string | undefined,
+): Promise<{ desired?: MappedRender; revision?: string } | ActionResult> {
+  const hooked = reconcile.store.application.metadata.finalizers?.some(isForHooks);
+  if (!hooked && (reconcile.store.inventory.size > 0 || problem !== undefined)) return {};
+  if (problem !== undefined) return { kind: 'wait', message: `Its deletion hooks cannot run: ${problem}` };
+  const current = currentRevisions(reconcile);
+  const render =
+    current.kind === 'ready' ? renderOf(reconcile, reconcile.store.application.spec, current.value) : current;
+  if (render.kind === 'pending') return PENDING;
+  if (render.kind === 'ready')
+    return {
+      desired: await mapRender(reconcile, render.value),
+      revision: current.kind === 'ready' ? current.value[0] : '',
+    };
+  if (hooked) return { kind: 'wait', message: `Its deletion hooks cannot be rendered: ${render.message}` };
+  return render.transient ? { kind: 'wait', message: `Waiting: ${render.message}` } : {};
+}
+
+async function advanceDeletion(
+  reconcile: ClusterReconcile,
+  attempt: SyncAttempt,
+  problem: string | undefined,
+): Promise<ActionResult> {
+  if (attempt.progress.failure !== undefined) return { kind: 'fail', message: attempt.progress.failure };
+  const rendered = (await awaitSuccessor(reconcile, attempt)) ?? (await desiredFor(reconcile, problem));
+  if ('kind' in rendered) return rendered;
+
+  const { store, clusterCache, key } = reconcile;
+  const { syncObjects, answers = new Map() } = rendered.desired ?? {};
+  if (store.inventory.size === 0)
+    store.inventory = including(
+      store.inventory,
+      syncObjects?.objects.filter(({ ref }) => !forbiddenReason(reconcile, ref)) ?? [],
+    );
+  store.keepStoredInventory();
+  clusterCache.ownership.update(key, { inventory: store.inventory, leaving: true });
+
+  const checkpoint = (): Promise<void> => saveDeletion(reconcile, attempt, store.application.status?.deletion?.message);
+  const diffOptions = diffOptionsFor(reconcile, false, syncObjects);
+  const naming = { revision: rendered.revision ?? '', startedAt: attempt.startedAt };
+  const hooks = store.application.metadata.finalizers?.some(isForHooks) ? (syncObjects?.hooks ?? []) : [];
+  const result = await runSequence(
+    { ...reconcile, attempt, syncObjects, answers, diffOptions, checkpoint },
+    'deletion',
+    () => planDeletion(hooks, cascadeOf(store.application) !== undefined, naming),
+  );
+  if (result.kind !== 'done' && result.kind !== 'fail') return result;
+
+  // The outcome is stored first: once its hooks are deleted it could not be told again.
+  if (result.kind === 'fail' || attempt.hooks.length > 0) await checkpoint();
+  await cleanUpHooks(reconcile, attempt, result.kind === 'done' ? 'HookSucceeded' : 'HookFailed');
+  return result;
+}
+
+async function recordResult(reconcile: AppReconcile, attempt: SyncAttempt, result: ActionResult): Promise<void> {
+  if (result.kind === 'pending') return;
+  if (result.kind === 'done') return removeFinalizers(reconcile);
+  const { message } = result;
+  if (result.kind === 'fail') {
+    reconcile.appState.polled = true;
+    return saveDeletion(reconcile, attempt, message, { type: DELETION_ERROR, message: `${message}. ${HOW_TO_GO_ON}` });
+  }
+  if (result.kind === 'more') reconcile.requeue();
+  // Most waits for the garbage collector are over before they would be worth a write.
+  const due = result.kind === 'wait' && result.open ? 0 : attempt.savedAt + 1000 - reconcile.clock.now();
+  if (due > 0) reconcile.requeueAfter(due);
+  else await saveDeletion(reconcile, attempt, message);
+}
+
+/** Carries out what the finalizers of a deleted Application ask for, and lifts them. Its operation has ended by now. */
+export async function finalize(reconcile: AppReconcile, access: ClusterAccess): Promise<void> {
+  const { appState } = reconcile;
+  const { application } = reconcile.store;
+  const finalizers = application.metadata.finalizers ?? [];
+  if (!finalizers.some(isEngines)) return;
+  if (cascadeOf(application) === undefined && !finalizers.some(isForHooks)) return removeFinalizers(reconcile);
+  if (appState.noCluster?.unknown) return abandon(reconcile, appState.noCluster.problem);
+  if (access.kind === 'pending') return;
+  const attempt = currentAttempt(reconcile);
+  if (access.kind !== 'open') {
+    const problem = access.kind === 'invalid' ? { ...access.problem, type: DELETION_ERROR } : access.problem;
+    return saveDeletion(reconcile, attempt, `Waiting: ${problem.message}`, problem);
+  }
+  const advancing = advanceDeletion(access.reconcile, attempt, access.problem?.message);
+  await recordResult(
+    reconcile,
+    attempt,
+    await advancing.catch((error: unknown) => resultOfError(access.reconcile, attempt, error)),
+  );
+}
