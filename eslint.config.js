@@ -1,21 +1,24 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
+import { noImportCycles } from './scripts/no-import-cycles.js';
 
-/** The folders of src/ that each folder may import. Imports point one way, towards api. */
+/** The folders of src/ that each folder may import. Imports point one way, towards lib. */
+const basics = ['lib', 'api', 'yaml', 'template', 'generate'];
 const mayImport = {
-  api: [],
-  lib: ['api'],
-  yaml: ['api'],
-  template: ['api', 'yaml'],
-  generate: ['api', 'yaml', 'template'],
-  rollout: ['api', 'template', 'generate'],
-  sync: ['api', 'yaml'],
-  kube: ['api', 'lib'],
-  source: ['api', 'lib', 'yaml', 'template', 'generate'],
-  sandbox: ['api', 'lib', 'yaml', 'kube'],
-  controller: ['api', 'lib', 'yaml', 'template', 'generate', 'rollout', 'sync', 'kube', 'source'],
-  ui: ['api', 'lib', 'yaml', 'template', 'generate', 'rollout', 'sync', 'kube', 'source', 'controller'],
+  lib: [],
+  api: ['lib'],
+  yaml: ['lib', 'api'],
+  template: ['lib', 'api', 'yaml'],
+  generate: ['lib', 'api', 'yaml', 'template'],
+  rollout: ['lib', 'api', 'template', 'generate'],
+  sync: ['lib', 'api', 'yaml'],
+  kube: ['lib', 'api'],
+  source: basics,
+  sandbox: ['lib', 'api', 'yaml', 'kube'],
+  controller: [...basics, 'rollout', 'sync', 'kube', 'source'],
+  commands: [...basics, 'rollout', 'sync', 'kube', 'source', 'controller'],
+  ui: [...basics, 'rollout', 'sync', 'kube', 'source', 'controller', 'commands'],
 };
 const folders = [...Object.keys(mayImport), 'cli'];
 const pure = ['api', 'yaml', 'template', 'generate', 'rollout', 'sync'];
@@ -44,11 +47,14 @@ function importRule(folder) {
     { regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: `src/${folder} may not depend on that folder.` },
   ];
   if (pure.includes(folder)) {
-    patterns.push({
-      regex:
-        '^(node:(?!crypto$|path$|util$|buffer$|url$|zlib$)|(fs|net|https?|child_process)($|/)|undici|pino|prom-client|@kubernetes/)',
-      message: impure,
-    });
+    patterns.push(
+      {
+        regex:
+          '^(node:(?!crypto$|path$|util$|buffer$|url$|zlib$)|(fs|net|https?|child_process)($|/)|undici|pino|prom-client|@kubernetes/)',
+        message: impure,
+      },
+      { regex: '/lib/(http/|lua|find-program)', message: impure },
+    );
   }
   return { 'no-restricted-imports': ['error', { patterns }] };
 }
@@ -60,7 +66,9 @@ export default defineConfig(
     files: ['src/**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    plugins: { local: { rules: { 'no-import-cycles': noImportCycles } } },
     rules: {
+      'local/no-import-cycles': 'error',
       complexity: ['error', { max: 15, variant: 'modified' }],
       'max-depth': ['error', 3],
       'max-params': ['error', 4],

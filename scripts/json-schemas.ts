@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { applicationSetStatus } from '../src/api/application-set-status.js';
 import { applicationSetSpec } from '../src/api/application-set.js';
+import { applicationSetStatus } from '../src/api/application-set-status.js';
+import { applicationSpec, operation } from '../src/api/application-spec.js';
 import { applicationStatus } from '../src/api/application-status.js';
-import { applicationSpec, operation } from '../src/api/application.js';
 import { customResourceDefinitions } from '../src/api/crds.js';
 import { apiVersionOf, type Resource } from '../src/api/object.js';
 import { projectSpec } from '../src/api/project.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { applicationSpec } from './application.js';
 import type { ApplicationSetStatus } from './application-set-status.js';
+import { applicationSpec } from './application-spec.js';
 import { generator } from './generators.js';
 import { flag, list, text, textMap, texts, type KubeObject } from './object.js';
 import { amount, MAX_STEPS, step } from './step.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { destination, ignoreDifference, initiator, namespaceMetadata, operation } from './application.js';
+import { destination, ignoreDifference, initiator, namespaceMetadata, operation } from './application-spec.js';
 import { count, flag, list, stored, text, texts } from './object.js';
 import { source } from './source.js';
 

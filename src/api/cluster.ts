@@ -1,6 +1,6 @@
 import { compareText } from '../lib/json.js';
 import { SECRET_TYPE, SKIP_RECONCILE } from './annotations.js';
-import { IN_CLUSTER_NAME, IN_CLUSTER_SERVER, type Destination } from './application.js';
+import { IN_CLUSTER_NAME, IN_CLUSTER_SERVER, type Destination } from './application-spec.js';
 import { secretValue, type KubeObject, type Secret } from './object.js';
 
 export interface Cluster {

@@ -1,7 +1,7 @@
 import { duration } from '../lib/time.js';
-import { applicationSpec, operation } from './application.js';
 import { applicationSetSpec } from './application-set.js';
 import { applicationSetStatus } from './application-set-status.js';
+import { applicationSpec, operation } from './application-spec.js';
 import { applicationStatus } from './application-status.js';
 import type { Manifest, Resource } from './object.js';
 import { projectSpec } from './project.js';

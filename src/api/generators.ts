@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { applicationSpec } from './application.js';
+import { applicationSpec } from './application-spec.js';
 import { count, flag, freeForm, list, text, textMap, texts } from './object.js';
 import { pullRequestProviders, scmProviders } from './providers.js';
 import { labelSelector } from './selector.js';

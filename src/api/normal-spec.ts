@@ -1,5 +1,5 @@
 import { isObject, setKey, type JsonObject } from '../lib/json.js';
-import type { ApplicationSpec } from './application.js';
+import type { ApplicationSpec } from './application-spec.js';
 
 /** Values that mean something to their reader exactly as written, empty members included. */
 const VERBATIM = new Set([

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isObject } from '../lib/json.js';
-import type { ApplicationSpec, GeneratedApplication } from './application.js';
+import type { GeneratedApplication } from './application.js';
+import type { ApplicationSpec } from './application-spec.js';
 import { pin } from './rollout.js';
 
 export const PLAN_FORMAT = 1;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { destination } from './application.js';
+import { destination } from './application-spec.js';
 import { flag, freeForm, list, text, texts, type KubeObject } from './object.js';
 
 const groupKind = z.strictObject({

@@ -4,7 +4,7 @@ import { matchesGlob } from '../lib/glob.js';
 import { clip, messageOf } from '../lib/json.js';
 import { memoized } from '../lib/memo.js';
 import { parseDuration } from '../lib/time.js';
-import type { ApplicationSpec } from './application.js';
+import type { ApplicationSpec } from './application-spec.js';
 import type { ProjectSpec, SyncWindow } from './project.js';
 
 export interface WindowState {

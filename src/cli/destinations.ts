@@ -1,4 +1,4 @@
-import type { Destination } from '../api/application.js';
+import type { Destination } from '../api/application-spec.js';
 import type { Cluster, KnownClusters } from '../api/cluster.js';
 import { systemClock } from '../kube/clock.js';
 import { loginProgramsOf } from '../kube/cluster-secret.js';

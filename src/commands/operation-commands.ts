@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { DELETION_APPROVED, DELETIONS_CONFIRMED } from '../api/annotations.js';
-import type { Application, Operation } from '../api/application.js';
+import type { Application } from '../api/application.js';
+import type { Operation } from '../api/application-spec.js';
 import type { OperationState } from '../api/application-status.js';
 import { ARGO_GROUP } from '../api/object.js';
 import { revisionFields, sourcesOf } from '../api/source.js';

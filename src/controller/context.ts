@@ -8,12 +8,21 @@ import type { KubeApi } from '../kube/api.js';
 import type { WatchCache } from '../kube/cache.js';
 import type { ChunkStore } from '../kube/chunks.js';
 import type { EventRecorder } from '../kube/events.js';
+import type { Environment } from '../lib/http/proxy.js';
 import type { Clock } from '../lib/time.js';
+import type { AllowList } from '../source/hosts/allow-list.js';
 import type { Sources } from '../source/sources.js';
 import type { Customization } from '../sync/customizations.js';
-import type { Outbound } from './host-access.js';
 import type { OwnedShards } from './process/sharding/owned-shards.js';
 import type { Settings } from './settings.js';
+
+export interface Outbound {
+  allowList?: AllowList;
+  /** Where the controller's own tokens and proxy settings are found. */
+  env?: Environment;
+  /** A set may refer only to Secrets that are labelled as meant for it. */
+  tokenRefStrictMode?: boolean;
+}
 
 export type Engine = 'builtin' | 'argocd';
 
@@ -22,7 +31,7 @@ export interface ClusterConnection {
   close(): Promise<void>;
 }
 
-/** All that a reconciler may touch of the world. Its caches have been listed by the time that a part starts. */
+/** All that a reconciler may touch of the world. Its caches have been listed by the time that a runnable starts. */
 export interface Context {
   api: KubeApi;
   clock: Clock;
@@ -58,7 +67,7 @@ export interface Context {
   connectCluster(cluster: Cluster): ClusterConnection;
 }
 
-/** A running part of the controller. */
+/** A part of the controller that has been started. */
 export interface Runnable {
   stop(): Promise<void>;
 }

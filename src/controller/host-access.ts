@@ -3,7 +3,7 @@ import type { SecretRef } from '../api/generators.js';
 import { secretValue, type ConfigMap, type Secret } from '../api/object.js';
 import { CONFIG_MAPS, SECRETS } from '../api/resources.js';
 import type { KubeApi } from '../kube/api.js';
-import { proxyFor, type Environment } from '../lib/http/proxy.js';
+import { proxyFor } from '../lib/http/proxy.js';
 import { getKey } from '../lib/json.js';
 import type { Access } from '../source/hosts/access.js';
 import { AllowList } from '../source/hosts/allow-list.js';
@@ -11,14 +11,6 @@ import { HostClient } from '../source/hosts/client.js';
 import { TokenCache } from '../source/logins/token-cache.js';
 import type { Context } from './context.js';
 import { isTenant, requireShared } from './tenancy.js';
-
-export interface Outbound {
-  allowList?: AllowList;
-  /** Where the controller's own tokens and proxy settings are found. */
-  env?: Environment;
-  /** A set may refer only to Secrets that are labelled as meant for it. */
-  tokenRefStrictMode?: boolean;
-}
 
 /** No more than reading takes, so that `preview` can stand in for the controller. */
 export interface HostContext extends Pick<Context, 'clock' | 'outbound' | 'namespace' | 'tenantNamespaces'> {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { applicationSpec, operation, type GeneratedApplication } from '../api/application.js';
+import type { GeneratedApplication } from '../api/application.js';
+import { applicationSpec, operation } from '../api/application-spec.js';
 import { text, textMap, texts } from '../api/object.js';
 import { describeValue, formatPath, formatProblem, nearestName, schemaProblems } from '../api/validate.js';
 import { getKey, isObject, messageOf, setKey, type JsonObject } from '../lib/json.js';

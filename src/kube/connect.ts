@@ -1,4 +1,4 @@
-import { IN_CLUSTER_SERVER } from '../api/application.js';
+import { IN_CLUSTER_SERVER } from '../api/application-spec.js';
 import type { Cluster } from '../api/cluster.js';
 import { messageOf } from '../lib/json.js';
 import type { KubeApi } from './api.js';

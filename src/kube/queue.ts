@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
+import { controllerOf, type KubeObject } from '../api/object.js';
 import { FairQueue } from '../lib/concurrency/fair-queue.js';
 import { messageOf } from '../lib/json.js';
 import type { Clock } from '../lib/time.js';
@@ -146,4 +147,9 @@ export class WorkQueue {
   #deepen(by: number): void {
     this.#metrics?.depth.inc({ queue: this.#options.name }, by);
   }
+}
+
+/** An Application's flow in fair queues: that of its set. Those without an owner share their namespace's. */
+export function flowOf(object: KubeObject | undefined): string {
+  return (object && (controllerOf(object)?.uid ?? object.metadata.namespace)) ?? '';
 }

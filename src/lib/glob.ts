@@ -4,12 +4,12 @@ import { memoized } from './memo.js';
 
 export const MAX_LENGTH = 1024;
 const SPECIAL = /[*?[{\\]/;
-const TOKEN = /\\.|\*+|\[!?(?:\\.|[^\]\\])+\]|./gsu;
+const TOKEN = /\\.|\*\*\/|\*+|\[!?(?:\\.|[^\]\\])+\]|./gsu;
 
 const literal = (character: string): string => `\\x{${(character.codePointAt(0) ?? 0).toString(16)}}`;
 
-function characterClass(token: string): string {
-  const negated = token.startsWith('[!');
+function characterClass(token: string, ofFiles: boolean): string {
+  const negated = token.startsWith('[!') || (ofFiles && token.startsWith('[^'));
   const members = token
     .slice(negated ? 2 : 1, -1)
     .replace(/\\(.)|(.)/gsu, (_, escaped?: string, plain?: string) =>
@@ -18,14 +18,21 @@ function characterClass(token: string): string {
   return `[${negated ? '^' : ''}${members}]`;
 }
 
-function translate(pattern: string, separator: string): string {
-  const one = separator === '' ? '.' : `[^${literal(separator)}]`;
+function starOf(token: string, separator: string, ofFiles: boolean): string {
+  if (token === '**/') return ofFiles && separator ? '(?:.*/)?' : '.*/';
+  return token === '*' && separator ? `[^${literal(separator)}]*` : '.*';
+}
+
+function translate(pattern: string, separator: string, ofFiles = false): string {
   let depth = 0;
   return pattern.replace(TOKEN, (token) => {
-    if (token === '[' || token === '\\') throw new SyntaxError('unfinished');
-    if (token.startsWith('*')) return token === '*' ? `${one}*` : '.*';
-    if (token.startsWith('[')) return characterClass(token);
-    if (token === '?') return one;
+    if (token === '[' || token === '\\') {
+      if (ofFiles) return literal(token);
+      throw new SyntaxError('unfinished');
+    }
+    if (token.startsWith('*')) return starOf(token, separator, ofFiles);
+    if (token.startsWith('[')) return characterClass(token, ofFiles);
+    if (token === '?') return separator === '' ? '.' : `[^${literal(separator)}]`;
     if (token === '{' || (token === '}' && depth > 0)) {
       depth += token === '{' ? 1 : -1;
       return token === '{' ? '(?:' : ')';
@@ -61,4 +68,13 @@ export function globProblem(pattern: string): string | undefined {
   if (!SPECIAL.test(pattern) || compile[''](pattern)) return undefined;
   if (pattern.length > MAX_LENGTH) return `a glob is longer than ${MAX_LENGTH} characters`;
   return `glob "${pattern}" has an unclosed bracket or brace, a backward range or a final backslash`;
+}
+
+/**
+ * A glob as tools read it for files: `[^a]` negates too, a lone bracket is text, and with a separator a double star may
+ * stand for no folder at all. Throws if it is malformed.
+ */
+export function fileGlob(glob: string, separator: '' | '/'): (path: string) => boolean {
+  const pattern = RE2JS.compile(translate(glob, separator, true), RE2JS.DOTALL);
+  return (path) => pattern.matches(path);
 }

@@ -1,11 +1,17 @@
-/** Remembers a pure function's answers. When it is full it forgets the oldest, so users' input cannot grow it. */
-export function memoized<T>(limit: number, compute: (key: string) => T): (key: string) => T {
-  const answers = new Map<string, T>();
+import { createLru } from './lru.js';
+
+/** Remembers a pure function's answers, up to a total weight of keys, so that users' input cannot grow it. */
+export function memoized<T>(
+  limit: number,
+  compute: (key: string) => T,
+  weigh: (key: string) => number = () => 1,
+): (key: string) => T {
+  const answers = createLru<{ answer: T }>(limit, { weigh: (_, key) => weigh(key) });
   return (key) => {
-    if (answers.has(key)) return answers.get(key) as T;
+    const known = answers.get(key);
+    if (known) return known.answer;
     const answer = compute(key);
-    if (answers.size >= limit) answers.delete(answers.keys().next().value ?? '');
-    answers.set(key, answer);
+    answers.set(key, { answer });
     return answer;
   };
 }

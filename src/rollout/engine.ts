@@ -1,4 +1,5 @@
-import type { Application, Retry } from '../api/application.js';
+import type { Application } from '../api/application.js';
+import type { Retry } from '../api/application-spec.js';
 import { CLUSTER_UNREACHABLE, RECONCILE_SKIPPED } from '../api/application-status.js';
 
 /** All that a rollout needs to know of the engine that carries out its operations. */

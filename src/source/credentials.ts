@@ -1,9 +1,9 @@
 import { SECRET_TYPE } from '../api/annotations.js';
 import { secretValue, type ConfigMap, type Secret } from '../api/object.js';
 import { compareText, digestOf, getKey } from '../lib/json.js';
+import { createLru } from '../lib/lru.js';
 import { withoutEchoes, withoutLogins } from '../lib/mask.js';
 import { normalizeUrl, parseAddress, type Address } from './address.js';
-import { Lru } from './memo.js';
 import { SourceError, type Confinement, type SourceSettings } from './sources.js';
 
 const LOGIN_KEYS = [
@@ -70,7 +70,7 @@ export class Credentials {
   private templates: Entry[] = [];
   /** Those that have a Secret of their own. */
   private projects = new Set<string>();
-  private answers = new Lru<Access>(0);
+  private answers = createLru<Access>(0);
 
   constructor(
     private readonly settings: SourceSettings,
@@ -157,7 +157,7 @@ export class Credentials {
     const hosts = this.settings.configMap('argocd-ssh-known-hosts-cm');
     if (secrets === this.seen[0] && authorities === this.seen[1] && hosts === this.seen[2]) return;
     this.seen = [secrets, authorities, hosts];
-    this.answers = new Lru(20_000);
+    this.answers = createLru(20_000);
     const entries = secrets
       .flatMap(entryOf)
       .sort((a, b) => compareText(a.secret.metadata.name, b.secret.metadata.name));

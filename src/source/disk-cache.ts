@@ -1,8 +1,10 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
-import { lazy, Lru } from './memo.js';
+import { createLru } from '../lib/lru.js';
+import { lazy } from './memo.js';
 import { remove } from './scratch.js';
 
 const CHECKSUM_LENGTH = 32;
@@ -21,7 +23,7 @@ export class DiskCache {
   /** A key is a digest in hex. */
   async get(key: string): Promise<Buffer | undefined> {
     const index = await this.index();
-    if (!index.get(key)) return undefined;
+    if (index.get(key) === undefined) return undefined;
     const path = join(this.directory, key);
     const stored = await readFile(path).catch(() => Buffer.alloc(0));
     const content = stored.subarray(CHECKSUM_LENGTH);
@@ -40,7 +42,7 @@ export class DiskCache {
       await mkdir(this.directory, { recursive: true, mode: 0o700 });
       await writeFile(draft, [checksum(key, content), content], { mode: 0o600 });
       await rename(draft, path);
-      index.set(key, path, size);
+      index.set(key, size);
       this.failing = false;
     } catch (error) {
       await remove(draft);
@@ -50,8 +52,11 @@ export class DiskCache {
   }
 
   /** Drafts that a crash left are indexed like the rest, and age out. */
-  private async load(): Promise<Lru<string>> {
-    const index = new Lru<string>(this.capacity, (path) => void remove(path));
+  private async load(): Promise<LRUCache<string, number>> {
+    const index = createLru<number>(this.capacity, {
+      weigh: (size) => size,
+      onEvict: (name) => void remove(join(this.directory, name)),
+    });
     const names = await readdir(this.directory).catch(() => []);
     const files = await Promise.all(
       names.map((name) =>
@@ -61,8 +66,7 @@ export class DiskCache {
         ),
       ),
     );
-    for (const { name, size } of files.flat().sort((a, b) => a.mtimeMs - b.mtimeMs))
-      index.set(name, join(this.directory, name), size);
+    for (const { name, size } of files.flat().sort((a, b) => a.mtimeMs - b.mtimeMs)) index.set(name, size);
     return index;
   }
 }

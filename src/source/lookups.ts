@@ -1,7 +1,8 @@
+import type { LRUCache } from 'lru-cache';
+import { createLru } from '../lib/lru.js';
 import type { Clock } from '../lib/time.js';
 import { normalizeUrl } from './address.js';
 import type { Access } from './credentials.js';
-import { Lru } from './memo.js';
 
 /** Asks a repository a question at most once in a snapshot. */
 export type Lookup = <T>(access: Access, question: string, ask: () => Promise<T>) => Promise<T>;
@@ -19,7 +20,7 @@ const SHARE_FAILURES_FOR = 1000;
 
 /** The look-ups that snapshots share with each other. */
 export class Lookups {
-  private readonly repositories = new Lru<Lru<Answer>>(2000);
+  private readonly repositories = createLru<LRUCache<string, Answer>>(2000);
   private sequence = 0;
 
   constructor(private readonly clock: Clock) {}
@@ -49,7 +50,7 @@ export class Lookups {
     ask: () => Promise<unknown>,
   ): Promise<unknown> {
     const place = placeOf(access.address.url);
-    const answers = this.repositories.get(place) ?? new Lru<Answer>(1000);
+    const answers = this.repositories.get(place) ?? createLru<Answer>(1000);
     this.repositories.set(place, answers);
     const known = answers.get(key);
     if (known && usable(known)) return known.value;

@@ -1,51 +1,5 @@
-/** Keeps the most recently used values, up to a total weight. */
-export class Lru<T> {
-  private readonly entries = new Map<string, { value: T; weight: number }>();
-  private weight = 0;
-  private newest: string | undefined;
-
-  constructor(
-    private readonly capacity: number,
-    private readonly onEvict?: (value: T) => void,
-  ) {}
-
-  get(key: string): T | undefined {
-    const entry = this.entries.get(key);
-    if (entry && key !== this.newest) {
-      this.entries.delete(key);
-      this.entries.set(key, entry);
-      this.newest = key;
-    }
-    return entry?.value;
-  }
-
-  /** The newest value stays even if it alone is over the capacity: whoever asked for it will ask again. */
-  set(key: string, value: T, weight = 1): void {
-    this.delete(key);
-    this.entries.set(key, { value, weight });
-    this.weight += weight;
-    this.newest = key;
-    if (this.weight <= this.capacity) return;
-    for (const [oldest, entry] of this.entries) {
-      if (this.weight <= this.capacity || oldest === key) return;
-      this.delete(oldest);
-      this.onEvict?.(entry.value);
-    }
-  }
-
-  /** Forgets values from the least recently used on, for as long as they pass the test. */
-  dropWhile(test: (value: T) => boolean): void {
-    for (const [key, { value }] of this.entries) {
-      if (!test(value)) return;
-      this.delete(key);
-    }
-  }
-
-  delete(key: string): void {
-    this.weight -= this.entries.get(key)?.weight ?? 0;
-    this.entries.delete(key);
-  }
-}
+import type { LRUCache } from 'lru-cache';
+import { createLru } from '../lib/lru.js';
 
 /** Each poll uses what the fleet still needs. What has lain unused for this long is of commits gone by. */
 const UNUSED_FOR = 10 * 60_000;
@@ -55,14 +9,14 @@ const UNUSED_FOR = 10 * 60_000;
  * bound, and new ones displace those that nobody uses, so that memory follows the fleet and not its history.
  */
 export class Memo<T> {
-  private readonly done: Lru<{ result: Promise<T>; usedAt: number }>;
+  private readonly done: LRUCache<string, { result: Promise<T>; usedAt: number; weight: number }>;
   private readonly running = new Map<string, Promise<T>>();
 
   constructor(
     capacity: number,
     private readonly weigh: (value: T) => number = () => 1,
   ) {
-    this.done = new Lru(capacity);
+    this.done = createLru(capacity, { weigh: ({ weight }) => weight });
   }
 
   get(key: string, compute: () => Promise<T>): Promise<T> {
@@ -76,8 +30,9 @@ export class Memo<T> {
       (value) => {
         this.running.delete(key);
         const now = performance.now();
-        this.done.set(key, { result, usedAt: now }, this.weigh(value));
-        this.done.dropWhile(({ usedAt }) => now - usedAt > UNUSED_FOR);
+        this.done.set(key, { result, usedAt: now, weight: this.weigh(value) });
+        const oldest = (): { usedAt: number } | void => this.done.rvalues().next().value;
+        while (now - (oldest()?.usedAt ?? now) > UNUSED_FOR) this.done.pop();
       },
       () => this.running.delete(key),
     );

@@ -1,4 +1,4 @@
-import type { ApplicationSpec } from '../api/application.js';
+import type { ApplicationSpec } from '../api/application-spec.js';
 import type { ConfigMap, Manifest, Secret } from '../api/object.js';
 import type { Source } from '../api/source.js';
 

@@ -1,4 +1,5 @@
-import { isAutomated, type Application, type Operation } from '../api/application.js';
+import { isAutomated, type Application } from '../api/application.js';
+import type { Operation } from '../api/application-spec.js';
 import type { OperationState } from '../api/application-status.js';
 import { holdOn } from '../api/hold.js';
 import { revisionFields, revisionsOf, sourcesOf } from '../api/source.js';

@@ -1,4 +1,4 @@
-import { applicationSpec, type ApplicationSpec } from '../api/application.js';
+import { applicationSpec, type ApplicationSpec } from '../api/application-spec.js';
 import type { ApplicationCondition } from '../api/application-status.js';
 import { sourcesOf } from '../api/source.js';
 import { formatProblem, schemaProblems } from '../api/validate.js';

@@ -1,4 +1,4 @@
-import type { IgnoreDifference } from '../api/application.js';
+import type { IgnoreDifference } from '../api/application-spec.js';
 import type { Ref } from './identity.js';
 import { isExcluded, resourceSettingsFrom } from './resource-settings.js';
 import { unsupportedSettings } from './unsupported-settings.js';

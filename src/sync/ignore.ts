@@ -1,5 +1,5 @@
 /** ignoreDifferences. Whatever takes rules throws FieldPathError if one of their paths cannot be used. */
-import type { IgnoreDifference } from '../api/application.js';
+import type { IgnoreDifference } from '../api/application-spec.js';
 import type { Manifest } from '../api/object.js';
 import {
   childOf,

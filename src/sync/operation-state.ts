@@ -1,4 +1,5 @@
-import { operationIdOf, type Application, type Operation, type Retry } from '../api/application.js';
+import { operationIdOf, type Application } from '../api/application.js';
+import type { Operation, Retry } from '../api/application-spec.js';
 import type { HistoryEntry, OperationState, Progress, ResourceResult } from '../api/application-status.js';
 import { revisionsOf, sourcesOf, type Source } from '../api/source.js';
 import { canonical, clip, digestOf } from '../lib/json.js';

@@ -1,5 +1,5 @@
 /** What an AppProject permits. Each check gives a sentence that says what is forbidden, or undefined. */
-import type { ApplicationSpec } from '../api/application.js';
+import type { ApplicationSpec } from '../api/application-spec.js';
 import type { Cluster } from '../api/cluster.js';
 import type { ProjectSpec } from '../api/project.js';
 import { globProblem, matchesGlob } from '../lib/glob.js';

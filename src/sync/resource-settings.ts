@@ -1,6 +1,6 @@
 /** What argocd-cm says about comparing objects and about kinds to leave alone. */
 import { z } from 'zod';
-import type { IgnoreDifference } from '../api/application.js';
+import type { IgnoreDifference } from '../api/application-spec.js';
 import { formatProblem, schemaProblems, withoutNulls } from '../api/validate.js';
 import { selectionProblem } from '../lib/field-paths.js';
 import { globProblem, matchesGlob } from '../lib/glob.js';

@@ -1,4 +1,4 @@
-import type { Operation } from '../api/application.js';
+import type { Operation } from '../api/application-spec.js';
 import { compareText } from '../lib/json.js';
 import { generatedName, type HookType } from './hooks.js';
 import { CRD_KIND, groupKindOf, idOf, NAMESPACE_KIND, refFrom, type Ref } from './identity.js';

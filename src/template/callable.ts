@@ -1,44 +1,6 @@
-import type { JsonObject } from '../lib/json.js';
-import { integerOf, isMap, typeOf, type Typed } from './values.js';
+import { integerOf, isMap, typeOf, type Callable, type Entropy, type Parameter, type Received } from './values.js';
 
-/** The clock and the randomness that a template may read. */
-export interface Entropy {
-  /** Milliseconds since 1970. */
-  now(): number;
-  /** From 0 up to, but not including, 1. */
-  random(): number;
-}
-
-/** Each Go parameter type, and what the function's code receives for it. */
-interface Received {
-  any: unknown;
-  string: string;
-  bool: boolean;
-  float64: number;
-  int: number;
-  uint32: number;
-  'time.Duration': bigint;
-  '[]interface {}': unknown[];
-  map: JsonObject;
-  'time.Time': Typed;
-  '*semver.Version': Typed;
-  'sprig.certificate': Typed;
-}
-
-export type Parameter = keyof Received;
 type Arguments<P extends readonly Parameter[]> = { -readonly [K in keyof P]: Received[P[K]] };
-
-/** A function or a method. The evaluator checks the arguments against `parameters` before it calls `run`. */
-export interface Callable {
-  parameters: readonly Parameter[];
-  /** The type of any further arguments. */
-  rest?: Parameter;
-  run(args: unknown[], entropy: Entropy): unknown;
-  /** The result differs from one call to the next. */
-  impure?: boolean;
-  /** It writes to a map that it is given. */
-  mutates?: boolean;
-}
 
 export type FunctionTable = Record<string, Callable>;
 

@@ -1,10 +1,10 @@
 import { clip, getKey, messageOf } from '../lib/json.js';
-import { nameOf, receive, type Callable, type Entropy, type Parameter } from './callable.js';
+import { nameOf, receive } from './callable.js';
 import { FUNCTIONS } from './functions/table.js';
 import { checkLength, spend, spendOnBulk } from './limits.js';
 import { isStringMap } from './string-map.js';
 import type { Chain, Command, Operand, Pipeline, Span } from './syntax/nodes.js';
-import { isMap, isTrue, Typed, typeOf } from './values.js';
+import { isMap, isTrue, Typed, typeOf, type Callable, type Entropy, type Parameter } from './values.js';
 
 export interface Settings {
   missingKey: 'invalid' | 'zero' | 'error';

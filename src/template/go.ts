@@ -1,13 +1,12 @@
 import { messageOf } from '../lib/json.js';
-import { BoundedCache } from './bounded-cache.js';
-import type { Entropy } from './callable.js';
+import { memoized } from '../lib/memo.js';
 import { TemplateError } from './error.js';
 import { execute } from './execute.js';
 import type { Settings } from './expression.js';
 import { FUNCTIONS, isFunction } from './functions/table.js';
 import type { Template } from './syntax/nodes.js';
 import { parse } from './syntax/parser.js';
-import { deepCopy } from './values.js';
+import { deepCopy, type Entropy } from './values.js';
 
 export type { Entropy };
 export { TemplateError };
@@ -41,15 +40,19 @@ function refuseEntropy(): never {
 const NO_ENTROPY: Entropy = { now: refuseEntropy, random: refuseEntropy };
 
 // Failures are remembered too: a broken template is tried again for every row.
-const parsed = new BoundedCache<Parsed | TemplateError>({ entries: 10_000, characters: 2 << 20 }, (text) => {
-  try {
-    const template = parse(text, isFunction);
-    return { template, mutates: [...template.functions].some((name) => FUNCTIONS.get(name)?.mutates) };
-  } catch (error) {
-    if (error instanceof TemplateError) return error;
-    throw error;
-  }
-});
+const parsed = memoized<Parsed | TemplateError>(
+  2 << 20,
+  (text) => {
+    try {
+      const template = parse(text, isFunction);
+      return { template, mutates: [...template.functions].some((name) => FUNCTIONS.get(name)?.mutates) };
+    } catch (error) {
+      if (error instanceof TemplateError) return error;
+      throw error;
+    }
+  },
+  ({ length }) => Math.max(length, 200),
+);
 
 /** Renders a Go template. In `data`, a number is a float64 and a bigint an int; `data` is never changed. */
 export function renderGo(text: string, data: unknown, options: RenderOptions = {}): string {
@@ -67,7 +70,7 @@ export function goRenderer(
   let row = data;
   return (text) => {
     if (!text.includes('{{')) return text;
-    const entry = parsed.get(text);
+    const entry = parsed(text);
     if (entry instanceof TemplateError) throw entry;
     if (entry.mutates && row === data) row = copyOf(data);
     return execute(entry.template, row, { missingKey: missingKeyOf(options), entropy: entropy ?? NO_ENTROPY }, meter);
@@ -77,14 +80,14 @@ export function goRenderer(
 /** Throws the TemplateError that a text or the options would give on any data. */
 export function checkGo(text: string, options: readonly string[] = []): void {
   missingKeyOf(options);
-  const entry = text.includes('{{') && parsed.get(text);
+  const entry = text.includes('{{') && parsed(text);
   if (entry instanceof TemplateError) throw entry;
 }
 
 /** The functions in a template that are random or read the clock. Text that does not parse has none. */
 export function impureFunctionsIn(text: string): string[] {
   if (!text.includes('{{')) return [];
-  const entry = parsed.get(text);
+  const entry = parsed(text);
   if (entry instanceof TemplateError) return [];
   return [...entry.template.functions].filter((name) => FUNCTIONS.get(name)?.impure);
 }

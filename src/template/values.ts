@@ -5,7 +5,6 @@
 //   structs        subclasses of Typed     nil              null, or undefined where there is no value at all
 import { setKey, type JsonObject } from '../lib/json.js';
 import { compareBytes } from './bytes.js';
-import type { Callable } from './callable.js';
 import { checkDepth, spend, spendOnBulk } from './limits.js';
 import { isStringMap, stringMap } from './string-map.js';
 
@@ -209,4 +208,42 @@ export function deepEqual(a: unknown, b: unknown, depth = 0): boolean {
 function sameTyped(a: unknown, b: unknown): boolean {
   if (a instanceof Complex && b instanceof Complex) return a.real === b.real && a.imaginary === b.imaginary;
   return a instanceof Typed && b instanceof Typed && deepEqual(a.json(), b.json());
+}
+
+/** The clock and the randomness that a template may read. */
+export interface Entropy {
+  /** Milliseconds since 1970. */
+  now(): number;
+  /** From 0 up to, but not including, 1. */
+  random(): number;
+}
+
+/** Each Go parameter type, and what the function's code receives for it. */
+export interface Received {
+  any: unknown;
+  string: string;
+  bool: boolean;
+  float64: number;
+  int: number;
+  uint32: number;
+  'time.Duration': bigint;
+  '[]interface {}': unknown[];
+  map: JsonObject;
+  'time.Time': Typed;
+  '*semver.Version': Typed;
+  'sprig.certificate': Typed;
+}
+
+export type Parameter = keyof Received;
+
+/** A function or a method. The evaluator checks the arguments against `parameters` before it calls `run`. */
+export interface Callable {
+  parameters: readonly Parameter[];
+  /** The type of any further arguments. */
+  rest?: Parameter;
+  run(args: unknown[], entropy: Entropy): unknown;
+  /** The result differs from one call to the next. */
+  impure?: boolean;
+  /** It writes to a map that it is given. */
+  mutates?: boolean;
 }

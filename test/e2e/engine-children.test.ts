@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test as plainTest } from 'vitest';
-import { IN_CLUSTER_SERVER } from '../../src/api/application.js';
+import { IN_CLUSTER_SERVER } from '../../src/api/application-spec.js';
 import { PERMIT_ALL } from '../../src/api/project.js';
 import { APPLICATIONS, ARGO_APPLICATIONS, CONFIG_MAPS } from '../../src/api/resources.js';
 import { FLEETSTEP_CRDS, startControlPlane } from '../../src/sandbox/control-plane.js';

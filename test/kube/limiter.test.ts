@@ -1,6 +1,6 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { IN_CLUSTER_SERVER } from '../../src/api/application.js';
+import { IN_CLUSTER_SERVER } from '../../src/api/application-spec.js';
 import { CONFIG_MAPS } from '../../src/api/resources.js';
 import { connectCluster, connectEndpoint } from '../../src/kube/connect.js';
 import { Limiter } from '../../src/kube/limiter.js';

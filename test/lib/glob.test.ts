@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { globProblem, matchesGlob } from '../../src/lib/glob.js';
-import { memoized } from '../../src/lib/memo.js';
+import { fileGlob, globProblem, matchesGlob } from '../../src/lib/glob.js';
 
 test.each([
   ['team-*', 'team-a/b', 'other-team-a'],
@@ -39,9 +38,12 @@ test('a glob that would make a backtracking matcher hang gets its answer', () =>
   expect(matchesGlob(`${'*a'.repeat(40)}b`, 'a'.repeat(200))).toBe(false);
 });
 
-test('remembered answers are bounded', () => {
-  const asked: string[] = [];
-  const lookUp = memoized(2, (key) => void asked.push(key));
-  for (const key of 'aabcba') lookUp(key);
-  expect(asked.join('')).toBe('abca');
+test.for([
+  ['**/a.yaml', 'a.yaml', 'b.yaml'],
+  ['*/a', 'x/a', 'x/y/a'],
+  ['[^a]', 'b', 'a'],
+  ['a[b', 'a[b', 'ab'],
+  [`{${'x'.repeat(2000)},a}`, 'a', 'x'],
+])('a glob of files matches one path and not another (%#)', ([glob, yes, no]) => {
+  expect([yes, no].map(fileGlob(glob, '/'))).toEqual([true, false]);
 });

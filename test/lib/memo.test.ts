@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { whenChanged } from '../../src/lib/memo.js';
+import { memoized, whenChanged } from '../../src/lib/memo.js';
 
 const [map, fn] = [new Map(), () => 0];
 
@@ -17,4 +17,15 @@ test.for([
   const cached = whenChanged(() => ++count);
   cached(first);
   expect(cached(second)).toBe(runs);
+});
+
+test('remembered answers are bounded by their weight, and one that is too heavy is kept alone', () => {
+  const asked: string[] = [];
+  const lookUp = memoized(
+    2,
+    (key) => void asked.push(key),
+    ({ length }) => length,
+  );
+  for (const key of ['a', 'a', 'b', 'c', 'b', 'a', 'large', 'large', 'a']) lookUp(key);
+  expect(asked).toEqual(['a', 'b', 'c', 'a', 'large', 'a']);
 });

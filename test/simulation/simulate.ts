@@ -61,7 +61,7 @@ const simulator = await buildSimulator(PLANTS[options.plant]?.patches);
 try {
   const threads = Array.from({ length: options.workers }, simulator.thread);
   if (options.trace) {
-    const report = await threads[0]({ scenario: options.from, trace: true });
+    const report = await threads[0]({ scenario: options.from, trace: true, record: options.record !== undefined });
     if (report.violation) failed.push(options.from);
     tell(report);
   } else {

@@ -23,7 +23,7 @@ async function carryOut(order: Order): Promise<Report> {
   if (order.shrink && result.violation) scenario = await shrink(scenario, result.violation.promise);
   Error.stackTraceLimit = 10;
   const trace: string[] = [];
-  return { ...(await run(scenario, trace)), scenario, trace };
+  return { ...(await run(scenario, trace, order.record ? [] : undefined)), scenario, trace };
 }
 
 for await (const [order] of on(parentPort!, 'message')) parentPort!.postMessage(await carryOut(order));

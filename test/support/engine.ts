@@ -4,12 +4,8 @@ import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { expect, test as baseTest } from 'vitest';
 import { OPERATION_ID, REFRESH } from '../../src/api/annotations.js';
-import {
-  IN_CLUSTER_SERVER,
-  type Application,
-  type ApplicationSpec,
-  type Operation,
-} from '../../src/api/application.js';
+import type { Application } from '../../src/api/application.js';
+import { IN_CLUSTER_SERVER, type ApplicationSpec, type Operation } from '../../src/api/application-spec.js';
 import type { Manifest, Resource } from '../../src/api/object.js';
 import { APPLICATIONS, EVENTS } from '../../src/api/resources.js';
 import type { Timings } from '../../src/controller/engine/context.js';

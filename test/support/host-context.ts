@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import type { Outbound } from '../../src/controller/host-access.js';
+import type { Outbound } from '../../src/controller/context.js';
 import { Settings } from '../../src/controller/settings.js';
 import { systemClock } from '../../src/kube/clock.js';
 import type { Fixture } from './fixture.js';

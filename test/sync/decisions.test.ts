@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import type { Application, Operation } from '../../src/api/application.js';
+import type { Application } from '../../src/api/application.js';
+import type { Operation } from '../../src/api/application-spec.js';
 import type { OperationState } from '../../src/api/application-status.js';
 import type { Manifest } from '../../src/api/object.js';
 import { timestamp } from '../../src/lib/time.js';

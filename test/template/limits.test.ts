@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BoundedCache } from '../../src/template/bounded-cache.js';
 import { FUNCTIONS } from '../../src/template/functions/table.js';
 import { impureFunctionsIn, renderGo, TemplateError } from '../../src/template/go.js';
 import { renderLegacy } from '../../src/template/legacy.js';
@@ -64,13 +63,6 @@ describe('a template past a limit is refused', () => {
 test('a list of 50,000 rows can be handed on as JSON', () => {
   const rows = Array.from({ length: 50_000 }, (_, index) => ({ name: `app-${index}`, region: 'eu', replicas: 3 }));
   expect(JSON.parse(renderGo('{{ toJson .rows }}', { rows }))).toEqual(rows);
-});
-
-test('the cache of parsed templates drops its oldest entries past either bound', () => {
-  const made: string[] = [];
-  const cache = new BoundedCache({ entries: 2, characters: 5 }, (text) => made.push(text));
-  for (const text of ['a', 'b', 'a', 'c', 'a', 'large', 'large', 'a']) cache.get(text);
-  expect(made).toEqual(['a', 'b', 'c', 'a', 'large', 'a']);
 });
 
 describe('any input gives text or a TemplateError', () => {

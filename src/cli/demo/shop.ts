@@ -1,5 +1,5 @@
 import type { ApplicationSet } from '../../api/application-set.js';
-import { IN_CLUSTER_SERVER } from '../../api/application.js';
+import { IN_CLUSTER_SERVER } from '../../api/application-spec.js';
 import type { Files } from '../../sandbox/git-repository.js';
 
 export const SET_NAME = 'shop';

@@ -1,4 +1,5 @@
-import { IN_CLUSTER_SERVER, type Application } from '../../api/application.js';
+import type { Application } from '../../api/application.js';
+import { IN_CLUSTER_SERVER } from '../../api/application-spec.js';
 import { KnownClusters, type Cluster } from '../../api/cluster.js';
 import { apiVersionOf, secretValue, type Resource } from '../../api/object.js';
 import type { AppProject } from '../../api/project.js';

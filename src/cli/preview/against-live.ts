@@ -1,6 +1,7 @@
 import { PULL_REQUEST, SECRET_TYPE } from '../../api/annotations.js';
-import type { Application, ApplicationSpec, GeneratedApplication } from '../../api/application.js';
+import type { Application, GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
+import type { ApplicationSpec } from '../../api/application-spec.js';
 import { controllerOf, keyOf, type ConfigMap, type KubeObject, type Resource, type Secret } from '../../api/object.js';
 import * as kinds from '../../api/resources.js';
 import { revisionsOf, sourcesOf, type Source } from '../../api/source.js';

@@ -1,5 +1,5 @@
-import type { Destination } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
+import type { Destination } from '../../api/application-spec.js';
 import { KnownClusters, type Cluster } from '../../api/cluster.js';
 import type { ConfigMap, Secret } from '../../api/object.js';
 import type { GeneratorInputs } from '../../generate/inputs.js';

@@ -1,4 +1,5 @@
-import type { Application, Operation } from '../../api/application.js';
+import type { Application } from '../../api/application.js';
+import type { Operation } from '../../api/application-spec.js';
 import type { ApplicationStatus } from '../../api/application-status.js';
 import type { Metadata, Stored } from '../../api/object.js';
 import { withoutStatusLogins, withStatusLogins } from '../../api/status-logins.js';

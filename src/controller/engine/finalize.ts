@@ -83,11 +83,16 @@ function currentAttempt({ appState, clock, store: { application } }: AppReconcil
   return (appState.attempt = new SyncAttempt(operation, progress, record, clock.now()));
 }
 
+interface DeletionRender {
+  desired?: MappedRender;
+  revision?: string;
+}
+
 /** The render, if the deletion needs one: for its hooks, or in place of a lost inventory. */
 async function desiredFor(
   reconcile: ClusterReconcile,
   problem: string | undefined,
-): Promise<{ desired?: MappedRender; revision?: string } | ActionResult> {
+): Promise<DeletionRender | ActionResult> {
   const hooked = reconcile.store.application.metadata.finalizers?.some(isForHooks);
   if (!hooked && (reconcile.store.inventory.size > 0 || problem !== undefined)) return {};
   if (problem !== undefined) return { kind: 'wait', message: `Its deletion hooks cannot run: ${problem}` };
@@ -104,15 +109,11 @@ async function desiredFor(
   return render.transient ? { kind: 'wait', message: `Waiting: ${render.message}` } : {};
 }
 
-async function advanceDeletion(
+async function runDeletion(
   reconcile: ClusterReconcile,
   attempt: SyncAttempt,
-  problem: string | undefined,
+  rendered: DeletionRender,
 ): Promise<ActionResult> {
-  if (attempt.progress.failure !== undefined) return { kind: 'fail', message: attempt.progress.failure };
-  const rendered = (await awaitSuccessor(reconcile, attempt)) ?? (await desiredFor(reconcile, problem));
-  if ('kind' in rendered) return rendered;
-
   const { store, clusterCache, key } = reconcile;
   const { syncObjects, answers = new Map() } = rendered.desired ?? {};
   if (store.inventory.size === 0)
@@ -138,6 +139,16 @@ async function advanceDeletion(
   if (result.kind === 'fail' || attempt.hooks.length > 0) await checkpoint();
   await cleanUpHooks(reconcile, attempt, result.kind === 'done' ? 'HookSucceeded' : 'HookFailed');
   return result;
+}
+
+async function advanceDeletion(
+  reconcile: ClusterReconcile,
+  attempt: SyncAttempt,
+  problem: string | undefined,
+): Promise<ActionResult> {
+  if (attempt.progress.failure !== undefined) return { kind: 'fail', message: attempt.progress.failure };
+  const rendered = (await awaitSuccessor(reconcile, attempt)) ?? (await desiredFor(reconcile, problem));
+  return 'kind' in rendered ? rendered : runDeletion(reconcile, attempt, rendered);
 }
 
 async function recordResult(reconcile: AppReconcile, attempt: SyncAttempt, result: ActionResult): Promise<void> {

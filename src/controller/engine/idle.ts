@@ -1,5 +1,5 @@
 /** An Application without an operation: compare it, report, and let automated sync act. */
-import type { Operation } from '../../api/application.js';
+import type { Operation } from '../../api/application-spec.js';
 import type { ApplicationCondition } from '../../api/application-status.js';
 import { revisionFields } from '../../api/source.js';
 import { sameJson } from '../../lib/json.js';

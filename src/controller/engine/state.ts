@@ -1,4 +1,4 @@
-import type { ApplicationSpec } from '../../api/application.js';
+import type { ApplicationSpec } from '../../api/application-spec.js';
 import type { ApplicationCondition } from '../../api/application-status.js';
 import type { Manifest } from '../../api/object.js';
 import type { Declared } from '../../sync/apply/declared.js';

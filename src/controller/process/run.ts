@@ -8,9 +8,8 @@ import { connect, connectCluster, connectEndpoint } from '../../kube/connect.js'
 import { Election } from '../../kube/lease.js';
 import { requestMetrics } from '../../kube/metrics.js';
 import { WriteBarrier } from '../../kube/write-barrier.js';
-import type { Context, Engine } from '../context.js';
+import type { Context, Engine, Outbound } from '../context.js';
 import { startEngine } from '../engine/start.js';
-import type { Outbound } from '../host-access.js';
 import { startSetController } from '../set/start.js';
 import { startWebhook, type Webhook } from '../webhook/webhook.js';
 import { abilityAnnotations } from './abilities.js';

@@ -1,10 +1,3 @@
-import { controllerOf, type KubeObject } from '../../api/object.js';
-
-/** The lane of an Application's work: that of its set. Those without an owner share their namespace's. */
-export function flowOf(object: KubeObject | undefined): string {
-  return (object && (controllerOf(object)?.uid ?? object.metadata.namespace)) ?? '';
-}
-
 /** A queue whose lanes take turns, so that a long one holds up another by one item. Each lane is oldest first. */
 export class FairQueue<T> {
   readonly #flows = new Map<string, { items: T[]; taken: number }>();

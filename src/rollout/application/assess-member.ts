@@ -146,6 +146,9 @@ function ticketFlags({ live }: StepMember, { node, state, ticket, availability }
   });
 }
 
+const isWell = (live: Application | undefined, { state }: TicketResult): boolean =>
+  state === 'Healthy' && live?.status?.health?.status === 'Healthy';
+
 /** What a ticket says about the Rollout that the step works on. */
 function rolloutFlags(
   { live, activeStep, next, released }: StepMember,
@@ -159,7 +162,7 @@ function rolloutFlags(
   return flagsOf({
     adopted,
     proven,
-    unsettled: proven && (state !== 'Healthy' || live?.status?.health?.status !== 'Healthy'),
+    unsettled: proven && !isWell(live, result),
     drifted: proven && live && hasDrifted(live),
     awaitingOutcome: hasPassed(result) ? ticket.degradedSince : ['Pending', 'Progressing'].includes(state),
     syncedManually: work && state !== 'Pending',

@@ -1,5 +1,6 @@
 /** Keeps an Application as its ticket says it should be. */
-import type { Application, ApplicationSpec, GeneratedApplication } from '../../api/application.js';
+import type { Application, GeneratedApplication } from '../../api/application.js';
+import type { ApplicationSpec } from '../../api/application-spec.js';
 import { holdOn } from '../../api/hold.js';
 import { normaliseSpec } from '../../api/normal-spec.js';
 import { ticketOf, type Ticket } from '../../api/ticket.js';

@@ -1,5 +1,6 @@
 import { BLOCKED_SINCE, OPERATION_ID, TICKET } from '../../api/annotations.js';
-import type { Application, ApplicationSpec, GeneratedApplication, Operation } from '../../api/application.js';
+import type { Application, GeneratedApplication } from '../../api/application.js';
+import type { ApplicationSpec, Operation } from '../../api/application-spec.js';
 import { normaliseSpec } from '../../api/normal-spec.js';
 import { controllerOf, type OwnerReference } from '../../api/object.js';
 import { revisionFields } from '../../api/source.js';

@@ -1,5 +1,6 @@
 /** Only a true newcomer joins without gates. These are the rules that tell one, when a plan is made. */
-import type { Application, Destination } from '../../api/application.js';
+import type { Application } from '../../api/application.js';
+import type { Destination } from '../../api/application-spec.js';
 import type { Plan, PlannedApplication, StoredPlan, Target } from '../../api/plan.js';
 import type { Rollout } from '../../api/rollout.js';
 import { hasPassedOn, ticketOf, type Ticket } from '../../api/ticket.js';

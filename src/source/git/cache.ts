@@ -1,19 +1,24 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { lazy, Lru } from '../memo.js';
+import type { LRUCache } from 'lru-cache';
+import { createLru } from '../../lib/lru.js';
+import { lazy } from '../memo.js';
 import { Repository, sizeOf, type GitTools } from './repository.js';
 
 /** The bare repositories in the cache directory, within a total size. The least recently used are emptied first. */
 export class GitCache {
-  private readonly repositories = new Lru<Repository>(5000);
-  private readonly sizes: Lru<string>;
+  private readonly repositories = createLru<Repository>(5000);
+  private readonly sizes: LRUCache<string, number>;
   private readonly loaded = lazy(() => this.load());
 
   constructor(
     private readonly directory: string,
     private readonly tools: GitTools,
   ) {
-    this.sizes = new Lru(tools.limits.gitCache, (key) => void this.open(key).discard());
+    this.sizes = createLru(tools.limits.gitCache, {
+      weigh: (size) => size,
+      onEvict: (key) => void this.open(key).discard(),
+    });
   }
 
   /** `key` is that of an `Access`. */
@@ -27,7 +32,7 @@ export class GitCache {
     if (known) return known;
     const repository = new Repository(this.tools, join(this.directory, key), async (size) => {
       await this.loaded();
-      if (size > 0) this.sizes.set(key, key, size);
+      if (size > 0) this.sizes.set(key, size);
       else this.sizes.delete(key);
     });
     this.repositories.set(key, repository);
@@ -42,6 +47,6 @@ export class GitCache {
       const packs = await stat(join(gitDir, 'objects', 'pack')).catch(() => undefined);
       found.push({ key, size: await sizeOf(gitDir), fetchedAt: packs?.mtimeMs ?? 0 });
     }
-    for (const { key, size } of found.sort((a, b) => a.fetchedAt - b.fetchedAt)) this.sizes.set(key, key, size);
+    for (const { key, size } of found.sort((a, b) => a.fetchedAt - b.fetchedAt)) this.sizes.set(key, size);
   }
 }

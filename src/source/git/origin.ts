@@ -3,13 +3,14 @@ import { posix } from 'node:path';
 import type { Source } from '../../api/source.js';
 import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
 import { clip } from '../../lib/json.js';
+import { createLru } from '../../lib/lru.js';
 import { normalizeUrl } from '../address.js';
 import { isOn, type Access, type Credentials } from '../credentials.js';
 import type { DiskCache } from '../disk-cache.js';
 import { folderOf, type Folder, type Node } from '../files.js';
 import { LIMITS } from '../limits.js';
 import type { Lookup } from '../lookups.js';
-import { Lru, Memo } from '../memo.js';
+import { Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
 import { SourceError } from '../sources.js';
 import { isRange, newestMatch } from '../versions.js';
@@ -23,7 +24,7 @@ const SHORT_ID = /^[0-9a-f]{7,39}$/i;
 
 /** Git repositories, each with its bare cache. */
 export class GitOrigins {
-  private readonly hosts = new Lru<FairSemaphore>(5000);
+  private readonly hosts = createLru<FairSemaphore>(5000);
   private readonly submoduleUrls = new Memo<Map<string, string>>(1000);
   private readonly cache: GitCache;
   private readonly lfs: LfsObjects;

@@ -2,9 +2,10 @@ import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
 import { digestOf } from '../../lib/json.js';
+import { createLru } from '../../lib/lru.js';
 import type { Access } from '../credentials.js';
 import { formatSize, LIMITS, type Limits } from '../limits.js';
-import { Lru, Memo } from '../memo.js';
+import { Memo } from '../memo.js';
 import type { Exit, Processes, Run } from '../processes.js';
 import { exists, remove, type Scratch } from '../scratch.js';
 import { SourceError, type Resolved } from '../sources.js';
@@ -58,10 +59,10 @@ export class Repository {
   private readonly descriptions = new Memo<Resolved>(1000);
   private ancestry = new Memo<boolean>(10_000);
   /** For each commit, the latest tip known to lead to it. When that tip advances, one check covers all its commits. */
-  private readonly witnesses = new Lru<string>(20_000);
+  private readonly witnesses = createLru<string>(20_000);
   private fetchedTips = new Memo<void>(1);
   /** The fetches that alone are over the limit, so that none is made twice. */
-  private readonly oversized = new Lru<SourceError>(100);
+  private readonly oversized = createLru<SourceError>(100);
   private readonly writer = new FairSemaphore(1);
 
   constructor(

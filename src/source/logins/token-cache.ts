@@ -1,6 +1,6 @@
 import { digestOf } from '../../lib/json.js';
+import { createLru } from '../../lib/lru.js';
 import type { Clock } from '../../lib/time.js';
-import { Lru } from '../memo.js';
 
 export interface Grant {
   token: string;
@@ -13,7 +13,7 @@ const MARGIN = 10 * 60_000;
 
 /** Short-lived tokens, each reused while it lasts. `identity` is whatever tells one login from another. */
 export class TokenCache {
-  private readonly tokens = new Lru<{ token: Promise<string>; until: number }>(1000);
+  private readonly tokens = createLru<{ token: Promise<string>; until: number }>(1000);
 
   constructor(private readonly clock: Clock) {}
 

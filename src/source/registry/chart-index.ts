@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { isObject } from '../../lib/json.js';
+import { createLru } from '../../lib/lru.js';
 import { parseFirstYamlDocument } from '../../yaml/read.js';
 import { hasLogin, type Access } from '../credentials.js';
 import { refusal, shown, type Http } from '../http.js';
 import type { Limits } from '../limits.js';
 import type { Logins } from '../logins/logins.js';
-import { Lru } from '../memo.js';
 import { SourceError } from '../sources.js';
 
 export interface ChartVersion {
@@ -20,7 +20,9 @@ export type ChartIndex = Map<string, ChartVersion[]>;
 /** Helm repositories of the classic kind: an index.yaml, and archives wherever it points. */
 export class ChartRepositories {
   /** An index can be tens of megabytes and seldom changes between polls. */
-  private readonly parsed = new Lru<ChartIndex>(500_000);
+  private readonly parsed = createLru<ChartIndex>(500_000, {
+    weigh: (index) => [...index.values()].reduce((sum, { length }) => sum + length, 1),
+  });
 
   constructor(
     private readonly http: Http,
@@ -41,11 +43,7 @@ export class ChartRepositories {
     if (reply.status !== 200) throw refusal(url, reply);
     const key = sha256(reply.body);
     const index = this.parsed.get(key) ?? parseIndex(reply.body.toString(), url);
-    this.parsed.set(
-      key,
-      index,
-      [...index.values()].reduce((sum, chartVersions) => sum + chartVersions.length, 1),
-    );
+    this.parsed.set(key, index);
     return index;
   }
 

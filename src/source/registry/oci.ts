@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { createLru } from '../../lib/lru.js';
 import { isOn, type Access } from '../credentials.js';
 import { refusal, type Http, type HttpReply } from '../http.js';
 import type { Limits } from '../limits.js';
 import type { Logins } from '../logins/logins.js';
-import { Lru } from '../memo.js';
 import { SourceError } from '../sources.js';
 import { sha256 } from './chart-index.js';
 
@@ -35,7 +35,7 @@ export interface OciRepository {
 
 /** The pulling half of the OCI distribution protocol. */
 export class OciRegistries {
-  private readonly authorizations = new Lru<string>(1000);
+  private readonly authorizations = createLru<string>(1000);
 
   constructor(
     private readonly http: Http,

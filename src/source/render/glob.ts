@@ -1,31 +1,15 @@
-import { RE2JS } from 're2js';
+import { fileGlob } from '../../lib/glob.js';
 import { clip } from '../../lib/json.js';
 import { childPath, find, walk, type Folder } from '../files.js';
 import { SourceError } from '../sources.js';
-
-const TOKENS = /\\.|\*\*\/|\*+|\[[!^]?[^\]]+\]|[^]/gu;
 
 export function isGlob(text: string): boolean {
   return /[*?[{]/.test(text);
 }
 
-/** `*`, `?`, `[a-z]` and `{a,b}`. Where `*` stops at a slash, `**` crosses it. Matching takes linear time. */
 export function compileGlob(glob: string, star: 'crosses-slash' | 'stops-at-slash'): (path: string) => boolean {
-  const one = star === 'crosses-slash' ? '.' : '[^/]';
-  let braces = 0;
-  const translate = (token: string): string => {
-    if (token === '**/') return star === 'crosses-slash' ? '.*/' : '(?:.*/)?';
-    if (token.startsWith('*')) return token === '*' ? `${one}*` : '.*';
-    if (token === '?') return one;
-    if (token === '{' && ++braces) return '(?:';
-    if (token === ',' && braces > 0) return '|';
-    if (token === '}' && braces > 0 && braces--) return ')';
-    if (token.length > 2 && token.startsWith('[')) return token.replace(/^\[!/, '[^');
-    return RE2JS.quote(token.replace(/^\\(?=.)/, ''));
-  };
   try {
-    const pattern = RE2JS.compile(glob.replace(TOKENS, translate), RE2JS.DOTALL);
-    return (path) => pattern.matches(path);
+    return fileGlob(glob, star === 'crosses-slash' ? '' : '/');
   } catch {
     throw new SourceError(`${JSON.stringify(clip(glob, 200))} is not a valid glob`);
   }

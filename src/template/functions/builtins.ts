@@ -1,6 +1,6 @@
 import { getKey } from '../../lib/json.js';
 import { byteLength, compareBytes, strayByte, toBytes } from '../bytes.js';
-import { fn, variadic, type Callable, type FunctionTable } from '../callable.js';
+import { fn, variadic, type FunctionTable } from '../callable.js';
 import { sprintf } from '../format/printf.js';
 import { hex, isPrintable, replaceEach } from '../format/quote.js';
 import { joinMapped, show, sprint } from '../format/value.js';
@@ -18,6 +18,7 @@ import {
   keysOf,
   kindOf,
   typeOf,
+  type Callable,
 } from '../values.js';
 import { escapeQuery } from './urls.js';
 

@@ -2,9 +2,10 @@ import { Buffer } from 'node:buffer';
 import { createCipheriv, createDecipheriv, createHmac, scryptSync } from 'node:crypto';
 import { getKey } from '../../lib/json.js';
 import { byteLength, fromBytes, toBytes, toValidText } from '../bytes.js';
-import { fn, impure, type Entropy, type FunctionTable } from '../callable.js';
+import { fn, impure, type FunctionTable } from '../callable.js';
 import { bcrypt } from '../libraries.js';
 import { LIMITS, spend } from '../limits.js';
+import type { Entropy } from '../values.js';
 import { decodeBase64 } from './encodings.js';
 import { randomBytes } from './random.js';
 

@@ -1,10 +1,10 @@
-import { fn, impure, withEntropy, type Entropy, type FunctionTable } from '../callable.js';
+import { fn, impure, withEntropy, type FunctionTable } from '../callable.js';
 import { floorDivide, zoneNamed } from '../time/calendar.js';
 import { formatDuration, HOUR, MILLISECOND, MINUTE, parseDuration, SECOND } from '../time/duration.js';
 import { formatTime } from '../time/layout.js';
 import { parseTime } from '../time/parse.js';
 import { Time, ZERO } from '../time/time.js';
-import { int64, integerOf, typeOf } from '../values.js';
+import { int64, integerOf, typeOf, type Entropy } from '../values.js';
 import { atoi } from './numbers.js';
 
 const HTML_DATE = '2006-01-02';

@@ -2,8 +2,9 @@ import { Buffer } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { messageOf } from '../../lib/json.js';
 import { fromBytes, toBytes } from '../bytes.js';
-import { fn, type Callable, type FunctionTable } from '../callable.js';
+import { fn, type FunctionTable } from '../callable.js';
 import { orElse, spend } from '../limits.js';
+import type { Callable } from '../values.js';
 
 interface Alphabet {
   name: string;

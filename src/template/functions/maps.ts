@@ -1,8 +1,8 @@
 import { getKey, setKey, type JsonObject } from '../../lib/json.js';
-import { fn, mutating, variadic, withMustForms, type Callable, type FunctionTable } from '../callable.js';
+import { fn, mutating, variadic, withMustForms, type FunctionTable } from '../callable.js';
 import { show } from '../format/value.js';
 import { checkDepth, checkItems } from '../limits.js';
-import { isMap, isNil, isTrue, keysOf, sortedKeys, stringList, typeOf } from '../values.js';
+import { isMap, isNil, isTrue, keysOf, sortedKeys, stringList, typeOf, type Callable } from '../values.js';
 
 function dict(pairs: unknown[]): JsonObject {
   const map: JsonObject = {};

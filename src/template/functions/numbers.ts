@@ -1,11 +1,11 @@
 import type Big from 'big.js';
-import { fn, variadic, type Callable, type FunctionTable } from '../callable.js';
+import { fn, variadic, type FunctionTable } from '../callable.js';
 import { show } from '../format/value.js';
 import { big } from '../libraries.js';
 import { checkItems, spend } from '../limits.js';
 import { formatFloat } from '../scalar.js';
 import { fitsInt64, MAX_INT64, MIN_INT64, parseFloat64, parseInteger } from '../strconv.js';
-import { int64, integerOf, typedList, typeOf } from '../values.js';
+import { int64, integerOf, typedList, typeOf, type Callable } from '../values.js';
 
 /** Sprig's lenient conversion: floats are cut, strings are read, and whatever else is 0. */
 export function toInteger(value: unknown): bigint {

@@ -1,6 +1,7 @@
 import { Buffer } from 'node:buffer';
-import { impure, type Callable, type Entropy, type FunctionTable } from '../callable.js';
+import { impure, type FunctionTable } from '../callable.js';
 import { spend } from '../limits.js';
+import type { Callable, Entropy } from '../values.js';
 
 const DIGITS = '0123456789';
 const LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ';

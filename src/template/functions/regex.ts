@@ -1,24 +1,28 @@
 import type { Matcher, RE2JS } from 're2js';
-import { BoundedCache } from '../bounded-cache.js';
+import { memoized } from '../../lib/memo.js';
 import { fn, withMustForms, type FunctionTable } from '../callable.js';
 import { re2 } from '../libraries.js';
 import { checkLength, LimitError, LIMITS, orElse, spend, spendOnBulk } from '../limits.js';
 import { nilIfEmpty, stringList } from '../values.js';
 
-const compiled = new BoundedCache({ entries: 100, characters: 1 << 16 }, (pattern) => {
-  const regex = re2().RE2JS.compile(pattern);
-  if (regex.programSize() > LIMITS.program) {
-    throw new LimitError(`regular expression compiles to more than the limit of ${LIMITS.program} instructions`);
-  }
-  return regex;
-});
+const compiled = memoized(
+  1 << 16,
+  (pattern) => {
+    const regex = re2().RE2JS.compile(pattern);
+    if (regex.programSize() > LIMITS.program) {
+      throw new LimitError(`regular expression compiles to more than the limit of ${LIMITS.program} instructions`);
+    }
+    return regex;
+  },
+  ({ length }) => Math.max(length, 650),
+);
 
 function matcherFor(pattern: string, text: string): Matcher {
   if (pattern.length > LIMITS.pattern) {
     throw new LimitError(`regular expression is longer than the limit of ${LIMITS.pattern} characters`);
   }
   spend(20 + pattern.length * 4);
-  const regex: RE2JS = compiled.get(pattern);
+  const regex: RE2JS = compiled(pattern);
   // Paid whether or not it was cached, so that a template passes or fails the same way each time.
   spend(regex.programSize() * (2 + text.length / 16));
   return regex.matcher(text);

@@ -1,10 +1,10 @@
 import { fromBinary, toBinary } from '../bytes.js';
-import { fn, variadic, type Callable, type FunctionTable } from '../callable.js';
+import { fn, variadic, type FunctionTable } from '../callable.js';
 import { quote } from '../format/quote.js';
 import { joinMapped, show } from '../format/value.js';
 import { checkItems, checkLength, LIMITS, spend, spendOnBulk } from '../limits.js';
 import { stringMap } from '../string-map.js';
-import { isNil, stringList } from '../values.js';
+import { isNil, stringList, type Callable } from '../values.js';
 
 const SPACES =
   '\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000';

@@ -1,4 +1,4 @@
-import type { Callable } from '../callable.js';
+import type { Callable } from '../values.js';
 import { argo } from './argo.js';
 import { builtins } from './builtins.js';
 import { casing } from './casing.js';

@@ -1,8 +1,8 @@
 import { getKey } from '../../lib/json.js';
 import { parseConstraint, parseVersion, Version } from '../../lib/semver.js';
-import { fn, type Callable, type FunctionTable } from '../callable.js';
+import { fn, type FunctionTable } from '../callable.js';
 import { spend } from '../limits.js';
-import { Integer, Typed } from '../values.js';
+import { Integer, Typed, type Callable } from '../values.js';
 
 class VersionValue extends Typed {
   readonly type: string;

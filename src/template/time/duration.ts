@@ -1,7 +1,7 @@
 import { getKey } from '../../lib/json.js';
-import { fn, type Callable } from '../callable.js';
+import { fn } from '../callable.js';
 import { fitsInt64 } from '../strconv.js';
-import { int64, Integer } from '../values.js';
+import { int64, Integer, type Callable } from '../values.js';
 
 // Lengths of time in nanoseconds.
 export const MILLISECOND = 1_000_000n;

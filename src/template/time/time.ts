@@ -1,8 +1,8 @@
 import { getKey } from '../../lib/json.js';
-import { fn, type Callable, type FunctionTable } from '../callable.js';
+import { fn, type FunctionTable } from '../callable.js';
 import { spend } from '../limits.js';
 import { fitsInt64, MAX_INT64, MIN_INT64 } from '../strconv.js';
-import { int64, Integer, Typed } from '../values.js';
+import { int64, Integer, Typed, type Callable } from '../values.js';
 import { floorDivide, instantOf, MONTHS, read, UTC, WEEKDAYS, type Instant, type Zone } from './calendar.js';
 import { Duration, MILLISECOND, SECOND } from './duration.js';
 import { formatTime } from './layout.js';

@@ -1,6 +1,7 @@
 import { gunzipSync } from 'node:zlib';
 import { HOLD, OPERATION_ID, TICKET } from '../../../src/api/annotations.js';
-import type { Application, Operation } from '../../../src/api/application.js';
+import type { Application } from '../../../src/api/application.js';
+import type { Operation } from '../../../src/api/application-spec.js';
 import type { KubeObject } from '../../../src/api/object.js';
 import type { StoredPlan } from '../../../src/api/plan.js';
 import { CONTROLLER_REVISIONS } from '../../../src/api/resources.js';

@@ -1,5 +1,5 @@
 import { RESOURCES_FINALIZER } from '../../../src/api/annotations.js';
-import type { ApplicationSpec } from '../../../src/api/application.js';
+import type { ApplicationSpec } from '../../../src/api/application-spec.js';
 import type { KubeObject, Manifest } from '../../../src/api/object.js';
 import { NEIGHBOURS, type Features, type Step } from '../scenario.js';
 import { baseOf, REPO_URL, type Commit, type Repository } from './repository.js';

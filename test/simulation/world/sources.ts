@@ -1,5 +1,6 @@
 import type { Clock } from '../../../src/lib/time.js';
 import { SourceError, type Renderable, type Sources } from '../../../src/source/sources.js';
+import { randomStream } from '../random.js';
 import { dataOf, secretOf } from './data.js';
 import { inputsOf, manifestsOf, releaseOf } from './manifests.js';
 import type { Commit } from './repository.js';
@@ -11,7 +12,9 @@ export function sourcesOf(world: World, clock: Clock): Sources {
   const fetched = new Set<string>();
   let shared: { at: number; tip: Commit } | undefined;
 
-  const travel = () => new Promise<void>((resolve) => clock.after(noise.span(2, 300), resolve));
+  // In a recording the moment alone decides, so that it makes no difference who asks first.
+  const chance = (name: string) => (world.recording ? randomStream(scheduler.now(), name) : noise);
+  const travel = () => new Promise<void>((resolve) => clock.after(chance('travel').span(2, 300), resolve));
   async function askHost<T>(question: () => T) {
     await travel();
     if (scheduler.now() < faults.gitDownUntil) throw new SourceError('the Git host answered 503', true);
@@ -76,7 +79,9 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       const { name } = application.metadata;
       const manifests = manifestsOf(world.features, name, release);
       if (!world.features.data) return { manifests, warnings: [] };
-      const [first, again] = [1, 2].map(() => secretOf(name, String(noise.between(1e8, 1e9))));
+      const [first, again] = ['first', 'again'].map((run) =>
+        secretOf(name, String(chance(name + run).between(1e8, 1e9))),
+      );
       return { manifests: [...manifests, ...dataOf(name, release), first], again: [again], warnings: [] };
     },
     close: async () => {},

@@ -1,4 +1,5 @@
-import type { Application, Destination } from '../../../api/application.js';
+import type { Application } from '../../../api/application.js';
+import type { Destination } from '../../../api/application-spec.js';
 import { CLUSTER_UNREACHABLE, RECONCILE_SKIPPED, type ApplicationCondition } from '../../../api/application-status.js';
 import type { KnownClusters } from '../../../api/cluster.js';
 import { withStatusLogins } from '../../../api/status-logins.js';

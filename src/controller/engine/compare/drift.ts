@@ -1,4 +1,4 @@
-import type { IgnoreDifference } from '../../../api/application.js';
+import type { IgnoreDifference } from '../../../api/application-spec.js';
 import type { Manifest } from '../../../api/object.js';
 import { ApiError } from '../../../kube/api.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';

@@ -1,4 +1,4 @@
-import type { Operation } from '../../../api/application.js';
+import type { Operation } from '../../../api/application-spec.js';
 import type { OperationState, Progress, ResourceResult } from '../../../api/application-status.js';
 import { clip } from '../../../lib/json.js';
 import { idOf, refFrom, statusFieldsOf, type Ref } from '../../../sync/identity.js';

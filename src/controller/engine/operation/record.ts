@@ -1,5 +1,5 @@
 /** Finds the attempt that an Application's operation is at, and stores how far it has got. */
-import type { Operation } from '../../../api/application.js';
+import type { Operation } from '../../../api/application-spec.js';
 import type { OperationState } from '../../../api/application-status.js';
 import { revisionsOf } from '../../../api/source.js';
 import { clip, sameJson } from '../../../lib/json.js';

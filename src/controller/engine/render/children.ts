@@ -9,7 +9,7 @@ import type { Inventory } from '../../../sync/inventory.js';
 
 const ARGO_CRD = `${ARGO_APPLICATIONS.plural}.${ARGO_GROUP}`;
 
-export interface Destination {
+interface ChildDestination {
   api: KubeApi;
   discovery: Discovery;
   /** For manifests that name none. */
@@ -19,7 +19,7 @@ export interface Destination {
 }
 
 /** Argo Rollouts and Workflows share the API group, so it is the kind Application that tells. */
-async function hasArgoCd({ api, discovery }: Destination, manifests: readonly Manifest[]): Promise<boolean> {
+async function hasArgoCd({ api, discovery }: ChildDestination, manifests: readonly Manifest[]): Promise<boolean> {
   if (manifests.some(({ kind, metadata }) => kind === CRDS.kind && metadata.name === ARGO_CRD)) return true;
   const answer = await discovery.lookup(apiVersionOf(ARGO_APPLICATIONS), ARGO_APPLICATIONS.kind);
   if (answer.kind !== 'absent') return true;
@@ -33,7 +33,7 @@ async function hasArgoCd({ api, discovery }: Destination, manifests: readonly Ma
  * siblings that are all Fleetstep's, since the CRDs may be all that is left of Argo CD.
  */
 async function existingTwins(
-  { api, namespace: usual, inventory }: Destination,
+  { api, namespace: usual, inventory }: ChildDestination,
   children: Manifest[],
 ): Promise<Manifest[]> {
   const listings = new Map<string, Set<string>>();
@@ -67,7 +67,7 @@ async function existingTwins(
 /** The manifests as they are to be applied. The same array if none changes. */
 export async function withOwnChildren(
   manifests: readonly Manifest[],
-  destination: Destination,
+  destination: ChildDestination,
 ): Promise<readonly Manifest[]> {
   const children = manifests.filter(isArgoKind);
   if (children.length === 0) return manifests;

@@ -1,4 +1,4 @@
-import { IN_CLUSTER_SERVER } from '../../../api/application.js';
+import { IN_CLUSTER_SERVER } from '../../../api/application-spec.js';
 import type { ApplicationCondition } from '../../../api/application-status.js';
 import { apiVersionOf } from '../../../api/object.js';
 import { revisionsOf, sourcesOf, type Source } from '../../../api/source.js';
