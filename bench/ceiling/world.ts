@@ -145,7 +145,7 @@ export class World {
     return this.until(() => this.set.status?.conditions?.some((one) => one.type === 'Ready' && one.status === 'True'));
   }
 
-  /** Resolves once a look and its pass have ended. */
+  /** Resolves once a generate run and its reconcile have ended. */
   refresh(): Promise<void> {
     this.server.patch(APPLICATION_SETS, SET, { merge: { metadata: { annotations: { [SET_REFRESH]: 'true' } } } });
     return this.until(() => !this.set.metadata.annotations?.[SET_REFRESH]);

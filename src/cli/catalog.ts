@@ -39,7 +39,7 @@ export const CATALOG: Record<string, CommandFile[]> = {
         skip: ['Leave an application out of one rollout', 'shop-eu --reason "cluster is being rebuilt"'],
         hold: ['Leave an application out until further notice', 'shop-eu --for 2h --reason debugging'],
         unhold: ['Lift a hold', 'shop-eu'],
-        'confirm-deletion': ['Release the deletions that are held', 'shop'],
+        'confirm-deletion': ['Confirm the deletions that are held', 'shop'],
       },
     },
     {

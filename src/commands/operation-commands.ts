@@ -109,7 +109,7 @@ export async function followOperation(
   }
 }
 
-/** A pass of Argo CD's that is in flight can put `Running` back, so the request is repeated until the operation ends. */
+/** A reconcile of Argo CD's that is in flight can put `Running` back, so the request is repeated until the operation ends. */
 async function insist(commands: CommandClient, name: string, startedAt: string | undefined): Promise<void> {
   for (
     const deadline = commands.clock.now() + INSIST_FOR;

@@ -152,7 +152,7 @@ export async function abort(commands: CommandClient, name: string, choice: Omit<
   return `aborted rollout ${numbers(rollouts)}; applications stay as they are`;
 }
 
-/** Releases exactly the deletions that are held now. */
+/** Confirms exactly the deletions that are held now. */
 export async function confirmDeletion(commands: CommandClient, name: string): Promise<string> {
   const found = await commands.set(name);
   const held = found.object.status?.heldDeletions;

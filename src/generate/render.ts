@@ -28,7 +28,7 @@ export function templateFault(error: unknown, path: FieldPath): Fault {
   return new Fault(path, `line ${error.line}, column ${error.column}: ${error.reason}`, error.line);
 }
 
-/** Under RollingSync, output that differs on every pass would be a new release on every pass. */
+/** Under RollingSync, output that differs each time would start a Rollout at every poll. */
 export function checkRepeatable({ strategy }: ApplicationSetSpec, text: string): void {
   const impure = strategy?.type === 'RollingSync' ? impureFunctionsIn(text) : [];
   if (impure.length === 0) return;

@@ -16,7 +16,7 @@ export interface Scope {
 }
 
 export interface RequestOptions {
-  /** Requests that must wait take turns by lane. Default: one lane for each resource. */
+  /** Requests that must wait take turns by flow. Default: one flow for each resource. */
   flow?: string;
 }
 

@@ -68,7 +68,7 @@ export class Discovery {
     this.#capabilities = undefined;
   }
 
-  /** A group version that does not answer keeps the kinds last known, so that a passing gap changes no render. */
+  /** A group version that does not answer keeps the kinds last known, so that a transient gap changes no render. */
   capabilities(): Promise<ClusterCapabilities> {
     const at = this.#clock.now();
     if (this.#capabilities && at - this.#capabilities.at < CAPABILITIES_FOR) return this.#capabilities.value;

@@ -136,7 +136,7 @@ export class Election {
       const seconds = lease.spec?.leaseDurationSeconds;
       this.#rival = { identity: holder, expires: clock.now() + (seconds ? seconds * 1000 : this.#duration) };
     } else if (lease) {
-      // A Lease that was deleted, rather than released, is waited out: its holder may not know yet.
+      // A Lease that was deleted, rather than given up, is waited out: its holder may not know yet.
       this.#rival = undefined;
     }
     if (this.leading && holder !== identity) this.#lose(holder ? `${holder} took it` : 'it was cleared or deleted');

@@ -42,7 +42,7 @@ export class Limiter {
     this.#ramp = ramp ? new Ramp() : undefined;
   }
 
-  /** `pushback` gives the milliseconds for which a result asks all requests to wait. Waiting lanes take turns. */
+  /** `pushback` gives the milliseconds for which a result asks all requests to wait. Waiting flows take turns. */
   async run<T>(request: () => Promise<T>, pushback: (result: T) => number | undefined, flow?: string): Promise<T> {
     await new Promise<void>((resolve, reject) => {
       this.#waiting.add({ resolve, reject }, flow);

@@ -25,7 +25,7 @@ export function queueMetrics(registry: Registry): QueueMetrics {
     work: new Histogram({
       ...shared,
       name: 'fleetstep_reconcile_duration_seconds',
-      help: 'Time that a pass took.',
+      help: 'Time that a reconcile took.',
       buckets: SECONDS,
     }),
     outcomes: new Counter({

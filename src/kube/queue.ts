@@ -19,14 +19,14 @@ export interface WorkQueueOptions {
   concurrency: number;
   /** A throw is a retry. */
   reconcile: (key: string) => Promise<Outcome>;
-  /** Keys of different lanes take turns. Default: there is one lane. */
+  /** Keys of different flows take turns. Default: there is one flow. */
   flowOf?: (key: string) => string;
 }
 
-/** Passes that need no I/O never leave the microtask queue. After this long they give way to the Lease and the probes. */
+/** Reconciles that need no I/O never leave the microtask queue. After this long they give way to the Lease and the probes. */
 const LONGEST_BURST = 50;
 
-/** Runs one pass at a time per key, each lane's oldest first. A key that is added while it waits runs once; while it runs, once more. */
+/** Runs one reconcile at a time per key, each flow's oldest first. A key that is added while it waits runs once; while it runs, once more. */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
   readonly #metrics?: QueueMetrics;
@@ -81,7 +81,7 @@ export class WorkQueue {
     this.#timers.set(key, { due, cancel });
   }
 
-  /** Drops what waits, and resolves when the passes under way have ended. */
+  /** Drops what waits, and resolves when the reconciles under way have ended. */
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#deepen(-this.#waiting.size);

@@ -19,7 +19,7 @@ export interface TransportOptions extends RequestLimits {
   timeout?: number;
   /** Milliseconds after which a silent watch is taken for dead. Default: 90 s, as bookmarks come each minute. */
   silence?: number;
-  /** Each write passes it just before it leaves. */
+  /** Each write enters it just before it leaves. */
   barrier?: WriteBarrier;
   observe?: RequestObserver;
 }

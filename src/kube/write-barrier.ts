@@ -1,6 +1,6 @@
 import { ApiError } from './api.js';
 
-/** Every write of a replica, to any cluster, passes here. So one that has stopped leading writes nothing. */
+/** Every write of a replica, to any cluster, goes through here. So one that has stopped leading writes nothing. */
 export class WriteBarrier {
   readonly #underWay = new Set<Promise<void>>();
   #closed = false;

@@ -45,7 +45,7 @@ export interface SyncObjects {
   /** IDs that the render holds as hooks or as skipped. They leave the inventory without being pruned. */
   spared: ReadonlySet<string>;
   /** Groups and kinds of unknown scope. Nothing of these can be told to be left over. */
-  unplaced: ReadonlySet<string>;
+  unmapped: ReadonlySet<string>;
   /** Names that only a second render of the same inputs has. */
   randomNames?: string[];
   /** Faults that forbid a sync. */
@@ -133,9 +133,9 @@ function unsupportedIn(manifests: readonly Manifest[]): ApplicationCondition[] {
 const keyOf = ({ id, hookTypes }: SyncObject): string => `${hookTypes.length > 0 ? 'hook' : 'object'} ${id}`;
 
 /** Gives targets their manifests of a second render. Returns the names that only that render has. */
-function pairUp(placed: ReadonlyMap<string | SyncObject, SyncObject>, again: SyncObject[]): string[] {
+function pairUp(mapped: ReadonlyMap<string | SyncObject, SyncObject>, again: SyncObject[]): string[] {
   return again.flatMap((second) => {
-    const first = placed.get(keyOf(second));
+    const first = mapped.get(keyOf(second));
     if (first) first.again = second.manifest;
     return first || !second.manifest.metadata.name ? [] : [second.ref.name];
   });
@@ -158,7 +158,7 @@ export function mapResources(
   { confidential = false, again = [] }: { confidential?: boolean; again?: readonly Manifest[] } = {},
 ): SyncObjects {
   const definitions = definitionsIn(manifests);
-  const placed = new Map<string | SyncObject, SyncObject>();
+  const mapped = new Map<string | SyncObject, SyncObject>();
   const spared = new Set<string>();
   const repeated: string[] = [];
   for (const manifest of manifests) {
@@ -169,18 +169,18 @@ export function mapResources(
     if (types && !object.resource) spared.add(idOf({ ...object.ref, namespace: '' }));
     if (types?.length === 0) continue;
     const key = manifest.metadata.name ? keyOf(object) : object;
-    if (placed.has(key)) repeated.push(nameOf(object.ref));
-    placed.set(key, object);
+    if (mapped.has(key)) repeated.push(nameOf(object.ref));
+    mapped.set(key, object);
   }
 
   const randomNames = pairUp(
-    placed,
+    mapped,
     again.map((manifest) => mapResource(manifest, kinds, definitions, tracking)),
   );
-  const all = [...placed.values()];
+  const all = [...mapped.values()];
   const objects = all.filter(({ hookTypes }) => hookTypes.length === 0);
   const hooks = all.flatMap((object) =>
-    object.hookTypes.length > 0 ? besides(object, placed.get(`object ${object.id}`)) : [],
+    object.hookTypes.length > 0 ? besides(object, mapped.get(`object ${object.id}`)) : [],
   );
   const problems = all.flatMap(problemWith);
   const runs = hooks.reduce((total, { hookTypes }) => total + hookTypes.length, 0);
@@ -190,8 +190,8 @@ export function mapResources(
     warnings.push({ type: 'RepeatedResourceWarning', message: `Rendered twice; the last wins: ${someOf(repeated)}` });
   }
   const declared = new Set(objects.map(({ id }) => id));
-  const unplaced = new Set(all.filter(({ resource }) => !resource).map(({ ref }) => groupKindOf(ref)));
-  return { objects, hooks, declared, spared, unplaced, randomNames, problems, warnings };
+  const unmapped = new Set(all.filter(({ resource }) => !resource).map(({ ref }) => groupKindOf(ref)));
+  return { objects, hooks, declared, spared, unmapped, randomNames, problems, warnings };
 }
 
 /** Where an object is, or would be. */

@@ -25,7 +25,7 @@ export interface Position {
   wave: number;
 }
 
-/** One wave of one stage. The stages that remove objects have no targets: they look at what is left each time. */
+/** One wave of one stage. The stages that remove objects list none: they look at what is left each time. */
 export interface Wave extends Position {
   stage: SyncStage;
   /** In the order in which they are applied. */

@@ -13,7 +13,7 @@ const [A, B, C] = ['a', 'b', 'c'].map((digit) => digit.repeat(40));
 const at = (revision: string, repoURL = 'https://github.com/example/shop.git') => ({ repoURL, revision });
 
 describe('a webhook', () => {
-  test('is tried again after a passing fault, with the same ID, and later messages keep their order', async () => {
+  test('is tried again after a transient error, with the same ID, and later messages keep their order', async () => {
     const answers = [503, 429];
     const { url, seen } = await serve((_, response) => response.writeHead(answers.shift() ?? 204).end());
     const { tell, ended, failures } = notifierFor({ hook: { type: 'webhook', url, token: 'key\n' } });

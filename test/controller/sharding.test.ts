@@ -35,9 +35,9 @@ test('every way to name a cluster gives one shard, which no release may change',
   expect(ALL_SHARDS).toContain(shardOf(serverOf({ spec: {} }, clusters)));
 });
 
-describe('the deal', () => {
-  const loads = (dealt, weights) =>
-    [...dealt.values()].map((shards) => [...shards].reduce((sum, shard) => sum + (weights.get(shard) ?? 0), 0));
+describe('the assignment of shards', () => {
+  const loads = (assigned, weights) =>
+    [...assigned.values()].map((shards) => [...shards].reduce((sum, shard) => sum + (weights.get(shard) ?? 0), 0));
   const weighing = (...counts: number[]) => new Map(counts.entries());
   const FLEET = weighing(...Array(500).fill(20));
 
@@ -56,9 +56,9 @@ describe('the deal', () => {
     ],
   ])('spreads clusters of %j applications from one replica over three', ([counts, expected]) => {
     const weights = weighing(...counts);
-    const dealt = assignShards(['a', 'b', 'c'], weights, assignShards(['a'], weights, new Map()));
-    expect(loads(dealt, weights).sort((a, b) => a - b)).toEqual(expected);
-    expect([...dealt.values()].flatMap((shards) => [...shards]).sort((a, b) => a - b)).toEqual([...ALL_SHARDS]);
+    const assigned = assignShards(['a', 'b', 'c'], weights, assignShards(['a'], weights, new Map()));
+    expect(loads(assigned, weights).sort((a, b) => a - b)).toEqual(expected);
+    expect([...assigned.values()].flatMap((shards) => [...shards]).sort((a, b) => a - b)).toEqual([...ALL_SHARDS]);
   });
 
   test('moves shards only to a newcomer, only from one that left, and not for a small change', () => {
@@ -125,12 +125,10 @@ function openWorld(seed = 0) {
     });
     const options = { api, clock, log, namespace, identity: `r${replicas.length}${sharing ? '_sharing' : ''}` };
     const election = new Election({ ...options, name: LEASE_NAME });
-    const holding = new OwnedShards(clock);
-    holding.onChange(() => changes++);
+    const ownedShards = new OwnedShards(clock);
+    ownedShards.onChange(() => changes++);
     const catchUp = () => new Promise<void>((resolve) => after(latency(), resolve));
-    const member = sharing
-      ? new ShardMember({ ...options, ownedShards: holding, weigh: () => weights, catchUp })
-      : undefined;
+    const member = sharing ? new ShardMember({ ...options, ownedShards, weigh: () => weights, catchUp }) : undefined;
     const die = () => void (replica.alive = false);
     let [sole, fenced] = [false, false];
     void (async () => {
@@ -142,7 +140,7 @@ function openWorld(seed = 0) {
     })();
     replicas.push(replica);
     return Object.assign(replica, {
-      holding,
+      ownedShards,
       election,
       kill: die,
       async stop() {
@@ -153,7 +151,7 @@ function openWorld(seed = 0) {
       /** The shards to which a write of this replica would get through. */
       writable() {
         if (!replica.alive || fenced) return NONE;
-        if (member) return member.holdsLease ? holding.shards : NONE;
+        if (member) return member.holdsLease ? ownedShards.shards : NONE;
         return sole && election.leading ? ALL_SHARDS : NONE;
       },
     });
@@ -190,9 +188,9 @@ test('replicas that start together share evenly, and at rest only renew one Leas
     for (let count = 0; count < 3; count++) start();
     await scheduler.sleep(5 * SECOND);
     expect(sum(sizes())).toBe(SHARD_COUNT);
-    for (const { holding } of replicas) {
-      expect([...weights.keys()].filter((shard) => holding.shards.has(shard))).toHaveLength(10);
-      holding.onChange(() => expect.unreachable('a share changed at rest'));
+    for (const { ownedShards } of replicas) {
+      expect([...weights.keys()].filter((shard) => ownedShards.shards.has(shard))).toHaveLength(10);
+      ownedShards.onChange(() => expect.unreachable('a share changed at rest'));
     }
     const written = [];
     server.observers.push(({ after }) => written.push(after.metadata.name));
@@ -223,18 +221,18 @@ test('a replica that stops hands over at once, one that dies after its Lease, an
   });
 });
 
-test('a shard stays until its pass has ended, and delays no other shard', async () => {
+test('a shard stays until its reconcile has ended, and delays no other shard', async () => {
   const { start, run, scheduler, sizes, weights } = openWorld();
   await run(async () => {
     const first = start();
     await scheduler.sleep(SECOND);
-    const passes = [...weights.keys()].map((shard) => first.holding.enter(shard));
+    const reconciles = [...weights.keys()].map((shard) => first.ownedShards.enter(shard));
     const second = start();
     await scheduler.sleep(60 * SECOND);
-    const taken = () => [...weights.keys()].filter((shard) => second.holding.shards.has(shard));
+    const taken = () => [...weights.keys()].filter((shard) => second.ownedShards.shards.has(shard));
     expect([taken(), sum(sizes()), sizes()[1] > SHARD_COUNT / 3]).toEqual([[], SHARD_COUNT, true]);
-    const refused = [...weights.keys()].filter((shard) => first.holding.enter(shard) === undefined);
-    for (const end of passes) end();
+    const refused = [...weights.keys()].filter((shard) => first.ownedShards.enter(shard) === undefined);
+    for (const end of reconciles) end();
     await scheduler.sleep(SECOND);
     expect(refused.length).toBeGreaterThan(12);
     expect(taken()).toEqual(refused);
@@ -246,10 +244,10 @@ test('when applications gather on one replica, clusters move', async () => {
   await run(async () => {
     const [a, b] = [start(), start()];
     await scheduler.sleep(5 * SECOND);
-    const grown = [...a.holding.shards].slice(0, 2);
+    const grown = [...a.ownedShards.shards].slice(0, 2);
     for (const shard of grown) weights.set(shard, 1000);
     await scheduler.sleep(20 * SECOND);
-    expect(grown.filter((shard) => b.holding.shards.has(shard))).toHaveLength(1);
+    expect(grown.filter((shard) => b.ownedShards.shards.has(shard))).toHaveLength(1);
   });
 });
 

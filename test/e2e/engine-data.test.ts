@@ -7,8 +7,8 @@ import {
   claim,
   CLAIMS,
   configMap,
-  DEPLOYMENTS,
   deployment,
+  DEPLOYMENTS,
   eventsOf,
   inNamespace,
   job,
@@ -141,7 +141,7 @@ describe.concurrent('a prune', () => {
     const { uid } = (await t.live(CONFIG_MAPS, 'moving'))!.metadata;
     await t.push([configMap('two'), configMap('moving')], 'other');
     await t.push([configMap('one')]);
-    // The move must outlast a pass whose last write is lost.
+    // The move must outlast a reconcile whose last write is lost.
     const conflict = proxy.refuse({ path: '/applications/app', body: '"phase":"Succeeded"' }, 409, { times: 1 });
     expect([await t.sync(), conflict.hits.length]).toMatchObject([{ phase: 'Succeeded' }, 1]);
     await t.until({ status: { sync: { status: 'Synced' } } });

@@ -21,7 +21,7 @@ const test = kubeTest.extend({
 
 const leaseOf = (t) => t.api.get(LEASES, { namespace: t.namespace, name: 'lease' });
 
-test('of replicas that start together one leads, and its release hands over with no time passing', async ({
+test('of replicas that start together one leads, and its resignation hands over with no time passing', async ({
   t,
   replica,
 }) => {

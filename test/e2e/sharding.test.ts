@@ -86,8 +86,8 @@ test.concurrent(
     await t.eventually(async () => expect(await figures(replicas, 'fleetstep_engine_clusters')).toEqual([2, 2, 2]));
     expect(await figures(replicas, 'fleetstep_engine_applications')).toEqual([2, 2, 2]);
     expect(await figures(replicas, 'fleetstep_leader')).toEqual([1, 0, 0]);
-    const seat = await t.api.get(LEASES, { namespace: t.namespace, name: 'fleetstep-engine-0' });
-    const doomed = clusters.filter(({ shard }) => shardHolderOf(seat).shards.has(shard));
+    const lease = await t.api.get(LEASES, { namespace: t.namespace, name: 'fleetstep-engine-0' });
+    const doomed = clusters.filter(({ shard }) => shardHolderOf(lease).shards.has(shard));
 
     // It dies with one hook made but not recorded, and another run and deleted while its operation is still open.
     const cuts = [

@@ -74,7 +74,7 @@ test('a key comes again at the earliest time asked for', async () => {
   expect(started).toEqual(['a', 'a']);
 });
 
-test('stop waits for the passes under way and starts no more', async () => {
+test('stop waits for the reconciles under way and starts no more', async () => {
   const { queue, started, finish, advance } = open(1);
   queue.add('a');
   queue.add('b');
@@ -98,7 +98,7 @@ test('mapLimit keeps the order, and after a failure finishes what runs but start
   expect(finished).toEqual(['slow']);
 });
 
-test('a lane of thousands of keys holds up another by one key at a time', async () => {
+test('a flow of thousands of keys holds up another by one key at a time', async () => {
   const { queue, started, finish } = open(1, (key) => key.split('-')[0]);
   for (let index = 0; index < 5000; index++) queue.add(`huge-${index}`);
   await settle();

@@ -186,7 +186,7 @@ test("a commit that a broken fetch left without its files is not served from ano
 });
 
 test.each([true, 'reset', 'hang'])(
-  'an outage (%s) is passing, reads the same at each try, and clears',
+  'an outage (%s) is transient, reads the same at each try, and clears',
   async (outage) => {
     const { server, repoURL } = await serve(FILES);
     const { names } = openSources({ limits: outage === 'hang' ? { lookupTime: 200 } : {} });

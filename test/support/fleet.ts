@@ -232,13 +232,13 @@ export class Fleet {
   reaches(type: string, reason?: string) {
     return this.t.eventually(async () => {
       const { metadata, status } = await this.set();
-      const holding = status?.conditions.filter(
+      const trueConditions = status?.conditions.filter(
         (one) => ['Ready', 'Reconciling', 'Stalled'].includes(one.type) && one.status === 'True',
       );
-      expect(holding).toMatchObject([
+      expect(trueConditions).toMatchObject([
         { type, observedGeneration: metadata.generation, ...(reason && { reason }), message: expect.any(String) },
       ]);
-      return holding[0];
+      return trueConditions[0];
     });
   }
 

@@ -35,7 +35,7 @@ export function register(program: Command): void {
     )
     .option('--serve-argocd-sets [boolean]', "also reconcile Argo CD's own ApplicationSets", booleanArgument, false)
     .addOption(
-      new Option('--poll-interval <duration>', 'time between looks at each source')
+      new Option('--poll-interval <duration>', 'time between polls of each source')
         .argParser(durationArgument)
         .default(60_000, '60s'),
     )

@@ -79,5 +79,5 @@ export function register(program: Command): void {
     .option('--until <time>', 'lift the hold at this time', timeArgument)
     .addOption(reason());
   control('unhold <application>', 'Lift a hold', unhold);
-  control('confirm-deletion <set>', 'Release exactly the deletions that are held now', confirmDeletion);
+  control('confirm-deletion <set>', 'Confirm exactly the deletions that are held now', confirmDeletion);
 }

@@ -26,7 +26,7 @@ async function restoreApplication(writer: MigrationWriter, name: string, journal
       return false;
     });
   }
-  // Only a move from Argo CD adds a keeper. One that a set of Fleetstep's has given is meant.
+  // Only a move from Argo CD adds the Namespace as an owner. Where a set of Fleetstep's has added it, it stays.
   await writer.revise<Application>(from, name, (live) =>
     awake(journal.from === 'argoproj' ? withNamespaceOwner(live, undefined) : live),
   );

@@ -15,7 +15,7 @@ const DISARMED_FIELDS: FieldPath[] = [
 
 /**
  * With reverse deletion, a set's controller deletes its Applications itself, whatever the propagation policy. And when
- * the Applications are to be replaced, one that a late pass creates again must not take the workloads with it.
+ * the Applications are to be replaced, one that a late reconcile creates again must not take the workloads with it.
  */
 export function disarmed(set: ApplicationSet, journal: Journal): ApplicationSet {
   const { metadata, spec } = set;

@@ -38,7 +38,7 @@ export interface MigrationPlan extends Route {
   obstacles: string[];
   unsupported: string[];
   warnings: string[];
-  passengers: MigratedApp[];
+  apps: MigratedApp[];
 }
 
 interface Subject extends Route {
@@ -162,7 +162,7 @@ export async function examine(given: Omit<Subject, 'lives'>, listing: NamespaceL
       ...(parent?.atOnce ? [parent.message] : []),
     ],
     warnings: [...warnings],
-    passengers: [...lives.values()].map(({ metadata: { name, finalizers } }) => {
+    apps: [...lives.values()].map(({ metadata: { name, finalizers } }) => {
       const { ticket, refs = refsInPlan(name) } = found.get(name) ?? {};
       return { name, finalizers, ticket, refs };
     }),

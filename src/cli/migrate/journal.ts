@@ -28,6 +28,7 @@ export interface Journal extends Route {
   uid: string;
   /** The new set. */
   manifest: ApplicationSet;
+  /** The Applications that move. The key is stored, so it keeps its name. */
   passengers: MigratedApp[];
 }
 

@@ -40,7 +40,7 @@ function inArgoTerms(spec: ApplicationSetSpec): { spec: ApplicationSetSpec; drop
   };
 }
 
-/** The set to create in its new home. No parent has applied that one, so it bears no parent's marks. */
+/** The set to create in its new mode. No parent has applied that one, so it bears no parent's marks. */
 export function manifestFor(set: ApplicationSet, to: Mode): { manifest: ApplicationSet; dropped: string[] } {
   const { name, namespace, labels, annotations } = set.metadata;
   const { spec, dropped } = to === 'argoproj' ? inArgoTerms(set.spec) : { spec: set.spec, dropped: [] };

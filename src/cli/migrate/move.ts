@@ -19,8 +19,8 @@ import { retireSet } from './retire-set.js';
 import { PARALLEL, type MigrationWriter } from './writer.js';
 
 /** The other engine reads projects of its own API group. One that is there already is left as it is. */
-async function copyProjects(writer: MigrationWriter, { from, to, passengers: migratedApps }: Journal): Promise<void> {
-  const names = new Set(migratedApps.map(({ name }) => name));
+async function copyProjects(writer: MigrationWriter, { from, to, passengers: apps }: Journal): Promise<void> {
+  const names = new Set(apps.map(({ name }) => name));
   const applications = await listAll<Application>(writer.commands, MODES[from].applications);
   const used = new Set(applications.filter(({ metadata }) => names.has(metadata.name)).map(({ spec }) => spec.project));
   const projects = await writer.commands.api.list<AppProject>(MODES[from].projects, {
@@ -39,8 +39,8 @@ async function copyProjects(writer: MigrationWriter, { from, to, passengers: mig
 }
 
 /** Argo CD's RollingSync syncs whatever it does not find Synced, so its Applications must have been compared first. */
-function awaitComparisons(writer: MigrationWriter, { to, passengers: migratedApps }: Journal): Promise<void> {
-  const names = new Set(migratedApps.map(({ name }) => name));
+function awaitComparisons(writer: MigrationWriter, { to, passengers: apps }: Journal): Promise<void> {
+  const names = new Set(apps.map(({ name }) => name));
   const compared = (live: Application): boolean =>
     skipsReconcile(live) ||
     live.status?.sync?.status === 'Unknown' ||
@@ -55,10 +55,10 @@ function awaitComparisons(writer: MigrationWriter, { to, passengers: migratedApp
 /** Fleetstep's controller does this for its own sets. Argo CD's would leave the namespace as a second owner. */
 async function giveToArgo(
   writer: MigrationWriter,
-  { to, passengers: migratedApps }: Journal,
+  { to, passengers: apps }: Journal,
   set: ApplicationSet,
 ): Promise<void> {
-  await mapLimit(migratedApps, PARALLEL, ({ name }) =>
+  await mapLimit(apps, PARALLEL, ({ name }) =>
     writer.revise<Application>(MODES[to].applications, name, (live) => {
       const others = (live.metadata.ownerReferences ?? []).filter(
         (owner) => !owner.controller && !isNamespaceOwner(owner),
@@ -99,17 +99,14 @@ export async function finishMove(writer: MigrationWriter, given: Journal): Promi
 }
 
 /** Changes nothing unless the API server would take the new set. */
-export async function beginMove(
-  writer: MigrationWriter,
-  { set, from, to, passengers: migratedApps }: MigrationPlan,
-): Promise<Journal> {
+export async function beginMove(writer: MigrationWriter, { set, from, to, apps }: MigrationPlan): Promise<Journal> {
   const { manifest } = manifestFor(set, to);
   await writer.commands.api.create(MODES[to].sets, manifest, { dryRun: true }).catch((cause: unknown) => {
     if (hasStatus(cause, 409)) return;
     const why = hasStatus(cause, 404) ? `the CRDs of ${MODES[to].sets.group} are not installed` : messageOf(cause);
     throw new Error(`set ${set.metadata.name} cannot be created in its new home: ${why}`, { cause });
   });
-  const journal = { from, to, uid: set.metadata.uid ?? '', manifest, passengers: migratedApps };
+  const journal = { from, to, uid: set.metadata.uid ?? '', manifest, passengers: apps };
   await saveJournal(writer.commands, journal);
   return journal;
 }

@@ -39,6 +39,6 @@ export function renderPlan(plan: MigrationPlan): string {
 }
 
 export function asJson(plan: MigrationPlan): object {
-  const { set, passengers: migratedApps, ...findings } = plan;
+  const { set, apps, ...findings } = plan;
   return { set: set.metadata.name, clean: isClean(plan), ...findings };
 }

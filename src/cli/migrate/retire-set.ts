@@ -21,7 +21,7 @@ import { PARALLEL, type MigrationWriter } from './writer.js';
 const ANSWER_TIME = 20_000;
 
 /**
- * A pass of Argo CD's set controller that is in flight can put the deleted set back as an owner, and the garbage
+ * A reconcile of Argo CD's set controller that is in flight can put the deleted set back as an owner, and the garbage
  * collector would then delete the Application. It keeps one that has a living owner too: the namespace.
  */
 async function addNamespaceOwner(writer: MigrationWriter, journal: Journal): Promise<void> {
@@ -34,7 +34,7 @@ async function addNamespaceOwner(writer: MigrationWriter, journal: Journal): Pro
   );
 }
 
-/** Changes the old set. A set has one pass at a time, so once a refresh is answered none is left that saw it before. */
+/** Changes the old set. A set has one reconcile at a time, so once a refresh is answered none is left that saw it before. */
 export async function awaitFreshReconcile(
   writer: MigrationWriter,
   journal: Journal,
@@ -62,10 +62,10 @@ async function updated(writer: MigrationWriter, journal: Journal, set: Applicati
     .map(({ metadata: { name, finalizers } }) => ({ name, finalizers }));
   const { manifest } = manifestFor(rearmed(set, journal), journal.to);
   const byName = new Map(applications.map((live) => [live.metadata.name, live]));
-  const migratedApps = [...journal.passengers, ...late].map((migrated) =>
+  const apps = [...journal.passengers, ...late].map((migrated) =>
     withSpecs(migrated, byName.get(migrated.name), { ...journal, manifest }),
   );
-  const revised = { ...journal, manifest, passengers: migratedApps };
+  const revised = { ...journal, manifest, passengers: apps };
   refuseToEndStops(writer, revised, applications);
   if (!sameJson(revised, journal)) await saveJournal(commands, revised);
   return revised;
@@ -88,9 +88,9 @@ export async function retireSet(writer: MigrationWriter, given: Journal): Promis
     return set?.metadata.uid === given.uid ? set : undefined;
   };
   let journal = given;
-  const standing = await oldSet();
-  if (standing && !standing.metadata.deletionTimestamp && journal.from === 'argoproj') {
-    journal = await updated(writer, journal, standing);
+  const existing = await oldSet();
+  if (existing && !existing.metadata.deletionTimestamp && journal.from === 'argoproj') {
+    journal = await updated(writer, journal, existing);
     await addNamespaceOwner(writer, journal);
     if (changesEngine(journal)) await awaitFreshReconcile(writer, journal, (set) => disarmed(set, journal));
   }

@@ -9,7 +9,7 @@ import { withoutAutomation, withTicket } from '../../rollout/application/writes.
 import { hookTypesOf } from '../../sync/hooks.js';
 import type { PendingStart, SetContext, SetScope } from '../set/context.js';
 
-/** How long a pass waits for renders. A start whose render takes longer keeps its claim, and is made later. */
+/** How long a reconcile waits for renders. A start whose render takes longer keeps its claim, and is made later. */
 const RENDER_WAIT = 5000;
 const PARALLEL_RENDERS = 4;
 
@@ -79,7 +79,7 @@ export async function refuseEmptyRenders(scope: SetScope, starts: PendingStart[]
     writes.push(empty ? refusedAsEmpty(live, started, retries) : started);
   });
   late = !(await settlesWithin(context.clock, RENDER_WAIT, checked));
-  // Renders are remembered, so the next pass finds the slow ones done.
+  // Renders are remembered, so the next reconcile finds the slow ones done.
   if (late) void checked.then(() => context.enqueue(set));
   return [...writes];
 }

@@ -12,7 +12,7 @@ import type { Context } from '../context.js';
 import { requireWrite, WriteRefusedError } from '../require-write.js';
 import type { AppState } from './state.js';
 
-/** Someone else wrote the Application first. The pass ends, and the next starts from their version. */
+/** Someone else wrote the Application first. The reconcile ends, and the next starts from their version. */
 export class ConflictError extends Error {}
 
 export interface ApplicationChange {

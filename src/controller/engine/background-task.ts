@@ -6,14 +6,14 @@ import { SourceError } from '../../source/sources.js';
 export type TaskFailure = { kind: 'failed'; message: string; transient: boolean };
 export type TaskResult<T> = { kind: 'pending' } | { kind: 'ready'; value: T } | TaskFailure;
 
-/** What a job needs of the pass that looks at it. */
+/** What a task needs of the reconcile that polls it. */
 export interface Caller {
   clock: Clock;
   requeue(): void;
   requeueAfter(delay: number): void;
 }
 
-/** Work that may be slow, such as a fetch or a render. It runs beside the passes, which only look at its result. */
+/** Work that may be slow, such as a fetch or a render. It runs beside the reconciles, which only poll for its result. */
 export class BackgroundTask<T> {
   #result: TaskResult<T> = { kind: 'pending' };
   #running = false;

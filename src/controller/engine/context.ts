@@ -40,12 +40,12 @@ export interface AppReconcile {
   flow: string;
   appState: AppState;
   store: ApplicationStore;
-  /** Asks for another pass as soon as can be. */
+  /** Asks for another reconcile as soon as can be. */
   requeue(): void;
   requeueAfter(delay: number): void;
 }
 
-/** A pass whose project is known and whose cluster answers. */
+/** A reconcile whose project is known and whose cluster answers. */
 export interface ClusterReconcile extends AppReconcile {
   clusterCache: ClusterCache;
   project: Project;

@@ -48,7 +48,7 @@ interface ClusterWorker {
   queue: WorkQueue;
 }
 
-/** Sends each Application's passes to its destination's workers. */
+/** Sends each Application's reconciles to its destination's workers. */
 class Engine implements Runnable {
   readonly #states = new Map<string, AppState>();
   /** By server. */
@@ -56,7 +56,7 @@ class Engine implements Runnable {
   /** For applications that have no usable cluster. */
   readonly #noClusterQueue: WorkQueue;
   readonly #withoutCluster = new Set<string>();
-  /** Keys with a pass under way, and whether another is due. An application may change queues during one. */
+  /** Keys with a reconcile under way, and whether another is due. An application may change queues during one. */
   readonly #busy = new Map<string, { again: boolean }>();
   readonly #closing = new Set<Promise<void>>();
   readonly #renderLimiter = new RenderLimiter();
@@ -145,14 +145,14 @@ class Engine implements Runnable {
       if (this.#states.has(key) !== (this.#own(key) !== undefined)) this.#wake(key);
   }
 
-  /** Keeps the cluster that a pass will write to with this replica until the result is called. */
+  /** Keeps the cluster that a reconcile will write to with this replica until the result is called. */
   #pinShard(application: Application, { clusterCache }: AppState): (() => void) | undefined {
     const { settings, ownedShards } = this.context;
     if (!ownedShards) return () => undefined;
     return ownedShards.enter(shardOf(clusterCache?.cluster.server ?? serverOf(application, settings.clusters())));
   }
 
-  /** Updates an application's memory and link, and says whether it is this replica's. Never called during its pass. */
+  /** Updates an application's state and cluster, and says whether it is this replica's. Never called during its reconcile. */
   #route(key: string): boolean {
     const { clock } = this.context;
     const application = this.#own(key);

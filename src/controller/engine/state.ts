@@ -18,7 +18,7 @@ export interface Render {
   hasArgoKinds: boolean;
   /** The manifests with their children's API group decided, and what that decision was made under. */
   decided?: { under: string; manifests: readonly Manifest[]; kinds: Map<string, Ref> };
-  placed?: { under: string; manifests: readonly Manifest[]; syncObjects: SyncObjects };
+  mapped?: { under: string; manifests: readonly Manifest[]; syncObjects: SyncObjects };
 }
 
 /** Whether a live object matches a manifest. */
@@ -46,7 +46,7 @@ export interface HealthHistory {
   degradedSince?: number;
 }
 
-/** What the engine remembers of one Application between passes. All of it can be worked out again after a restart. */
+/** What the engine remembers of one Application between reconciles. All of it can be worked out again after a restart. */
 export class AppState {
   clusterCache?: ClusterCache;
   /** Why it has no cluster, and whether that is because no Secret describes its cluster. */
@@ -57,7 +57,7 @@ export class AppState {
   notes = new HealthNotes();
   /** When this process first read each note. Another's clock is not ours, so a restart begins a wait again. */
   readonly notedAt = new WeakMap<HealthNote, number>();
-  /** By object ID, the UIDs of objects that a watch has shown to succeed. A TTL may remove one before any pass sees it. */
+  /** By object ID, the UIDs of objects that a watch has shown to succeed. A TTL may remove one before any reconcile sees it. */
   readonly succeeded = new Map<string, string | undefined>();
   /** What the spec's refs stand for. */
   resolvedRevisions?: BackgroundTask<string[]>;
@@ -75,7 +75,7 @@ export class AppState {
   /** The IDs of the objects that the project's ServiceAccount may not write, as of a `revisionsWantedAt`. */
   denied?: { syncObjects: SyncObjects; at: number; ids: ReadonlySet<string> };
   attempt?: SyncAttempt;
-  /** The `objections` of the last run that pruned, so that self-heal does not try again. */
+  /** The `objections` of the last attempt that pruned, so that self-heal does not try again. */
   objections?: ReadonlyMap<string, string>;
   /** Deletes what the last operation left for a person to confirm. */
   confirmed?: SyncAttempt;

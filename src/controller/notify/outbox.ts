@@ -23,8 +23,8 @@ export interface Delivery {
 }
 
 /**
- * Delivers in the background, in order within each lane. Lanes run side by side, and a full outbox takes its room from
- * the longest lane, so a dead receiver delays and loses only its own messages.
+ * Delivers in the background, in order within each queue. Queues run side by side, and a full outbox takes its room from
+ * the longest queue, so a dead receiver delays and loses only its own messages.
  */
 export class Outbox {
   readonly #queues = new Map<string, Delivery[]>();
@@ -33,7 +33,7 @@ export class Outbox {
   #size = 0;
 
   constructor(private readonly clock: Clock) {
-    // Each lane may be waiting on the signal.
+    // Each queue may be waiting on the signal.
     setMaxListeners(0, this.#stopping.signal);
   }
 

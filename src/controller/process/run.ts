@@ -49,7 +49,7 @@ export interface ControllerOptions {
 
 export { LEASE_NAME };
 
-/** Passes get this long to end. One that is cut short is safe, as after a crash, and a standby is waiting. */
+/** Reconciles get this long to end. One that is cut short is safe, as after a crash, and a standby is waiting. */
 const PASSES_GRACE = 1000;
 /** With the above, less than the 5 s between losing the lead and the earliest take-over. */
 const WRITES_GRACE = 3000;
@@ -179,7 +179,7 @@ class Replica {
     return running.started;
   }
 
-  /** The caches are listed before a seat is taken, so that no cluster is dealt to a replica that cannot serve it yet. */
+  /** The caches are listed before a member Lease is taken, so that no cluster is assigned to a replica that cannot serve it yet. */
   async #share(): ReturnType<ShardMember['join']> {
     const { ownedShards } = this.#context;
     if (!ownedShards || !this.#member) return undefined;

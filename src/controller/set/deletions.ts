@@ -15,7 +15,7 @@ import type { SetContext, SetReconcile, SetScope } from './context.js';
 import { disowned, wantedByOthers } from './hand-over.js';
 import { changeEach } from './writer.js';
 
-/** How long a look that went past every cache counts as fresh. */
+/** How long a generate run that used no cache counts as fresh. */
 const FRESH_FOR = 60_000;
 /** How often the absence of an application that is being deleted is checked with the server. */
 export const ABSENCE_CHECK = 5000;
@@ -63,7 +63,7 @@ export async function confirmAbsence(context: SetContext, leaving: Application[]
   await mapLimit(leaving.slice(0, BATCH), 8, ({ metadata }) => context.applications.refresh(metadata));
 }
 
-/** Asks for a fresh look if the last is not one. */
+/** Whether the last generate run is fresh. If not, it asks for one that is. */
 function requireFreshGeneration({ context, set, state, generated }: SetReconcile): boolean {
   if (generated.fresh && context.clock.now() - generated.endedAt <= FRESH_FOR) return true;
   if (!state.uncachedRunActive) context.enqueueGenerate(set, 'fresh');
@@ -104,7 +104,7 @@ async function checkAbsence({ context, state }: SetReconcile): Promise<number | 
   return state.absenceCheckedAt + ABSENCE_CHECK;
 }
 
-/** Which of the due deletions the guard lets pass, and what it holds. */
+/** Which of the due deletions the guard allows, and what it holds. */
 async function applyDeletionGuard(
   reconcile: SetReconcile,
   pipeline: Pipeline,

@@ -25,7 +25,7 @@ async function fence({ context, set, state }: SetReconcile, name: string): Promi
 /**
  * A claim lapses when its application is no longer due: skipped, say, or reverted. But its ticket may have landed
  * unseen, or may still land, from a former leader or after a time-out. So before the slot goes to another, a guarded
- * write makes sure of neither. It throws if the application has changed, and the pass is made again.
+ * write makes sure of neither. It throws if the application has changed, and the reconcile is made again.
  */
 export async function fenceLapsedClaims(
   reconcile: SetReconcile,

@@ -21,7 +21,7 @@ import { readablePlans } from './plans.js';
 import type { SetState } from './state.js';
 import { specProblems } from './validity.js';
 
-/** How soon a look that found a problem is repeated, so that the problem clears by itself. */
+/** How soon a generate run that found a problem is repeated, so that the problem clears by itself. */
 const AFTER_PROBLEM = 15_000;
 /** Sets that poll at about the same time share their look-ups. */
 const SHARED_LOOKUP_AGE = 5000;
@@ -45,7 +45,7 @@ function clusterLabelWarnings(context: SetContext, set: ApplicationSet): string[
   return context.settings.clusters().all.flatMap(unsupportedClusterLabels).slice(0, 3);
 }
 
-/** Keeps the objects of the last look where they are equal, so that later passes can tell "unchanged" by identity. */
+/** Keeps the objects of the last run where they are equal, so that later reconciles can tell "unchanged" by identity. */
 function keepIdentities(
   before: Desired | undefined,
   applications: DesiredApplication[],
@@ -79,7 +79,7 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
 
   async function desiredBy(set: ApplicationSet, state: SetState, depth: SetState['nextDepth']): Promise<Desired> {
     const fresh = depth === 'fresh';
-    // The set is an input too. If it has changed unseen, no pass will use this look.
+    // The set is an input too. If it has changed unseen, no reconcile will use this result.
     if (fresh) await Promise.all([context.settings.verify(), context.sets.refresh(set.metadata)]);
     const maxAge = depth === 'poll' ? Math.min(SHARED_LOOKUP_AGE, pollInterval / 2) : 0;
     const snapshot = confined(context, set.metadata.namespace, sources.snapshot({ maxAge }));

@@ -12,7 +12,7 @@ import type { SetContext, SetReconcile } from './context.js';
 import { specProblems } from './validity.js';
 import { changeEach } from './writer.js';
 
-/** How long a deleted set waits for another set's first look. */
+/** How long a deleted set waits for another set's first generate run. */
 const MAX_WAIT = 120_000;
 
 export async function withFinalizer(

@@ -1,6 +1,6 @@
 /**
  * A held Application outlives its set. The chart's policy stops the garbage collector from deleting one that has the
- * annotation, until the controller has given it a keeper here. That needs no valid set, nor any set at all.
+ * annotation, until the controller has made its Namespace a second owner here. That needs no valid set, nor any set at all.
  */
 import { HOLD } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';

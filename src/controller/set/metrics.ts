@@ -102,7 +102,7 @@ export class SetMetrics {
     histogram.observe({ ...labelsOf(set), ...own }, Math.max(0, seconds));
   }
 
-  /** Notes a series for removal. False if its set is gone, since a pass may end after that. */
+  /** Notes a series for removal. False if its set is gone, since a reconcile may end after that. */
   #track(metric: Counter | Histogram, set: ApplicationSet, own: Labels): boolean {
     const metrics = this.#series.get(set.metadata.uid);
     metrics?.set(metric, (metrics.get(metric) ?? new Map<string, Labels>()).set(JSON.stringify(own), own));

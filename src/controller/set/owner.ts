@@ -2,7 +2,7 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import { keyOf } from '../../api/object.js';
 import type { SetReconcile } from './context.js';
 
-/** Ends a pass whose set has been deleted or replaced since it began. */
+/** Ends a reconcile whose set has been deleted or replaced since it began. */
 export class SetGone extends Error {}
 
 function requireSame({ set }: SetReconcile, current: ApplicationSet | undefined): void {

@@ -39,7 +39,7 @@ export async function planOf({ context, set, state }: SetScope, rollout: Rollout
   return plan;
 }
 
-/** The plans in use that can be read now. A pass reports on the others. */
+/** The plans in use that can be read now. A reconcile reports on the others. */
 export async function readablePlans(reconcile: SetScope): Promise<Plan[]> {
   const rollouts = plansInUse(storedHistory(reconcile), stepsOf(reconcile.set.spec) ?? []);
   return (await Promise.all(rollouts.map((rollout) => planOf(reconcile, rollout).catch(() => [])))).flat();

@@ -114,7 +114,7 @@ export async function pruneRollouts({ context, set, state }: SetReconcile, histo
   const old = expiredRollouts(history);
   if (old.length === 0) return;
   for (const rollout of old) await context.rollouts.delete(rollout);
-  // What refers to a chunk may be newer than this pass: a Rollout whose reply was lost, or the status just written.
+  // What refers to a chunk may be newer than this reconcile: a Rollout whose reply was lost, or the status just written.
   await context.rollouts.verify();
   const held = context.sets.get(state.key)?.status?.heldDeletions?.list;
   await context.chunks.sweep(set, [

@@ -20,7 +20,7 @@ export function answeredChecks(state: SetState): string[] {
   return [...state.pipeline.samples].filter(([, sample]) => sample !== 'asking').map(([key]) => key);
 }
 
-/** Asks the checks that are due, in the background. Each answer brings another pass, which records it. */
+/** Asks the checks that are due, in the background. Each answer brings another reconcile, which records it. */
 export function sampleChecks({ context, set, state }: SetReconcile, due: Decision['checksDue']): void {
   for (const { rollout, step, check } of due) {
     const key = keyOf(rollout, step, check.name);

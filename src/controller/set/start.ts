@@ -23,7 +23,7 @@ import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
 import { SetState } from './state.js';
 
-/** Secrets tend to come in bursts, and one look at the end of a burst makes one Rollout. */
+/** Secrets tend to come in bursts, and one generate run at the end of a burst makes one Rollout. */
 const SETTINGS_DELAY = 200;
 
 const setKeyOf = ({ metadata, spec }: Rollout): string => `${metadata.namespace}/${spec.set}`;
@@ -125,7 +125,7 @@ class SetController implements Runnable {
     for (const unsubscribe of this.#subscriptions) unsubscribe();
     this.#context.sets.stop();
     this.#context.rollouts.stop();
-    // A look writes nothing, so there is no need to wait for a slow one.
+    // A generate run writes nothing, so there is no need to wait for a slow one.
     void this.#generateQueue.stop();
     await Promise.all([this.#reconcileQueue.stop(), this.#auditQueue.stop()]);
   }
@@ -172,7 +172,7 @@ class SetController implements Runnable {
     if (replaced || edited || (refresh !== undefined && refresh !== asked)) this.#enqueueGenerate(after, 'current');
   }
 
-  /** A hold needs a pass even if its set has gone. */
+  /** A hold needs a reconcile even if its set has gone. */
   #wakeForHold(application: Application): void {
     for (const key of setWithHold(this.#resource, application)) this.#reconcileQueue.add(key);
   }

@@ -115,7 +115,7 @@ export interface Outcomes {
   warning?: string;
 }
 
-/** The one status write of a pass. */
+/** The one status write of a reconcile. */
 export function reportStatus(
   reconcile: SetReconcile,
   pipeline: Pipeline,

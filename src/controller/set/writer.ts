@@ -12,7 +12,7 @@ const AFTER_REFUSAL = 10_000;
 
 /**
  * Makes one change to each of several applications. A conflict only means that the application is assessed again, and
- * a refusal concerns that application alone. An outage fails the pass, once every request has ended.
+ * a refusal concerns that application alone. An outage fails the reconcile, once every request has ended.
  */
 export async function changeEach(
   { context, state }: Pick<SetScope, 'context' | 'state'>,

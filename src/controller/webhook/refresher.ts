@@ -149,7 +149,7 @@ export class Refresher {
     return this.#applications;
   }
 
-  /** Each value is new, so that a pass that began before this event cannot take the annotation for its own. */
+  /** Each value is new, so that a reconcile that began before this event cannot take the annotation for its own. */
   async #refreshSet(key: string): Promise<Outcome> {
     const value = `${instant(this.#context.clock.now())}-${++this.#writes}`;
     for (const { cache } of this.#sets ?? [])

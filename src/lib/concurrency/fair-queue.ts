@@ -1,4 +1,4 @@
-/** A queue whose lanes take turns, so that a long one holds up another by one item. Each lane is oldest first. */
+/** A queue whose flows take turns, so that a long one holds up another by one item. Each flow is oldest first. */
 export class FairQueue<T> {
   readonly #flows = new Map<string, { items: T[]; taken: number }>();
   #size = 0;

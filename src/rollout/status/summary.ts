@@ -24,9 +24,10 @@ const WORST_FIRST: AppFlag[] = [
 
 const toSecond = (time: string | undefined): string | undefined => time && `${time.slice(0, 19)}Z`;
 
-export function applicationSummaries({ steps: activeSteps, apps }: Pipeline): ApplicationSummary[] {
+export function applicationSummaries(pipeline: Pipeline): ApplicationSummary[] {
+  const { apps } = pipeline;
   const summaries: ApplicationSummary[] = [];
-  const steps = [...activeSteps.keys(), ''];
+  const steps = [...pipeline.steps.keys(), ''];
   const flags = WORST_FIRST.filter((flag) => apps.total(flag) > 0);
   for (const [flag, step] of flags.flatMap((flag) => steps.map((step) => [flag, step] as const))) {
     for (const app of apps.list(step, flag, LISTED_APPLICATIONS - summaries.length)) {

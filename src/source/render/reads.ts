@@ -65,11 +65,11 @@ export interface ReadSummary {
   jsonnet: boolean;
 }
 
-const surveys = new Memo<ReadSummary>(200_000);
+const summaries = new Memo<ReadSummary>(200_000);
 
 /** What kinds of file a folder holds. A new commit costs only the folders that it changes. */
 export async function summarizeReads(folder: Folder, recurse: boolean): Promise<ReadSummary> {
-  return surveys.get(`${await folder.id()} ${recurse}`, async () => {
+  return summaries.get(`${await folder.id()} ${recurse}`, async () => {
     const parts = (await folder.names()).map(async (name): Promise<ReadSummary> => {
       const node = await folder.child(name);
       if (node?.kind === 'folder' && recurse) return summarizeReads(node, true);

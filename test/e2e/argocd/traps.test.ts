@@ -26,7 +26,7 @@ async function syncHookUnseen(fleet: Fleet) {
   await operationIs(fleet, { phase: 'Succeeded' });
 }
 
-/** What a pass of Argo CD's that was in flight does to a termination. */
+/** What a reconcile of Argo CD's that was in flight does to a termination. */
 const overwriteTermination = (fleet: Fleet) => fleet.patch('dev', { status: { operationState: { phase: 'Running' } } });
 const suspendArgo = (fleet: Fleet, suspended: boolean) =>
   fleet.patch('dev', { metadata: { annotations: { [SKIP_RECONCILE]: suspended ? 'true' : null } } });

@@ -11,7 +11,7 @@ function drop(fleet, ...members) {
   return fleet.apply();
 }
 
-/** After a look past every cache, which is all that a delete would still need. */
+/** After a generate run that used no cache, which is all that a delete would still need. */
 async function stays(fleet, member) {
   await fleet.refresh();
   expect((await fleet.application(member)).metadata.deletionTimestamp).toBeUndefined();

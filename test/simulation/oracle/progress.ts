@@ -1,5 +1,5 @@
-import type { ApplicationSet } from '../../../src/api/application-set.js';
 import type { Application } from '../../../src/api/application.js';
+import type { ApplicationSet } from '../../../src/api/application-set.js';
 import { MAX_SKEW } from '../scenario.js';
 import { MINUTE, SECOND } from '../scheduler.js';
 import { releaseName, releaseOf } from '../world/manifests.js';
@@ -21,7 +21,7 @@ function unexplained({ status }: ApplicationSet) {
   return app && `application ${app.application} is ${app.status}, and status gives no reason`;
 }
 
-/** For each write of the set's status. What the very next pass explains is no wait, so it is looked at again. */
+/** For each write of the set's status. What the very next reconcile explains is no wait, so it is looked at again. */
 export function watchReasons({ world }: Ledger, written: ApplicationSet) {
   const { scheduler, faults } = world;
   const problem = unexplained(written);

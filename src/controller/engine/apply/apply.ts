@@ -145,7 +145,7 @@ export async function noteWritten(
 function canSkip(sync: SyncContext, object: MappedObject): boolean {
   const { attempt, diffOptions } = sync;
   if (enabled('ApplyOutOfSyncOnly', attempt.options)) return isUnchanged(sync, object);
-  // After a restart, what is already as it should be was most likely applied by this very run.
+  // After a restart, what is already as it should be was most likely applied by this very attempt.
   return attempt.resumed && diffOptions.rules.length === 0 && !isForced(sync, object) && isUnchanged(sync, object);
 }
 

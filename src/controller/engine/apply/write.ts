@@ -52,7 +52,7 @@ function requestOptions({ syncOptions = [], dryRun, flow }: Write, manifest: Man
   return { dryRun, flow, fieldValidation: lenient ? 'Ignore' : 'Strict' };
 }
 
-/** The refusal of a request, or undefined if it succeeds. A fault that may pass is thrown. */
+/** The refusal of a request, or undefined if it succeeds. A transient error is thrown. */
 async function refusalOf(request: Promise<unknown>): Promise<ApiError | undefined> {
   try {
     await request;
@@ -108,7 +108,7 @@ async function planFor(write: Write, manifest: Manifest, live: Manifest | undefi
 
 /**
  * A write holds only for the version last seen. An unguarded one could land after a later sync, from a former leader or
- * after a time-out, and would then pass for that sync's own work, since the field manager is the same.
+ * after a time-out, and would then be taken for that sync's own work, since the field manager is the same.
  */
 function guarded(manifest: Manifest, live: Manifest | undefined): Manifest {
   const guard = live ? { uid: live.metadata.uid, resourceVersion: live.metadata.resourceVersion } : ABSENT;

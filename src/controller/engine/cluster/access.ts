@@ -11,7 +11,7 @@ import type { AppReconcile, ClusterReconcile } from '../context.js';
 import type { ClusterCache } from './cache.js';
 import { LiveObjects } from './live-objects.js';
 
-/** Whether a pass can work on its cluster. */
+/** Whether a reconcile can work on its cluster. */
 export type ClusterAccess =
   /** With a `problem` it may still clean up, but not sync. */
   | { kind: 'open'; reconcile: ClusterReconcile; problem?: ApplicationCondition }

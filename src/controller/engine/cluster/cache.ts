@@ -18,7 +18,7 @@ export interface ClusterCacheOptions {
   context: Context;
   cluster: Cluster;
   grace: number;
-  /** Asks for a pass of an application. */
+  /** Asks for a reconcile of an application. */
   wake: (key: string) => void;
   /** Tells an application that an object changed. `gone` is set when it is known to have been deleted. */
   changed: (key: string, id: string, object: Manifest, gone: boolean) => void;
@@ -136,7 +136,7 @@ export class ClusterCache {
     for (const { cache } of this.#watches.values()) cache.stop();
   }
 
-  /** Call once no pass uses it. */
+  /** Call once no reconcile uses it. */
   async close(): Promise<void> {
     this.stop();
     await this.#connection.close();

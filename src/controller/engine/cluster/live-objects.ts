@@ -18,7 +18,7 @@ export function addressOf({ ref }: ObjectLocation): Address {
  * engine's label is outside the watches, so absence from them proves nothing until `load` has read it.
  */
 export class LiveObjects {
-  /** The watches that this pass has needed. */
+  /** The watches that this reconcile has needed. */
   readonly used = new Set<KindWatch>();
   readonly #watches = new Map<Resource, Map<string, KindWatch>>();
 

@@ -25,7 +25,7 @@ function declares({ inventory, spec, operation, leaving }: Ownership, id: string
   if (leaving) return false;
   if (spec?.declared.has(id) || operation?.syncObjects?.declared.has(id)) return true;
   const entry = inventory?.get(id);
-  return entry !== undefined && (spec === undefined || spec.unplaced.has(groupKindOf(entry.ref)));
+  return entry !== undefined && (spec === undefined || spec.unmapped.has(groupKindOf(entry.ref)));
 }
 
 /** Which applications care about which objects of one cluster. Applications are named by their keys. */

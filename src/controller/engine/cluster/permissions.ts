@@ -30,7 +30,7 @@ export function forbiddenReason(
   return objectProblem(project, clusterCache.cluster, ref) ?? clusterCache.confinement(ref);
 }
 
-/** A test of object IDs, which holds on to as little of the pass as it can. */
+/** A test of object IDs, which holds on to as little of the reconcile as it can. */
 export function permissionOf({ project, clusterCache, appState }: ClusterReconcile): (id: string) => boolean {
   return (id) => !appState.denied?.ids.has(id) && forbiddenReason({ project, clusterCache }, refOfId(id)) === undefined;
 }

@@ -6,7 +6,7 @@ const LONGEST_PAUSE = 10_000;
 
 export type ProbeState = { kind: 'asking' } | { kind: 'up' } | { kind: 'down'; cause: string };
 
-/** Whether a cluster answers. It asks only while there is doubt, and no pass ever waits for the answer. */
+/** Whether a cluster answers. It asks only after a failure, and no reconcile ever waits for the answer. */
 export class ClusterProbe {
   state: ProbeState = { kind: 'asking' };
   #probing = false;

@@ -87,7 +87,7 @@ async function predictDeclared(predicting: Predicting, object: SyncObject): Prom
 async function predictPrunes({ inventory = new Map(), api, tracking, syncObjects }: Predicting): Promise<Prediction[]> {
   const left = [...inventory].filter(
     ([id, { ref }]) =>
-      !syncObjects.declared.has(id) && !syncObjects.spared.has(id) && !syncObjects.unplaced.has(groupKindOf(ref)),
+      !syncObjects.declared.has(id) && !syncObjects.spared.has(id) && !syncObjects.unmapped.has(groupKindOf(ref)),
   );
   const found = await mapLimit(left, PARALLEL, async ([id, entry]): Promise<Prediction[]> => {
     const live = await api.get<Manifest>(entry.resource, addressOf({ id, ...entry }));
@@ -101,15 +101,15 @@ export async function predictSync(
   application: Subject,
   revisions: string[],
 ): Promise<StandaloneRender & { predictions: Prediction[] }> {
-  const placed = await renderAndMap(options, application, revisions);
-  const refusal = placed.rendered.unfilled ?? placed.syncObjects.problems[0];
+  const mapped = await renderAndMap(options, application, revisions);
+  const refusal = mapped.rendered.unfilled ?? mapped.syncObjects.problems[0];
   if (refusal !== undefined) throw new Error(refusal);
-  const predicting = { ...options, ...placed, application };
-  const unstable = unstableObjects(placed.syncObjects).filter(isMapped);
+  const predicting = { ...options, ...mapped, application };
+  const unstable = unstableObjects(mapped.syncObjects).filter(isMapped);
   const read = async (object: MappedObject) =>
     [object.id, await options.api.get<Manifest>(object.resource, addressOf(object))] as const;
   const live = new Map(await mapLimit(unstable, PARALLEL, read));
-  const { objects } = withLiveValues(placed.syncObjects, ({ id }) => live.get(id), { restarts: true });
+  const { objects } = withLiveValues(mapped.syncObjects, ({ id }) => live.get(id), { restarts: true });
   const declared = await mapLimit(objects, PARALLEL, (object) => predictDeclared(predicting, object));
-  return { ...placed, predictions: [...declared, ...(await predictPrunes(predicting))] };
+  return { ...mapped, predictions: [...declared, ...(await predictPrunes(predicting))] };
 }

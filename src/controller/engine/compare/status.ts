@@ -69,7 +69,7 @@ function watchHooks({ liveObjects }: ClusterReconcile, { syncObjects, answers }:
   }
 }
 
-/** A link keeps the Secret with which it connected, whose labels may have changed since. */
+/** A cluster cache keeps the Secret with which it connected, whose labels may have changed since. */
 function clusterWarnings({ context, clusterCache }: ClusterReconcile): string[] {
   const cluster = context.settings.clusters().find({ server: clusterCache.cluster.server });
   return 'problem' in cluster ? [] : unsupportedClusterSettings(cluster);

@@ -16,7 +16,7 @@ async function parentsOf({ context, tracking }: ClusterReconcile, object: KubeOb
   return [set ?? [], application ?? []].flat();
 }
 
-/** The UIDs of the pass's Application and of all above it. */
+/** The UIDs of the reconcile's Application and of all above it. */
 export async function ancestorsOf(reconcile: ClusterReconcile): Promise<Set<string | undefined>> {
   // A Map's iterator also visits the entries that are added on the way, each once.
   const found = new Map<string | undefined, KubeObject>([

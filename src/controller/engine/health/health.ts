@@ -54,7 +54,7 @@ async function checkPods(reconcile: ClusterReconcile, live: Manifest, labelSelec
   const { clock, clusterCache, timings } = reconcile;
   const history = historyOf(reconcile, live);
   const known = wasDegraded(reconcile, live);
-  // A verdict is given only on a fresh look.
+  // Trouble counts as lasting only on a fresh list of pods.
   const verdictAt = (history.trouble?.since ?? Infinity) + timings.degradedAfter;
   if (known || clock.now() >= history.checkAt) {
     // Without the right to list pods, the workload's own status still decides.

@@ -22,7 +22,7 @@ export interface HealthSubject {
 /** `health` is undefined for an object that has none, or that does not count. */
 export type HealthOutcome<H extends Health = Health> = { health?: H; warning?: string };
 
-/** What several objects of one pass may need, asked for at most once. */
+/** What several objects of one reconcile may need, asked for at most once. */
 interface Lookups {
   ancestors?: Promise<Set<string | undefined>>;
   classes: Map<string, Promise<boolean>>;

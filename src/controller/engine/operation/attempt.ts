@@ -7,7 +7,7 @@ import type { Wave } from '../../../sync/waves.js';
 import type { BackgroundTask } from '../background-task.js';
 import type { Ownership } from '../cluster/ownership-index.js';
 
-/** The most objects that one pass writes, so that a termination is noticed soon whatever the application's size. */
+/** The most objects that one reconcile writes, so that a termination is noticed soon whatever the application's size. */
 export const PER_RECONCILE = 256;
 
 /** How far the present wave has got. It is not stored: after a restart the wave begins again, which is harmless. */

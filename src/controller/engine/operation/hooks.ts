@@ -87,7 +87,7 @@ function needsItsNameFree(sync: SyncContext, { id, ref, manifest }: MappedObject
   return runs && !holdsData(ref);
 }
 
-/** Makes a hook, unless this run already has. Its entry in the results has been stored by now. */
+/** Makes a hook, unless this attempt already has. Its entry in the results has been stored by now. */
 export async function startHook(sync: SyncContext, hook: MappedObject): Promise<ObjectResult> {
   const { attempt, liveObjects } = sync;
   const { stage } = attempt.progress;
@@ -175,7 +175,7 @@ export async function awaitHooks(sync: SyncContext, hooks: MappedObject[]): Prom
   return failed ? { kind: 'fail', message: `${describe(failed)} failed: ${failed.message}` } : DONE;
 }
 
-/** The object that this run made for a hook, if it is still there. */
+/** The object that this attempt made for a hook, if it is still there. */
 async function madeFor(
   reconcile: ClusterReconcile,
   attempt: SyncAttempt,
@@ -187,7 +187,7 @@ async function madeFor(
   if (answer.kind === 'absent') return [];
   const location = { id: idOf(ref), ref, resource: answer.resource };
   const found = await reconcile.liveObjects.read(location);
-  // The run's ID comes from status, where whoever may edit this Application could put another's.
+  // The attempt's ID comes from status, where whoever may edit this Application could put another's.
   const ours = found?.metadata.annotations?.[TRACKING_ID]?.startsWith(`${reconcile.tracking.instance}:`);
   return found && ours && runOf(found) === markOf(attempt, result.syncPhase) ? [location, found] : [];
 }

@@ -81,7 +81,7 @@ async function finish(
   });
 }
 
-/** Ends a run that has got nowhere for too long. A rollout sets the deadline of its own operations. */
+/** Ends an attempt that has got nowhere for too long. A rollout sets the deadline of its own operations. */
 function enforceDeadline(
   reconcile: AppReconcile,
   attempt: OperationAttempt,
@@ -99,7 +99,7 @@ function enforceDeadline(
   reconcile.requeue();
 }
 
-/** Stores why a run waits, with a comparison if one can be had. */
+/** Stores why an attempt waits, with a comparison if one can be had. */
 async function saveWait(
   reconcile: AppReconcile,
   attempt: OperationAttempt,

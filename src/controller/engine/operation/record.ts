@@ -22,7 +22,7 @@ export function beginAttempt(reconcile: AppReconcile, operation: Operation): Ope
   return attempt;
 }
 
-/** The run in memory is ahead of the stored one, except in what others may write. */
+/** The attempt in memory is ahead of the stored one, except in what others may write. */
 function resume(
   reconcile: AppReconcile,
   stored: OperationState,
@@ -36,7 +36,7 @@ function resume(
   return attempt;
 }
 
-/** The run for the stored operation state, or for an operation that waits to be picked up. */
+/** The attempt for the stored operation state, or for an operation that waits to be picked up. */
 export function currentAttempt(reconcile: AppReconcile): OperationAttempt | undefined {
   const { appState, clock } = reconcile;
   const { application } = reconcile.store;
@@ -61,7 +61,7 @@ export function stateOf(
   return { ...state, message: message && clip(message), progress, syncResult };
 }
 
-/** Stores a run that goes on. */
+/** Stores an attempt that goes on. */
 export async function saveAttempt(
   reconcile: AppReconcile,
   attempt: OperationAttempt,

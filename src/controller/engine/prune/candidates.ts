@@ -81,7 +81,7 @@ export async function findPruneCandidates(
 ): Promise<PruneCandidates> {
   const { liveObjects, clusterCache, tracking, config, store } = reconcile;
   const undeclared = [...store.inventory].filter(
-    ([id, { ref }]) => !syncObjects?.declared.has(id) && !syncObjects?.unplaced.has(groupKindOf(ref)),
+    ([id, { ref }]) => !syncObjects?.declared.has(id) && !syncObjects?.unmapped.has(groupKindOf(ref)),
   );
   const isOutOfBounds = ([id, { ref }]: [string, Entry]): boolean =>
     config.excludes(ref, clusterCache.cluster) ||

@@ -19,7 +19,7 @@ import { keyOfInstance, ownerOf } from '../../../sync/tracking.js';
 import type { ClusterReconcile } from '../context.js';
 import type { LiveLeftover } from './candidates.js';
 
-/** Why a Namespace or a CRD must stay. One that is `passing` is another application's, which is about to delete it. */
+/** Why a Namespace or a CRD must stay. One that is `transient` is another application's, which is about to delete it. */
 export interface Objection {
   why: string;
   transient?: boolean;

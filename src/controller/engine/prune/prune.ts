@@ -38,7 +38,7 @@ export function waitIfUnknown(
   return { kind: 'wait', message: `Waiting: ${unknown.cause}` };
 }
 
-/** Whether a person has confirmed the run's deletions, with the operation or since it began. */
+/** Whether a person has confirmed the attempt's deletions, with the operation or since it began. */
 function isConfirmed({ attempt, store: { application } }: SyncContext): boolean {
   return (
     attempt.operation.info?.some(({ name }) => name === DELETIONS_CONFIRMED) ||
@@ -82,7 +82,7 @@ async function withMoves(sync: SyncContext, judged: DecidedLeftover[]): Promise<
     sync.store.inventory,
     changed.map(({ id, entry }) => [id, { ...entry, movingTo: result.value.get(id) }]),
   );
-  // The run does not come back to this step, and what a pass has not stored ends with it.
+  // The attempt does not come back to this wave, and an unsaved inventory ends with the reconcile.
   if (changed.length > 0) await sync.checkpoint();
   return judged.map((one) => ({ ...one, removal: keptFor(result.value.get(one.id)) ?? one.removal }));
 }
@@ -135,7 +135,7 @@ async function inspectContents(
   return undefined;
 }
 
-/** Deletes leftovers from the highest wave down. It keeps no position: each pass looks at what is left. */
+/** Deletes leftovers from the highest wave down. It keeps no position: each reconcile looks at what is left. */
 export async function removeAll(
   sync: SyncContext,
   leftovers: LiveLeftover[],

@@ -154,8 +154,8 @@ export async function mapRender(reconcile: ClusterReconcile, render: Render): Pr
   const answers = new Map(await Promise.all(asked));
   const scopes = [...answers.values()].map((answer) => answer.kind === 'served' && answer.resource);
   const under = canonical([scopes, reconcile.tracking]);
-  if (render.placed?.under !== under || render.placed.manifests !== manifests) {
-    render.placed = {
+  if (render.mapped?.under !== under || render.mapped.manifests !== manifests) {
+    render.mapped = {
       under,
       manifests,
       syncObjects: mapResources(manifests, answers, reconcile.tracking, {
@@ -164,7 +164,7 @@ export async function mapRender(reconcile: ClusterReconcile, render: Render): Pr
       }),
     };
   }
-  const { syncObjects } = render.placed;
+  const { syncObjects } = render.mapped;
   await reviewAccount(reconcile, syncObjects);
   const warnings = [...render.warnings, ...unservedChildren(reconcile, render, syncObjects)];
   return { syncObjects, answers, byPlugin: render.byPlugin, warnings };

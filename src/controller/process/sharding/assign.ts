@@ -32,7 +32,7 @@ function nearestHalf({ shards }: ReplicaLoad, gap: number): { shard?: number; we
   return best;
 }
 
-/** Moves the shard that best closes a gap to the lightest hand. False if no move is worth making. */
+/** Moves the shard that best closes a gap to the lightest replica. False if no move is worth making. */
 function narrow(loads: ReplicaLoad[], tolerated: number): boolean {
   const taker = lightest(loads);
   for (const giver of loads.toSorted((a, b) => b.load - a.load)) {

@@ -34,7 +34,7 @@ export async function catchUp(context: Context): Promise<void> {
   await mapLimit([...gone, ...changed], PARALLEL_READS, ({ metadata }) => applications.refresh(metadata));
 }
 
-/** Logs the holding, and checks the caches each poll for as long as no set controller here does. */
+/** Logs the owned shards, and checks the caches each poll for as long as no set controller here does. */
 export function startShardAudit(context: Context, ownedShards: OwnedShards, leading: () => boolean): Promise<Runnable> {
   const { clock, log, registry, applications, settings, pollInterval } = context;
   const unsubscribe = ownedShards.onChange(() => {

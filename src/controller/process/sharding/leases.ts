@@ -8,12 +8,12 @@ export const LEASE_NAME = 'fleetstep';
 /** Ends the identity of a replica that shares. A leader without it takes every cluster for itself. */
 export const SHARING = '_sharing';
 
-/** On a seat: the shards that its holder works on, or is about to. */
+/** On a member Lease: the shards that its holder works on, or is about to. */
 const SHARDS = 'fleetstep.dev/shards';
-/** On the dealer's seat: the shards that each replica should have. */
+/** On the lowest member Lease: the shards that each replica should have. */
 const ASSIGNMENT = 'fleetstep.dev/deal';
 
-/** A seat is the Lease of one replica that shares. A vacant one is used again, so none is ever deleted. */
+/** Each replica that shares holds one such Lease. A vacant one is used again, so none is ever deleted. */
 export const memberLeaseName = (number: number): string => `${LEASE_NAME}-engine-${number}`;
 
 export function memberNumber(name: string): number | undefined {
@@ -32,7 +32,7 @@ export function shardHolderOf({ metadata, spec }: Lease): ShardHolder | undefine
   if (!identity) return undefined;
   if (metadata.name === LEASE_NAME) return identity.endsWith(SHARING) ? undefined : { identity, shards: ALL_SHARDS };
   if (memberNumber(metadata.name) === undefined) return undefined;
-  // A claim that cannot be read may cover anything.
+  // A list that cannot be read may cover anything.
   return { identity, shards: decodeShards(metadata.annotations?.[SHARDS]) ?? ALL_SHARDS };
 }
 

@@ -15,7 +15,7 @@ export class MemberList {
   readonly #options: MemberListOptions;
   readonly #cache: WatchCache<Lease>;
   readonly #expiries = new Map<string, number>();
-  /** Holders of Leases that were deleted rather than released. They may not know yet, so they are waited out. */
+  /** Holders of Leases that were deleted rather than given up. They may not know yet, so they are waited out. */
   #deletedHolders: (ShardHolder & { expires: number })[] = [];
   #changed = new AbortController();
   #stopped = false;
@@ -58,7 +58,7 @@ export class MemberList {
     this.#changed.abort();
   }
 
-  /** The seats that are held, lowest first. */
+  /** The member Leases that are held, lowest first. */
   leases(): Lease[] {
     const number = ({ metadata }: Lease): number => memberNumber(metadata.name) ?? -1;
     const held = this.#cache.values().filter((lease) => number(lease) >= 0 && lease.spec?.holderIdentity);
@@ -76,7 +76,7 @@ export class MemberList {
     return lease && shardHolderOf(lease)?.identity;
   }
 
-  /** Those of these shards that no other replica claims, as far as the watch has told. */
+  /** Those of these shards that no other replica reserves, as far as the watch has told. */
   unreserved(shards: Iterable<number>, listed: Lease[] = []): number[] {
     const { clock, identity } = this.#options;
     this.#deletedHolders = this.#deletedHolders.filter(({ expires }) => clock.now() < expires);
@@ -86,8 +86,8 @@ export class MemberList {
   }
 
   /**
-   * Asks the server which shards this replica claims and no other does. Each replica stores its claim before it asks,
-   * so of two that claim one shard at least one sees the other.
+   * Asks the server which shards this replica reserves and no other does. Each replica stores its reservation before it asks,
+   * so of two that reserve one shard at least one sees the other.
    */
   async uncontested(): Promise<Set<number>> {
     const { api, namespace, identity } = this.#options;
@@ -97,7 +97,7 @@ export class MemberList {
     return new Set(own.flatMap(({ shards }) => this.unreserved(shards, items)));
   }
 
-  /** Frees the seats of replicas that have died. The write is guarded, so it fails if the watch has missed a renewal. */
+  /** Frees the member Leases of replicas that have died. The write is guarded, so it fails if the watch has missed a renewal. */
   async vacateExpired(): Promise<void> {
     const { clock, log, identity } = this.#options;
     for (const lease of this.leases()) {

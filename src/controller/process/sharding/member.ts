@@ -5,7 +5,7 @@ import { assignmentOn, memberAnnotations, shardHolderOf } from './leases.js';
 import { MemberList, type MemberListOptions } from './member-list.js';
 import type { OwnedShards } from './owned-shards.js';
 
-/** How often the dealer weighs the shards again while the replicas stay the same. */
+/** How often the shards are weighed again while the replicas stay the same. */
 const REVIEW_EVERY = 15_000;
 const NONE: ReadonlySet<number> = new Set();
 
@@ -18,14 +18,15 @@ export interface MemberOptions extends MemberListOptions {
 }
 
 /**
- * One of the replicas that share the clusters. It holds a seat, follows the deal of the replica in the lowest seat,
- * and deals if that is its own. The deal only spreads the work: what keeps two replicas off one shard is their claims.
+ * One of the replicas that share the clusters. It holds a member Lease and follows the assignment on the lowest such
+ * Lease, whose holder makes it. The assignment only spreads the work. What keeps two replicas off one shard is that each
+ * reserves its shards on its own Lease first.
  */
 export class ShardMember {
   readonly #options: MemberOptions;
   readonly #members: MemberList;
   #election?: Election;
-  /** What every write of the seat says. Its claims always cover the holding. */
+  /** What every write of the member Lease says. It always reserves at least the owned shards. */
   #annotations = memberAnnotations(NONE);
   /** Whether a write of them has been answered, so that no earlier one can still land. */
   #stored = true;
@@ -38,12 +39,12 @@ export class ShardMember {
     options.ownedShards.onChange(() => this.#members.nudge());
   }
 
-  /** Whether it may write. This ends five seconds before another replica can vacate its seat. */
+  /** Whether it may write. This ends five seconds before another replica can vacate its member Lease. */
   get holdsLease(): boolean {
     return this.#election?.leading ?? false;
   }
 
-  /** Takes a seat, and begins to take shards. Resolves undefined if `stop()` comes first. */
+  /** Takes a member Lease, and begins to take shards. Resolves undefined if `stop()` comes first. */
   async join(): Promise<{ name: string; lost: Promise<string> } | undefined> {
     const members = this.#members;
     await members.start();
@@ -69,7 +70,7 @@ export class ShardMember {
     await this.#election?.resign();
   }
 
-  /** The seat is left to expire. */
+  /** The member Lease is left to expire. */
   stop(): void {
     this.#members.stop();
     this.#election?.stop();
@@ -109,7 +110,7 @@ export class ShardMember {
     if (!members.stopped) ownedShards.take(won);
   }
 
-  /** Reads the deal, or makes it. Returns whether this replica is the dealer. */
+  /** Reads the assignment, or makes it. Returns whether this replica is the one that makes it. */
   #updateAssignment(): boolean {
     const { clock, identity, weigh } = this.#options;
     const leases = this.#members.leases();

@@ -1,16 +1,16 @@
 import type { Clock } from '../../../lib/time.js';
 
-/** Passes tend to end together, and each change of the holding has the engine look through all applications. */
+/** Reconciles tend to end together, and each change of the owned shards has the engine go through all applications. */
 const GATHER = 20;
 
 /**
- * The shards that this replica's engine works on. One that is given up starts no more passes, and leaves only when the
- * last has ended: until then a pass may still prune, and must know what the cluster's other applications declare.
+ * The shards that this replica's engine works on. One that is given up starts no more reconciles, and leaves only when the
+ * last has ended: until then a reconcile may still prune, and must know what the cluster's other applications declare.
  */
 export class OwnedShards {
   readonly #owned = new Set<number>();
   readonly #leaving = new Set<number>();
-  /** Passes under way, by shard. */
+  /** Reconciles under way, by shard. */
   readonly #reconciles = new Map<number, number>();
   readonly #listeners = new Set<() => void>();
   #gathering = false;
@@ -22,7 +22,7 @@ export class OwnedShards {
     return this.#owned;
   }
 
-  /** Call before a pass, and call the result after it. Undefined if the pass must not run. */
+  /** Call before a reconcile, and call the result after it. Undefined if the reconcile must not run. */
   enter(shard: number): (() => void) | undefined {
     if (!this.#owned.has(shard) || this.#leaving.has(shard)) return undefined;
     this.#count(shard, 1);

@@ -13,8 +13,8 @@ async function noneReserved(members: MemberList, { log }: MemberListOptions): Pr
 }
 
 /**
- * Holding the leader's Lease without sharing is a claim on every shard. This waits until replicas that share, as
- * during an upgrade, have seen that claim and given up their own, or have expired. It also ends when the signal aborts.
+ * Holding the leader's Lease without sharing reserves every shard. This waits until replicas that share, as
+ * during an upgrade, have seen that and given up their own, or have expired. It also ends when the signal aborts.
  */
 export async function awaitEveryShard(options: MemberListOptions, signal: AbortSignal): Promise<void> {
   const members = new MemberList(options);

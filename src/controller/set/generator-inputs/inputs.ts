@@ -113,7 +113,7 @@ export function createGeneratorInputs(
         });
       },
       decisions: (generator) => readDecisions(context, generator, namespace),
-      // A rolling set's templates must give the same on every pass, or each pass would be a release.
+      // A rolling set's templates must give the same each time, or each generate run would start a Rollout.
       entropy: set.spec.strategy?.type === 'RollingSync' ? undefined : { now: () => clock.now(), random },
       newFileGlobbing: context.newFileGlobbing,
       // One turn of the event loop is too little for the others after a long stretch: each request of theirs takes several.
