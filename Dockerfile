@@ -1,4 +1,4 @@
-# docs/packaging.md describes the build arguments.
+# docs/development/packaging.md describes the build arguments.
 ARG BASE_IMAGE=docker.io/library/node:24.22.2-trixie-slim@sha256:0820eaa85e07d0490446dd01d14707e17e6108a36988cf374899cd057eb3812d
 ARG ARGOCD_IMAGE=quay.io/argoproj/argocd:v3.4.5@sha256:224e454cfd8c1818fec3ed17b72b2034c9a3915fa819e1dcccafc753776d446a
 

@@ -113,7 +113,7 @@ spec:
                           description: Name of the resource. Set this or labelSelector.
                           type: string
                         requeueAfterSeconds:
-                          description: 'Seconds between looks. 0 turns polling off.
+                          description: 'Seconds between polls. 0 turns polling off.
                             Default: the controller''s poll interval.'
                           type: integer
                         template:
@@ -226,7 +226,7 @@ spec:
                           description: URL of the repository.
                           type: string
                         requeueAfterSeconds:
-                          description: 'Seconds between looks. 0 turns polling off.
+                          description: 'Seconds between polls. 0 turns polling off.
                             Default: the controller''s poll interval.'
                           type: integer
                         revision:
@@ -335,7 +335,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         requeueAfterSeconds:
-                          description: 'Seconds between looks. 0 turns polling off.
+                          description: 'Seconds between polls. 0 turns polling off.
                             Default: 1800.'
                           type: integer
                         template:
@@ -699,7 +699,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         requeueAfterSeconds:
-                          description: 'Seconds between looks. 0 turns polling off.
+                          description: 'Seconds between polls. 0 turns polling off.
                             Default: 1800.'
                           type: integer
                         template:
@@ -1071,7 +1071,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         requeueAfterSeconds:
-                          description: 'Seconds between looks. 0 turns polling off.
+                          description: 'Seconds between polls. 0 turns polling off.
                             Default: 1800.'
                           type: integer
                         template:

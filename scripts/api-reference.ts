@@ -61,7 +61,7 @@ export function apiReference(): string {
     'API reference',
     `The kinds of \`fleetstep.dev/v1alpha1\` are ${roots.map(({ kind }) => `[${kind}](${anchorOf(kind)})`).join(', ')}.
 All are namespaced. \`kubectl explain fset.spec\` gives the same descriptions, and so do the
-[schemas for editors](packaging.md#schemas-for-editors).`,
+[schemas for editors](../how-to/install-cli.md#schemas-for-editors).`,
     ...ordered.map(render),
   );
 }

@@ -31,7 +31,7 @@ export async function cliReference(): Promise<string> {
   const { commands } = await createProgram(() => true);
   return page(
     'CLI reference',
-    'Every command and option, as `--help` gives them. [Commands](commands.md) explains what they do to a rollout.',
+    'Every command and option, as `--help` gives them. [Steer a rollout](../how-to/commands.md) explains what they do to a rollout.',
     table(
       ['Command', 'Purpose'],
       commands.map((command) => [`[\`${command.name()}\`](${anchorOf(command.name())})`, command.summary()]),

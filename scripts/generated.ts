@@ -21,8 +21,8 @@ export async function generatedFiles(): Promise<Map<string, string>> {
   }
   files.set('charts/fleetstep/files/dashboard.json', json(dashboard()));
   for (const { kind, schema } of jsonSchemas('ref')) files.set(`schemas/${kind.toLowerCase()}.json`, json(schema));
-  files.set('docs/api.md', apiReference());
-  files.set('docs/cli.md', await cliReference());
-  files.set('docs/states.md', stateDiagram());
+  files.set('docs/reference/api.md', apiReference());
+  files.set('docs/reference/cli.md', await cliReference());
+  files.set('docs/reference/states.md', stateDiagram());
   return files;
 }

@@ -1,5 +1,5 @@
 // Downloads the makers' releases that the image carries. Usage: tsx scripts/image-programs.ts FOLDER
-// DOWNLOAD_MIRROR and DOWNLOAD_CHECKSUMS are the Dockerfile's build arguments: see docs/packaging.md.
+// DOWNLOAD_MIRROR and DOWNLOAD_CHECKSUMS are the Dockerfile's build arguments: see docs/development/packaging.md.
 import { join } from 'node:path';
 import { messageOf } from '../src/lib/json.js';
 import { download } from '../src/sandbox/download.js';

@@ -6,7 +6,7 @@ serveArgocdSets: false
 
 # One replica leads and the others stand by.
 replicas: 2
-# Above 0, this many replicas run instead, and share the destination clusters. See docs/scaling.md.
+# Above 0, this many replicas run instead, and share the destination clusters. See docs/how-to/scaling.md.
 engineReplicas: 0
 
 image:
@@ -32,7 +32,7 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# Config management plugins, for the built-in engine. See docs/plugins.md.
+# Config management plugins, for the built-in engine. See docs/how-to/plugins.md.
 plugins:
   # Containers that each run argocd-cmp-server, as written for Argo CD's repo server. The chart provides the volumes
   # var-files and plugins; list any others under extraVolumes.
@@ -40,7 +40,7 @@ plugins:
   # Containers to run first, such as one that fetches a plugin's tools.
   initContainers: []
 
-# Lua health rules for the built-in engine, such as Argo CD's library. See docs/health.md.
+# Lua health rules for the built-in engine, such as Argo CD's library. See docs/how-to/health-rules.md.
 healthScripts:
   # A ConfigMap whose key scripts.tgz holds <group>/<Kind>/health.lua files. It is read when a Pod starts.
   configMap: ''
@@ -84,7 +84,7 @@ service:
   port: 8080
   annotations: {}
 
-# See docs/monitoring.md. The first two need the Prometheus Operator.
+# See docs/how-to/monitoring.md. The first two need the Prometheus Operator.
 monitoring:
   serviceMonitor:
     enabled: false

@@ -1,4 +1,4 @@
-# Chart values for a plugin that decrypts *.sops.yaml files. See docs/plugins.md.
+# Chart values for a plugin that decrypts *.sops.yaml files. See docs/how-to/plugins.md.
 plugins:
   sidecars:
     - name: sops

@@ -31,7 +31,7 @@ const template = freeForm
 
 const values = textMap('More parameters, under values. Each is a template, rendered against the row.');
 const requeueAfter = (fallback: string): z.ZodOptional<z.ZodInt> =>
-  count(`Seconds between looks. 0 turns polling off. Default: ${fallback}.`);
+  count(`Seconds between polls. 0 turns polling off. Default: ${fallback}.`);
 
 const listGenerator = z.strictObject({
   elements: list(freeForm, 'The rows.'),

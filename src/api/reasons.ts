@@ -1,4 +1,4 @@
-/** Every reason that a set's conditions, steps and applications can give. docs/status.md explains each. */
+/** Every reason that a set's conditions, steps and applications can give. docs/reference/status.md explains each. */
 export const REASONS = [
   // At rest
   'RolloutComplete',

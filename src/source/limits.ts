@@ -2,7 +2,7 @@ import { SourceError } from './sources.js';
 
 const MIB = 1024 * 1024;
 
-/** Every bound on what a source may cost. docs/limits.md lists them. Times are milliseconds and sizes bytes. */
+/** Every bound on what a source may cost. docs/reference/limits.md lists them. Times are milliseconds and sizes bytes. */
 export const LIMITS = {
   lookupTime: 30_000,
   fetchTime: 300_000,

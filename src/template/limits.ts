@@ -1,4 +1,4 @@
-/** What one template may use. docs/limits.md lists these: change both together. */
+/** What one template may use. docs/reference/limits.md lists these: change both together. */
 export const LIMITS = {
   /** Characters of a template that holds an action. */
   templateSize: 1 << 20,

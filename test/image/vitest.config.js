@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-/** Building the image takes minutes, and root, so the suite leaves these tests out. See docs/packaging.md. */
+/** Building the image takes minutes, and root, so the suite leaves these tests out. See docs/development/packaging.md. */
 export default defineConfig({
   test: {
     include: ['test/image/*.image.ts'],

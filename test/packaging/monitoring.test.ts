@@ -184,7 +184,7 @@ test('each alert is documented, fires on its fault after its delay, and is quiet
   const input = (series: object) =>
     Object.entries(series).map(([name, values]) => ({ series: name.replace('{', `{job="${JOB}",`), values }));
   const tests = alerts.flatMap(({ alert: alertname, labels: { severity }, annotations }) => {
-    expect(readFileSync('docs/monitoring.md', 'utf8')).toMatch(new RegExp(`\`${alertname}\` +\\| ${severity} `));
+    expect(readFileSync('docs/how-to/monitoring.md', 'utf8')).toMatch(new RegExp(`\`${alertname}\` +\\| ${severity} `));
     const { interval = '1m', quiet, at, labels, value, bad, fine } = CASES[alertname];
     const fill = (text: string) =>
       text.replace(/\{\{ \$labels\.(\w+) \}\}/g, (_, key) => labels[key]).replace('{{ $value }}', value);

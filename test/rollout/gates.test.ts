@@ -72,6 +72,6 @@ test.each([
 });
 
 test('every reason is explained in the manual', () => {
-  const manual = readFileSync(new URL('../../docs/status.md', import.meta.url), 'utf8');
+  const manual = readFileSync(new URL('../../docs/reference/status.md', import.meta.url), 'utf8');
   expect(REASONS.filter((reason) => !manual.includes(`\`${reason}\``))).toEqual([]);
 });

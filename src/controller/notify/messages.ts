@@ -23,7 +23,7 @@ export function slackMessage(notice: Notice): object {
   return { text: `${symbolOf(notice)} ${text}`, mrkdwn: false, unfurl_links: false };
 }
 
-/** docs/notifications.md describes this body. Fields may be added to it, but none may change. */
+/** docs/how-to/notifications.md describes this body. Fields may be added to it, but none may change. */
 export function webhookMessage(notice: Notice, time: number): object {
   const { set, milestone, message, rollout, step, reason, applications } = notice;
   return {

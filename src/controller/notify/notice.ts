@@ -1,7 +1,7 @@
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { Rollout } from '../../api/rollout.js';
 
-/** The reasons of a set's Events, and the names under which receivers hear of them. docs/status.md lists them. */
+/** The reasons of a set's Events, and the names under which receivers hear of them. docs/reference/status.md lists them. */
 export const MILESTONES = [
   'RolloutStarted',
   'RollbackStarted',

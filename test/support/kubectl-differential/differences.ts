@@ -1,4 +1,4 @@
-/** Compares what kubectl and the engine have made, allowing for what docs/differences.md lists and nothing else. */
+/** Compares what kubectl and the engine have made, allowing for what docs/reference/differences.md lists and nothing else. */
 import { pointerOf } from '../../../src/lib/field-paths.js';
 import { canonical, isObject, sameJson } from '../../../src/lib/json.js';
 
