@@ -3,8 +3,8 @@ import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NAMESPACES, SECRETS } from '../src/api/resources.js';
 import { mapLimit } from '../src/lib/concurrency/map-limit.js';
-import { clusterSecret } from '../src/sandbox/access.js';
 import { startControlPlane } from '../src/sandbox/control-plane.js';
+import { clusterSecret } from '../test/support/launchers/clusters.js';
 import { createSetOf, namesOf, plainFiles, settled, threeSteps, timePush, versionWatch } from './fleet.js';
 import { AUDITED, CONTROL, WORKLOADS, writesIn, type Rig } from './rig.js';
 

@@ -17,11 +17,11 @@ import { writeKubeconfig } from '../src/sandbox/access.js';
 import { scratchFolder, withCleanup } from '../src/sandbox/cleanup.js';
 import { FLEETSTEP_CRDS, startControlPlane } from '../src/sandbox/control-plane.js';
 import { Daemon } from '../src/sandbox/daemon.js';
-import { startGitServer } from '../src/sandbox/git-server.js';
-import { ensurePrograms } from '../src/sandbox/programs.js';
 import { startFaultProxy } from '../test/support/fault-proxy.js';
 import { startArgoCd } from '../test/support/launchers/argocd.js';
 import { SCHEMALESS_ARGO_CRDS } from '../test/support/launchers/argocd-crds.js';
+import { startGitServer } from '../test/support/launchers/git-server.js';
+import { ensurePrograms } from '../test/support/launchers/programs.js';
 
 /** `floor` is Fleetstep behind a proxy that records its writes, for a bare client to replay. */
 export type Contender = 'argocd' | 'fleetstep' | 'floor';

@@ -1,7 +1,8 @@
 import { CONFIG_MAPS } from '../src/api/resources.js';
-import { setPodBehavior } from '../src/sandbox/pod-simulator.js';
 import { eventually } from '../test/support/eventually.js';
+import { setPodBehavior } from '../test/support/launchers/clusters.js';
 import { acrossClusters, PER_CLUSTER } from './clusters.js';
+import { endure } from './endurance.js';
 import {
   configMap,
   createSet,
@@ -17,7 +18,6 @@ import {
   versionWatch,
   type FilesOf,
 } from './fleet.js';
-import { endure } from './endurance.js';
 import { replay } from './floor.js';
 import { CONTROL, WORKLOADS, type Contender, type Rig } from './rig.js';
 

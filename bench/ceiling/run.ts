@@ -5,7 +5,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import * as kinds from '../../src/api/resources.js';
 import { columns } from '../../src/cli/text.js';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
-import { startGitServer } from '../../src/sandbox/git-server.js';
+import { startGitServer } from '../../test/support/launchers/git-server.js';
 import { SERVICES, World } from './world.js';
 
 const [KIB, MIB] = [1024, 1024 ** 2];

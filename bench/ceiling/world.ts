@@ -8,10 +8,10 @@ import { createContext, startRunnables } from '../../src/controller/process/star
 import { startSetController } from '../../src/controller/set/start.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { queueMetrics } from '../../src/kube/metrics.js';
-import { clusterSecret } from '../../src/sandbox/access.js';
 import { createSources } from '../../src/source/create.js';
 import { clientOf, type Wire } from '../../test/simulation/cluster/client.js';
 import { Server } from '../../test/simulation/cluster/server.js';
+import { clusterSecret } from '../../test/support/launchers/clusters.js';
 
 export const SERVICES = Array.from({ length: 200 }, (_, index) => `service-${String(index).padStart(3, '0')}`);
 export const SET = { namespace: 'fleet', name: 'shop' };

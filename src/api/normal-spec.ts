@@ -1,4 +1,4 @@
-import { isObject, setKey, type JsonObject } from '../lib/json.js';
+import { isEmpty, isObject, setKey, type JsonObject } from '../lib/json.js';
 import type { ApplicationSpec } from './application-spec.js';
 
 /** Values that mean something to their reader exactly as written, empty members included. */
@@ -39,11 +39,6 @@ const REQUIRED = new Set([
   'replicas.count',
   ...['info', 'env', 'extVars', 'tlas'].flatMap((parent) => [`${parent}.name`, `${parent}.value`]),
 ]);
-
-function isEmpty(value: unknown): boolean {
-  if (Array.isArray(value)) return value.length === 0;
-  return isObject(value) ? Object.keys(value).length === 0 : !value;
-}
 
 function isKept(parent: string, key: string, value: unknown): boolean {
   if (value === null || value === undefined) return false;

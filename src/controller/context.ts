@@ -7,6 +7,7 @@ import { APPLICATION_SETS, ARGO_APPLICATION_SETS } from '../api/resources.js';
 import type { KubeApi } from '../kube/api.js';
 import type { WatchCache } from '../kube/cache.js';
 import type { ChunkStore } from '../kube/chunks.js';
+import type { Connection } from '../kube/connect.js';
 import type { EventRecorder } from '../kube/events.js';
 import type { Environment } from '../lib/http/proxy.js';
 import type { Clock } from '../lib/time.js';
@@ -25,11 +26,6 @@ export interface Outbound {
 }
 
 export type Engine = 'builtin' | 'argocd';
-
-export interface ClusterConnection {
-  api: KubeApi;
-  close(): Promise<void>;
-}
 
 /** All that a reconciler may touch of the world. Its caches have been listed by the time that a runnable starts. */
 export interface Context {
@@ -64,7 +60,7 @@ export interface Context {
   /** The shards whose clusters the built-in engine works on. Default: it works on every cluster. */
   ownedShards?: OwnedShards;
   /** Throws if the cluster's Secret cannot be used. For the controller's own cluster it may give `api`. */
-  connectCluster(cluster: Cluster): ClusterConnection;
+  connectCluster(cluster: Cluster): Connection;
 }
 
 /** A part of the controller that has been started. */

@@ -5,14 +5,12 @@ import { awsPlugin } from './aws-login.js';
 import { configOf, type ClusterConfig } from './cluster-config.js';
 import { authorizationOf, type ExecPlugin } from './credentials.js';
 import type { Endpoint } from './endpoint.js';
+import { decoded } from './kubeconfig.js';
 import type { RequestLimits } from './limiter.js';
 import { LoginQueue } from './login-queue.js';
 
 /** One for the process, whose memory it protects. */
 const logins = new LoginQueue();
-
-const pem = (base64: string | undefined): string | undefined =>
-  base64 ? Buffer.from(base64, 'base64').toString() : undefined;
 
 function pluginOf({ awsAuthConfig, execProviderConfig }: ClusterConfig, server: string): ExecPlugin | undefined {
   return awsAuthConfig ? awsPlugin(awsAuthConfig, server) : execProviderConfig;
@@ -54,11 +52,11 @@ export function limitsOf({ secret }: Cluster): RequestLimits {
 export function endpointOf(cluster: Cluster): Endpoint {
   const config = configOf(cluster);
   const tls = config.tlsClientConfig ?? {};
-  const certificate = { cert: pem(tls.certData), key: pem(tls.keyData) };
+  const certificate = { cert: decoded(tls.certData), key: decoded(tls.keyData) };
   const plugin = pluginOf(config, cluster.server);
   return {
     server: cluster.server,
-    ca: pem(tls.caData),
+    ca: decoded(tls.caData),
     insecure: tls.insecure,
     serverName: tls.serverName,
     proxyUrl: config.proxyUrl,

@@ -70,7 +70,7 @@ type File = z.infer<typeof kubeconfigFile> & { path: string };
 /** With the directory that its relative paths start from. */
 type UserEntry = Partial<Omit<User, 'exec' | 'authProvider'>> & z.infer<typeof userExtras> & { directory: string };
 
-const decoded = (base64: string | undefined): string | undefined =>
+export const decoded = (base64: string | undefined): string | undefined =>
   base64 ? Buffer.from(base64, 'base64').toString() : undefined;
 
 function readKubeconfig(path: string): File {

@@ -87,3 +87,8 @@ export function messageOf(error: unknown): string {
 export function clip(text: string, limit = 1024): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).toWellFormed()}…`;
 }
+
+/** What Go's `omitempty` leaves out, and an object without members. */
+export function isEmpty(value: unknown): boolean {
+  return !value || (typeof value === 'object' && Object.keys(value).length === 0);
+}

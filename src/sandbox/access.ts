@@ -1,6 +1,4 @@
 import { writeFile } from 'node:fs/promises';
-import { SECRET_TYPE } from '../api/annotations.js';
-import type { Secret } from '../api/object.js';
 
 /** How to reach one API server as one user. */
 export interface Access {
@@ -29,18 +27,4 @@ export async function writeKubeconfig(
   };
   await writeFile(path, JSON.stringify(config, null, 2), { mode: 0o600 });
   return path;
-}
-
-/** Argo's cluster Secret for an API server. */
-export function clusterSecret(
-  { server, ca, token }: Access,
-  { name, namespace, labels }: { name: string; namespace: string; labels?: Record<string, string> },
-): Secret {
-  const tlsClientConfig = ca === undefined ? { insecure: true } : { caData: base64(ca) };
-  return {
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name: `cluster-${name}`, namespace, labels: { ...labels, [SECRET_TYPE]: 'cluster' } },
-    stringData: { name, server, config: JSON.stringify({ bearerToken: token, tlsClientConfig }) },
-  };
 }

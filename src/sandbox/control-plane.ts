@@ -1,17 +1,18 @@
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import type { KubeObject, Manifest } from '../api/object.js';
 import { CRDS } from '../api/resources.js';
 import type { KubeApi } from '../kube/api.js';
 import { connect } from '../kube/connect.js';
 import { writeKubeconfig, type Access } from './access.js';
 import { MANAGER, startApiServer, type ApiServerOptions } from './api-server.js';
+import { CATALOG } from './catalog.js';
 import { scratchFolder, withCleanup } from './cleanup.js';
 import { Daemon } from './daemon.js';
 import { startEtcd } from './etcd.js';
 import { startPodSimulator } from './pod-simulator.js';
-import { ensurePrograms } from './programs.js';
+import { findPrograms } from './programs.js';
 import { run } from './run.js';
 
 /** The folder of Fleetstep's own CRDs. */
@@ -45,7 +46,7 @@ const CONTROLLERS = [
 
 /** Real etcd, kube-apiserver and kube-controller-manager on loopback, with simulated pods in place of a kubelet. */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
-  const { paths } = await ensurePrograms(['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl']);
+  const { paths } = await findPrograms(CATALOG, ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl']);
   return withCleanup(async (defer) => {
     const folder = await scratchFolder('cluster');
     defer(folder.remove);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PODS } from '../api/resources.js';
-import { hasStatus, type KubeApi, type Scope } from '../kube/api.js';
-import { nextPodStatus, POD_BEHAVIOR, type Pod, type PodBehavior } from './pod-status.js';
+import { hasStatus, type KubeApi } from '../kube/api.js';
+import { nextPodStatus, type Pod } from './pod-status.js';
 
 /** Stands in for the kubelet: watches every Pod and writes the status that its behaviour calls for. */
 export function startPodSimulator(api: KubeApi): { stop: () => Promise<void> } {
@@ -43,16 +43,4 @@ async function reportStatus(api: KubeApi, pod: Pod): Promise<void> {
     // After a conflict, the newer pod is already on its way down the watch.
     if (!hasStatus(error, 404, 409)) throw error;
   }
-}
-
-/** Changes how the pods that now exist behave: `ok` releases held ones. Returns their names. */
-export async function setPodBehavior(api: KubeApi, scope: Scope, behavior: PodBehavior): Promise<string[]> {
-  const merge = { metadata: { annotations: { [POD_BEHAVIOR]: behavior } } };
-  const { items } = await api.list<Pod>(PODS, scope);
-  for (const { metadata } of items) {
-    await api.patch(PODS, metadata, { merge }).catch((error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
-  }
-  return items.map(({ metadata }) => metadata.name);
 }

@@ -3,7 +3,7 @@ import { access, constants, mkdir, mkdtemp, readdir, rename, rm, symlink } from 
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { messageOf } from '../lib/json.js';
-import { CATALOG, type Program, type ProgramName } from './catalog.js';
+import type { Program } from './catalog.js';
 import { run } from './run.js';
 
 export interface Programs<Name extends string> {
@@ -17,7 +17,6 @@ export interface ProgramOptions {
   env?: NodeJS.ProcessEnv;
   /** Told before anything is installed. Default: a line on standard error. */
   notify?: (message: string) => void;
-  catalog?: Partial<Record<ProgramName, Program>>;
 }
 
 interface Search {
@@ -29,16 +28,15 @@ interface Search {
 const CONDA_CLIENTS = ['micromamba', 'mamba', 'conda'];
 
 /** Finds each program on PATH or in the cache, or else installs it there. Any number of processes may ask at once. */
-export async function ensurePrograms<Name extends ProgramName>(
+export async function findPrograms<Name extends string>(
+  catalog: Record<NoInfer<Name>, Program>,
   names: readonly Name[],
-  { env = process.env, notify = (line) => console.error(line), catalog }: ProgramOptions = {},
+  { env = process.env, notify = (line) => console.error(line) }: ProgramOptions = {},
 ): Promise<Programs<Name>> {
   const cache = join(cacheDirectory(env), 'programs');
   await mkdir(cache, { recursive: true });
   const paths = {} as Record<Name, string>;
-  for (const name of names) {
-    paths[name] = await ensure(name, catalog?.[name] ?? CATALOG[name], { env, cache, notify });
-  }
+  for (const name of names) paths[name] = await ensure(name, catalog[name], { env, cache, notify });
   return { paths, PATH: [await linkFolder(cache, paths), ...searchPath(env)].join(delimiter) };
 }
 

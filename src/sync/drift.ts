@@ -1,7 +1,7 @@
 /** Whether applying a manifest would change a live object, worked out from its managedFields without a request. */
 import type { Manifest } from '../api/object.js';
 import { pointerOf } from '../lib/field-paths.js';
-import { getKey, isObject, sameJson, type JsonObject } from '../lib/json.js';
+import { getKey, isEmpty, isObject, sameJson, type JsonObject } from '../lib/json.js';
 import { groupVersionOf } from './identity.js';
 import {
   allFields,
@@ -14,7 +14,7 @@ import {
   type ListKeys,
 } from './managed-fields.js';
 import { storedForm } from './secret-data.js';
-import { isBuiltIn, isDropped, isEmpty, isFilledIn, isRespelled } from './server-forms.js';
+import { isBuiltIn, isDropped, isFilledIn, isRespelled } from './server-forms.js';
 
 export interface DriftOptions {
   /**

@@ -3,7 +3,7 @@
  * values, fills in defaults and respells quantities. A custom resource is stored as it was written.
  */
 import type { FieldPath } from '../lib/field-paths.js';
-import { getKey, isObject, sameJson } from '../lib/json.js';
+import { getKey, isEmpty, isObject, sameJson } from '../lib/json.js';
 
 const names = (list: string): ReadonlySet<unknown> => new Set(list.trim().split(/\s+/));
 
@@ -83,11 +83,6 @@ const QUANTITY = /^([-+]?(?:\d+\.?\d*|\.\d+))(?:[eE]([-+]?\d+)|([KMGTPE])i|([num
 
 export function isBuiltIn(group: string): boolean {
   return group === '' || BUILT_IN_GROUPS.has(group);
-}
-
-export function isEmpty(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return !value;
-  return Object.keys(value).length === 0;
 }
 
 /** Whether it is a key that the user chose, such as a label's, rather than the name of a field. */

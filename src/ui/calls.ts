@@ -5,8 +5,8 @@ import { approve, pause, resume, retry } from '../commands/set-commands.js';
 import { systemClock } from '../kube/clock.js';
 import type { HomeConnection } from '../kube/connect.js';
 import { withoutLogins } from '../lib/mask.js';
+import { Refusal } from '../lib/requests.js';
 import { detailOf } from './detail.js';
-import { Refusal } from './guard.js';
 import type { DiffAnswer, RollbackAnswer, Session } from './protocol.js';
 
 export interface UiContext {

@@ -1,15 +1,5 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-
-/** A request that is not served, with the HTTP status that says why. */
-export class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+import { matchesSecret, Refusal } from '../lib/requests.js';
 
 /** On every answer. Trusted Types with no policy make the browser itself refuse to parse text as HTML. */
 export const HEADERS = {
@@ -40,14 +30,12 @@ export function checkHost({ headers: { host = '' } }: IncomingMessage): void {
   }
 }
 
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-
 /** Admits only the dashboard's own page. The key also keeps out the other users of this machine. */
 export function checkCaller({ headers }: IncomingMessage, key: string): void {
   const ownOrigin = `http://${headers.host}`;
   const { origin = ownOrigin, 'sec-fetch-site': site = 'same-origin', authorization = '' } = headers;
   if (origin !== ownOrigin || site !== 'same-origin') throw new Refusal(403, 'other sites may not use the dashboard');
-  if (!timingSafeEqual(digest(authorization), digest(`Bearer ${key}`))) {
+  if (!matchesSecret(authorization, `Bearer ${key}`)) {
     throw new Refusal(401, 'open the address that "fleetstep ui" printed');
   }
 }

@@ -8,9 +8,10 @@ import { pino } from 'pino';
 import { ApiError } from '../kube/api.js';
 import { systemClock } from '../kube/clock.js';
 import { getKey, messageOf } from '../lib/json.js';
+import { Refusal } from '../lib/requests.js';
 import { answerCall, isCall, type UiContext } from './calls.js';
 import { Feed } from './feed.js';
-import { checkCaller, checkHost, HEADERS, Refusal } from './guard.js';
+import { checkCaller, checkHost, HEADERS } from './guard.js';
 
 const FILES: Record<string, [file: string, type: string]> = {
   '/': ['index.html', 'text/html'],

@@ -7,9 +7,9 @@ import { commandFirst, createProgram, examplesOf } from '../../src/cli/program.j
 import { withProgress } from '../../src/cli/terminal.js';
 import { columns } from '../../src/cli/text.js';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import { childEnvironment, cliPath, fleetstep } from '../support/cli.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 
 const { commands } = await createProgram(() => true);
 

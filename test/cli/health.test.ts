@@ -2,10 +2,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
 import { unpackArgoHealthScripts } from '../support/argo-health-scripts.js';
 import { fleetstep } from '../support/cli.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 import { object, saying } from '../sync/health-objects.js';
 
 const CASES = join(import.meta.dirname, '../../../shared/health/cases.jsonl');

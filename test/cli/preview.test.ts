@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { startGitServer } from '../../src/sandbox/git-server.js';
 import { run } from '../../src/sandbox/run.js';
 import { parseYamlDocuments } from '../../src/yaml/read.js';
 import { clusterSecret } from '../support/generator-inputs.js';
+import { startGitServer } from '../support/launchers/git-server.js';
 import { casesIn, comparable, OWN_CASES } from '../support/recorded-cases.js';
 import { REPO, SET, strategyOf, workspace } from '../support/set-files.js';
 

@@ -11,11 +11,11 @@ import { ALL_SHARDS, SHARD_COUNT, shardOf } from '../../src/controller/process/s
 import { awaitEveryShard } from '../../src/controller/process/sharding/sole-leader.js';
 import { ApiError } from '../../src/kube/api.js';
 import { Election } from '../../src/kube/lease.js';
-import { clusterSecret } from '../../src/sandbox/access.js';
 import { clientOf } from '../simulation/cluster/client.js';
 import { Server } from '../simulation/cluster/server.js';
 import { randomStream } from '../simulation/random.js';
 import { Scheduler, SECOND } from '../simulation/scheduler.js';
+import { clusterSecret } from '../support/launchers/clusters.js';
 
 const log = pino({ level: 'silent' });
 const namespace = 'fleet';

@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import type { GitRepository } from '../../src/sandbox/git-repository.js';
 import { pack } from '../../src/source/registry/archive.js';
 import type { Fixture } from '../support/fixture.js';
 import { configMap } from '../support/host-context.js';
+import type { GitRepository } from '../support/launchers/git-repository.js';
 import { serve } from '../support/loopback-server.js';
 
 export const MIB = 1024 * 1024;

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { CONFIG_MAPS, CRDS, SECRETS } from '../../src/api/resources.js';
 import { editPaths, valueAt } from '../../src/lib/field-paths.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import {
   configMap,
@@ -16,6 +15,7 @@ import {
   widgetKind,
   type EngineFixture,
 } from '../support/engine.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 
 const SYNCED = { phase: 'Succeeded', sync: { status: 'Synced' } };
 const POD = ['spec', 'template', 'spec'];

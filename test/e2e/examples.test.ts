@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
-import { filesOf } from '../../src/sandbox/git-repository.js';
 import { parseYamlDocuments } from '../../src/yaml/read.js';
 import { test } from '../support/fixture.js';
+import { filesOf } from '../support/launchers/git-repository.js';
 
 const EXAMPLES = fileURLToPath(new URL('../../examples/', import.meta.url));
 const REPOSITORY = 'https://git.example.test/fleet.git';

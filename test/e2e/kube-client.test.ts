@@ -8,8 +8,8 @@ import { Discovery } from '../../src/kube/discovery.js';
 import { EventRecorder } from '../../src/kube/events.js';
 import { WriteBarrier } from '../../src/kube/write-barrier.js';
 import { mapLimit } from '../../src/lib/concurrency/map-limit.js';
-import { clusterSecret } from '../../src/sandbox/access.js';
 import { configMap, log, test } from '../support/kube.js';
+import { clusterSecret } from '../support/launchers/clusters.js';
 
 const POLICIES = {
   group: 'networking.k8s.io',

@@ -5,8 +5,8 @@ import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { IMAGE_DOWNLOADS } from '../../src/sandbox/downloads.js';
 import { listen, LOOPBACK } from '../../src/sandbox/ports.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 
 export type Buildah = (...args: string[]) => Promise<string>;
 

@@ -4,8 +4,8 @@ import { afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } fr
 import { endpointOf } from '../../src/kube/cluster-secret.js';
 import { connectCluster } from '../../src/kube/connect.js';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { AWS_KEY, ENTRA_CLIENT, LOGINS, startClouds } from '../support/clouds.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 import { serve } from '../support/loopback-server.js';
 
 let clouds: Awaited<ReturnType<typeof startClouds>>;

@@ -9,8 +9,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { CONFIG_MAPS } from '../../src/api/resources.js';
 import { connectCluster, connectEndpoint } from '../../src/kube/connect.js';
 import { inCluster, loadAccess } from '../../src/kube/kubeconfig.js';
-import { selfSignedCertificate } from '../../src/sandbox/certificate.js';
 import { listen } from '../../src/sandbox/ports.js';
+import { selfSignedCertificate } from '../support/launchers/certificate.js';
 import { serve } from '../support/loopback-server.js';
 
 const base64 = (text) => Buffer.from(text).toString('base64');

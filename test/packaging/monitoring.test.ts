@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, test } from 'vitest';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import { parseYamlDocuments } from '../../src/yaml/read.js';
 import { CHART } from '../support/chart.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 import { documentedMetrics } from '../support/metrics.js';
 import { openPromtool } from '../support/promtool.js';
 

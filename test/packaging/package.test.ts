@@ -3,10 +3,10 @@ import { isBuiltin } from 'node:module';
 import { join, relative } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { attempt, run } from '../../src/sandbox/run.js';
 import { parseFirstYamlDocument } from '../../src/yaml/read.js';
 import { setOf } from '../support/hosted-set.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 
 const manifest = JSON.parse(await readFile('package.json', 'utf8'));
 

@@ -2,9 +2,10 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
-import { filesOf, gitEnvironment } from '../../src/sandbox/git-repository.js';
-import { startGitServer, type GitServerOptions } from '../../src/sandbox/git-server.js';
+import { gitEnvironment } from '../../src/sandbox/git.js';
 import { run } from '../../src/sandbox/run.js';
+import { filesOf } from '../support/launchers/git-repository.js';
+import { startGitServer, type GitServerOptions } from '../support/launchers/git-server.js';
 
 async function setUp(options?: GitServerOptions) {
   const server = await startGitServer(options);

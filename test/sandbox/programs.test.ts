@@ -3,11 +3,12 @@ import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { CATALOG, type Program } from '../../src/sandbox/catalog.js';
+import type { Program } from '../../src/sandbox/catalog.js';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
 import { listen } from '../../src/sandbox/ports.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
+import { findPrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
+import { CATALOG } from '../support/launchers/programs.js';
 
 const sha256 = (content: string | Buffer) => `sha256:${createHash('sha256').update(content).digest('hex')}`;
 
@@ -27,7 +28,7 @@ async function machine() {
     /** What `oras` prints when a child process runs it by name. */
     async ensure(program: Partial<Program> = {}) {
       const catalog = { oras: { probe: [], home: 'https://example.test/oras', ...program } };
-      const { PATH } = await ensurePrograms(['oras'], { env, catalog, notify: (line) => notices.push(line) });
+      const { PATH } = await findPrograms(catalog, ['oras'], { env, notify: (line) => notices.push(line) });
       return (await run('/bin/sh', ['-c', 'oras'], { env: { PATH } })).trim();
     },
   };

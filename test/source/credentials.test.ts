@@ -1,9 +1,9 @@
 import { createServer, request as forward } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { selfSignedCertificate } from '../../src/sandbox/certificate.js';
 import { listen } from '../../src/sandbox/ports.js';
 import { Credentials } from '../../src/source/credentials.js';
+import { selfSignedCertificate } from '../support/launchers/certificate.js';
 import {
   application,
   configMap,

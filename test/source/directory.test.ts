@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { importsIn } from '../../src/source/render/jsonnet-imports.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 import { application, configMap, failureOf, openFiles, REPO as repoURL } from './support.js';
 
 const json = (name) => JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } });

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { listen } from '../../src/sandbox/ports.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 import {
   application,
   chart,

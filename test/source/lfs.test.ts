@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { startGitea } from '../support/launchers/gitea.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 import { chart, configMap, failureOf, openSources, repositorySecret, serve } from './support.js';
 
 const { paths } = await ensurePrograms(['git-lfs']);

@@ -3,8 +3,8 @@ import { generateKeyPairSync, verify } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { selfSignedCertificate } from '../../src/sandbox/certificate.js';
 import { TokenCache } from '../../src/source/logins/token-cache.js';
+import { selfSignedCertificate } from '../support/launchers/certificate.js';
 import { serve as serveHttp } from '../support/loopback-server.js';
 import {
   archive,

@@ -5,10 +5,10 @@ import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } fro
 import { createHostAccess } from '../../src/controller/host-access.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { openPool, proxyOf } from '../../src/kube/endpoint.js';
-import { selfSignedCertificate } from '../../src/sandbox/certificate.js';
 import { listen } from '../../src/sandbox/ports.js';
 import { pack } from '../../src/source/registry/archive.js';
 import { startHttpProxy, startSocksProxy } from '../support/forward-proxy.js';
+import { selfSignedCertificate } from '../support/launchers/certificate.js';
 import {
   chart,
   configMap,

@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import { unpack } from '../../src/source/registry/archive.js';
 import { startGitea } from '../support/launchers/gitea.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 import { serve } from '../support/loopback-server.js';
 import {
   application,

@@ -7,10 +7,10 @@ import { pino } from 'pino';
 import { pack } from 'tar-stream';
 import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/kube/clock.js';
-import { startGitServer } from '../../src/sandbox/git-server.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { createSources, type SourcesOptions } from '../../src/source/create.js';
 import { SourceError } from '../../src/source/sources.js';
+import { startGitServer } from '../support/launchers/git-server.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 
 export const REPO = 'https://git.example.test/repo.git';
 export const { paths: PROGRAMS } = await ensurePrograms(['helm', 'kustomize']);

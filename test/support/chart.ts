@@ -1,9 +1,9 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { writeFile } from 'node:fs/promises';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import type { Fixture } from './fixture.js';
+import { ensurePrograms } from './launchers/programs.js';
 
 export const CHART = fileURLToPath(new URL('../../charts/fleetstep', import.meta.url));
 

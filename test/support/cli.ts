@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { inject } from 'vitest';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { attempt, type RunOptions, type RunResult } from '../../src/sandbox/run.js';
+import { ensurePrograms } from './launchers/programs.js';
 import { quickEnvironment, quickFlags } from './quick-start.js';
 
 /** The `fleetstep` program, for `node` to run. */

@@ -4,9 +4,9 @@ import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import aws4 from 'aws4';
-import { selfSignedCertificate } from '../../src/sandbox/certificate.js';
 import { scratchFolder, withCleanup } from '../../src/sandbox/cleanup.js';
 import { listen, LOOPBACK } from '../../src/sandbox/ports.js';
+import { selfSignedCertificate } from './launchers/certificate.js';
 
 const HOSTS = ['sts.eu-west-1.amazonaws.com', 'oauth2.googleapis.com', 'login.microsoftonline.com'];
 const TENANT = '11111111-1111-1111-1111-111111111111';

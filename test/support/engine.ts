@@ -14,9 +14,9 @@ import { createContext } from '../../src/controller/process/start.js';
 import { systemClock } from '../../src/kube/clock.js';
 import { connect, connectCluster } from '../../src/kube/connect.js';
 import { mergePatch } from '../../src/lib/json.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { createSources } from '../../src/source/create.js';
 import { openFixture, type Fixture } from './fixture.js';
+import { ensurePrograms } from './launchers/programs.js';
 
 let renderers;
 

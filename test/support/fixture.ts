@@ -4,19 +4,19 @@ import { join } from 'node:path';
 import { inject, onTestFailed, onTestFinished, test as baseTest } from 'vitest';
 import { NAMESPACES, SECRETS } from '../../src/api/resources.js';
 import { connect } from '../../src/kube/connect.js';
-import { clusterSecret, writeKubeconfig, type Access } from '../../src/sandbox/access.js';
+import { writeKubeconfig, type Access } from '../../src/sandbox/access.js';
 import { scratchFolder, withCleanup } from '../../src/sandbox/cleanup.js';
 import { startControlPlane, type ControlPlaneOptions } from '../../src/sandbox/control-plane.js';
-import { startGitServer, type GitServerOptions } from '../../src/sandbox/git-server.js';
-import { setPodBehavior } from '../../src/sandbox/pod-simulator.js';
 import type { PodBehavior } from '../../src/sandbox/pod-status.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run, type RunOptions } from '../../src/sandbox/run.js';
 import { fleetstep } from './cli.js';
 import type { Plane } from './cluster.setup.js';
 import { Controller, type ControllerOptions } from './controller.js';
 import { eventually, type EventuallyOptions } from './eventually.js';
 import { startFaultProxy } from './fault-proxy.js';
+import { clusterSecret, setPodBehavior } from './launchers/clusters.js';
+import { startGitServer, type GitServerOptions } from './launchers/git-server.js';
+import { ensurePrograms } from './launchers/programs.js';
 
 export interface FixtureOptions {
   /** Default: the shared control plane. Start your own to restart it or to change what every namespace sees. */

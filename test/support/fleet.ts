@@ -11,9 +11,9 @@ import {
   SECRETS,
 } from '../../src/api/resources.js';
 import { ticketOf } from '../../src/api/ticket.js';
-import { clusterSecret } from '../../src/sandbox/access.js';
 import { HASTY_SYNC, TEST_NAMESPACES } from './argocd-settings.js';
 import { test as base, type Fixture } from './fixture.js';
+import { clusterSecret } from './launchers/clusters.js';
 
 /** The same scenarios run in two projects, one for each engine. */
 export const ARGO = inject('argo');

@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Daemon } from '../../src/sandbox/daemon.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
+import { ensurePrograms } from './launchers/programs.js';
 
 const { paths, PATH } = await ensurePrograms(['argocd', 'sops', 'age-keygen']);
 

@@ -2,8 +2,8 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { onTestFinished, type TestContext } from 'vitest';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { attempt } from '../../src/sandbox/run.js';
+import { ensurePrograms } from './launchers/programs.js';
 
 /** promtool cannot be installed on demand, so without it a test is skipped. In CI, which provides it, it fails. */
 export async function openPromtool({ skip }: Pick<TestContext, 'skip'>) {

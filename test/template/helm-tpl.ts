@@ -1,8 +1,8 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { attempt } from '../../src/sandbox/run.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 
 export type Answer = { text: string } | { error: string };
 

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { canonical } from '../../src/lib/json.js';
-import { ensurePrograms } from '../../src/sandbox/programs.js';
 import { run } from '../../src/sandbox/run.js';
 import { parseFirstYamlDocument, parseYamlDocuments } from '../../src/yaml/read.js';
 import { toYaml } from '../../src/yaml/write.js';
+import { ensurePrograms } from '../support/launchers/programs.js';
 
 const chart = mkdtempSync(join(tmpdir(), 'fleetstep-yaml-'));
 let paths;

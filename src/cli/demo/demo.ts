@@ -5,11 +5,12 @@ import { fileURLToPath } from 'node:url';
 import { CommandClient } from '../../commands/client.js';
 import { systemClock } from '../../kube/clock.js';
 import { connect } from '../../kube/connect.js';
+import { CATALOG } from '../../sandbox/catalog.js';
 import { scratchFolder, withCleanup } from '../../sandbox/cleanup.js';
 import { FLEETSTEP_CRDS, startControlPlane } from '../../sandbox/control-plane.js';
 import { Daemon } from '../../sandbox/daemon.js';
-import { startGitServer } from '../../sandbox/git-server.js';
-import { ensurePrograms } from '../../sandbox/programs.js';
+import { serveRepository } from '../../sandbox/git.js';
+import { findPrograms } from '../../sandbox/programs.js';
 import { startDashboard } from '../../ui/server.js';
 import { SET_NAME } from './shop.js';
 import { tellStory } from './story.js';
@@ -25,19 +26,14 @@ async function linkPrograms(folder: string, paths: Record<string, string>): Prom
 
 export async function demo({ keep }: { keep?: boolean }): Promise<void> {
   console.log('Starting etcd, kube-apiserver, kube-controller-manager, a Git server and Fleetstep, on loopback…');
-  const { PATH, paths } = await ensurePrograms([
-    'etcd',
-    'kube-apiserver',
-    'kube-controller-manager',
-    'kubectl',
-    'helm',
-    'kustomize',
-  ]);
+  const { PATH, paths } = await findPrograms(CATALOG, Object.keys(CATALOG) as (keyof typeof CATALOG)[]);
   const sandbox = await withCleanup(async (defer) => {
     const plane = await startControlPlane({ crds: [FLEETSTEP_CRDS] });
     defer(plane.stop);
-    const git = await startGitServer();
-    defer(git.stop);
+    const git = await scratchFolder('git');
+    defer(git.remove);
+    const repository = await serveRepository(git.path);
+    defer(repository.stop);
     const cache = await scratchFolder('demo');
     defer(cache.remove);
     const flags = [
@@ -60,7 +56,7 @@ export async function demo({ keep }: { keep?: boolean }): Promise<void> {
     defer(home.close);
     const dashboard = keep ? await startDashboard({ home, namespace: 'default', port: 0 }) : undefined;
     defer(() => dashboard?.stop());
-    return { plane, dashboard, bin: bin.path, repository: await git.createRepository() };
+    return { plane, dashboard, bin: bin.path, repository };
   });
   try {
     const { plane, dashboard, bin, repository } = sandbox;

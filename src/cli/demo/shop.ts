@@ -1,6 +1,5 @@
 import type { ApplicationSet } from '../../api/application-set.js';
 import { IN_CLUSTER_SERVER } from '../../api/application-spec.js';
-import type { Files } from '../../sandbox/git-repository.js';
 
 export const SET_NAME = 'shop';
 
@@ -11,7 +10,7 @@ const SITES = {
 };
 
 /** The demo's repository at one version. The sandbox makes a pod fail if its image tag says "fail". */
-export function shopFiles(version: string, smokeTest: 'pass' | 'fail' = 'pass'): Files {
+export function shopFiles(version: string, smokeTest: 'pass' | 'fail' = 'pass'): Record<string, string> {
   return {
     'shop/web.yaml': `apiVersion: apps/v1
 kind: Deployment

@@ -4,7 +4,7 @@ import { APPLICATION_SETS } from '../../api/resources.js';
 import type { CommandClient } from '../../commands/client.js';
 import { approve } from '../../commands/set-commands.js';
 import { verdictOf } from '../../commands/wait.js';
-import type { Files, GitRepository } from '../../sandbox/git-repository.js';
+import type { ServedRepository } from '../../sandbox/git.js';
 import { followSet } from '../follow.js';
 import { renderStatus, stepTable } from '../status-view.js';
 import { printable } from '../text.js';
@@ -53,8 +53,8 @@ async function rollThrough(commands: CommandClient, rollout: number): Promise<vo
   await watchUntil(commands, rollout, 'RolloutComplete');
 }
 
-export async function tellStory(commands: CommandClient, repository: GitRepository): Promise<void> {
-  const push = async (files: Files, message: string): Promise<void> => {
+export async function tellStory(commands: CommandClient, repository: ServedRepository): Promise<void> {
+  const push = async (files: Record<string, string>, message: string): Promise<void> => {
     const commit = await repository.commit(files, message);
     // This is what a webhook would do.
     await commands.annotate(await commands.set(SET_NAME), SET_REFRESH, commit);

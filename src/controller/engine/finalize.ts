@@ -5,13 +5,14 @@ import { conditionsFrom, DELETION_ERROR } from '../../sync/conditions.js';
 import { cascadeOf, isEngines, isForHooks } from '../../sync/finalizers.js';
 import { nameOf } from '../../sync/identity.js';
 import { including } from '../../sync/inventory.js';
+import type { SyncObject } from '../../sync/objects.js';
 import { startOf } from '../../sync/operation-state.js';
 import { deletionOptions } from '../../sync/removal.js';
 import { PENDING, type ActionResult } from '../../sync/sequence.js';
 import { planDeletion } from '../../sync/waves.js';
 import type { ClusterAccess } from './cluster/access.js';
 import { forbiddenReason } from './cluster/permissions.js';
-import { diffOptionsFor } from './compare/drift.js';
+import { diffContextFor } from './compare/drift.js';
 import { withoutRefresh } from './compare/status.js';
 import type { AppReconcile, ClusterReconcile } from './context.js';
 import { runSequence } from './operation/actions.js';
@@ -23,23 +24,19 @@ import { currentRevisions, mapRender, renderOf, type MappedRender } from './rend
 
 const HOW_TO_GO_ON = 'Refresh the Application to try again, or remove its finalizers to leave its objects';
 
-async function removeFinalizers(reconcile: AppReconcile): Promise<void> {
-  reconcile.store.keepStoredInventory();
-  await reconcile.store.save({
-    metadata: { finalizers: reconcile.store.application.metadata.finalizers?.filter((name) => !isEngines(name)) },
-  });
+async function removeFinalizers({ store }: AppReconcile): Promise<void> {
+  const finalizers = store.application.metadata.finalizers?.filter((name) => !isEngines(name));
+  store.keepStoredInventory();
+  await store.save({ metadata: { finalizers } });
 }
 
 async function abandon(reconcile: AppReconcile, cause: string): Promise<void> {
-  const names = [...reconcile.store.inventory.values()].map(({ ref }) => nameOf(ref));
+  const { context, log, store } = reconcile;
+  const names = [...store.inventory.values()].map(({ ref }) => nameOf(ref));
   const message = `Deleted without its ${names.length} objects (${someOf(names, 10)}): ${cause}`;
   await removeFinalizers(reconcile);
-  reconcile.context.events.record(reconcile.store.application, {
-    type: 'Warning',
-    reason: 'ResourcesAbandoned',
-    message,
-  });
-  reconcile.log.warn({ objects: names.length, cause: message }, 'objects abandoned');
+  context.events.record(store.application, { type: 'Warning', reason: 'ResourcesAbandoned', message });
+  log.warn({ objects: names.length, cause: message }, 'objects abandoned');
 }
 
 async function saveDeletion(
@@ -97,14 +94,10 @@ async function desiredFor(
   if (!hooked && (reconcile.store.inventory.size > 0 || problem !== undefined)) return {};
   if (problem !== undefined) return { kind: 'wait', message: `Its deletion hooks cannot run: ${problem}` };
   const current = currentRevisions(reconcile);
-  const render =
-    current.kind === 'ready' ? renderOf(reconcile, reconcile.store.application.spec, current.value) : current;
+  const revisions = current.kind === 'ready' ? current.value : [];
+  const render = current.kind === 'ready' ? renderOf(reconcile, reconcile.store.application.spec, revisions) : current;
   if (render.kind === 'pending') return PENDING;
-  if (render.kind === 'ready')
-    return {
-      desired: await mapRender(reconcile, render.value),
-      revision: current.kind === 'ready' ? current.value[0] : '',
-    };
+  if (render.kind === 'ready') return { desired: await mapRender(reconcile, render.value), revision: revisions[0] };
   if (hooked) return { kind: 'wait', message: `Its deletion hooks cannot be rendered: ${render.message}` };
   return render.transient ? { kind: 'wait', message: `Waiting: ${render.message}` } : {};
 }
@@ -116,23 +109,18 @@ async function runDeletion(
 ): Promise<ActionResult> {
   const { store, clusterCache, key } = reconcile;
   const { syncObjects, answers = new Map() } = rendered.desired ?? {};
-  if (store.inventory.size === 0)
-    store.inventory = including(
-      store.inventory,
-      syncObjects?.objects.filter(({ ref }) => !forbiddenReason(reconcile, ref)) ?? [],
-    );
+  const permitted = (): SyncObject[] =>
+    syncObjects?.objects.filter(({ ref }) => !forbiddenReason(reconcile, ref)) ?? [];
+  if (store.inventory.size === 0) store.inventory = including(store.inventory, permitted());
   store.keepStoredInventory();
   clusterCache.ownership.update(key, { inventory: store.inventory, leaving: true });
 
   const checkpoint = (): Promise<void> => saveDeletion(reconcile, attempt, store.application.status?.deletion?.message);
-  const diffOptions = diffOptionsFor(reconcile, false, syncObjects);
+  const sync = { ...diffContextFor(reconcile, false, syncObjects), attempt, answers, checkpoint };
   const naming = { revision: rendered.revision ?? '', startedAt: attempt.startedAt };
   const hooks = store.application.metadata.finalizers?.some(isForHooks) ? (syncObjects?.hooks ?? []) : [];
-  const result = await runSequence(
-    { ...reconcile, attempt, syncObjects, answers, diffOptions, checkpoint },
-    'deletion',
-    () => planDeletion(hooks, cascadeOf(store.application) !== undefined, naming),
-  );
+  const cascades = cascadeOf(store.application) !== undefined;
+  const result = await runSequence(sync, 'deletion', () => planDeletion(hooks, cascades, naming));
   if (result.kind !== 'done' && result.kind !== 'fail') return result;
 
   // The outcome is stored first: once its hooks are deleted it could not be told again.
@@ -180,10 +168,8 @@ export async function finalize(reconcile: AppReconcile, access: ClusterAccess): 
     const problem = access.kind === 'invalid' ? { ...access.problem, type: DELETION_ERROR } : access.problem;
     return saveDeletion(reconcile, attempt, `Waiting: ${problem.message}`, problem);
   }
-  const advancing = advanceDeletion(access.reconcile, attempt, access.problem?.message);
-  await recordResult(
-    reconcile,
-    attempt,
-    await advancing.catch((error: unknown) => resultOfError(access.reconcile, attempt, error)),
+  const result = await advanceDeletion(access.reconcile, attempt, access.problem?.message).catch((error: unknown) =>
+    resultOfError(access.reconcile, attempt, error),
   );
+  await recordResult(reconcile, attempt, result);
 }

@@ -50,7 +50,7 @@ export async function reconcileApplication(reconcile: AppReconcile): Promise<voi
   try {
     // 2. An operation comes first. If the Application is being deleted, this terminates it.
     const attempt = currentAttempt(reconcile);
-    if (attempt) return await reconcileOperation(reconcile, attempt, access);
+    if (attempt) return await reconcileOperation({ ...reconcile, attempt, access });
 
     // 3. Then a deletion.
     if (store.application.metadata.deletionTimestamp) return await finalize(reconcile, access);

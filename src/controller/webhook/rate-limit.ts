@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
+import { Refusal } from '../../lib/requests.js';
 import type { Clock } from '../../lib/time.js';
-import { Refusal } from './senders.js';
 
 const MIB = 1024 * 1024;
 /** The most that GitHub sends. */

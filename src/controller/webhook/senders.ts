@@ -1,5 +1,6 @@
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { matchesSecret, Refusal } from '../../lib/requests.js';
 import {
   azurePayloads,
   bitbucketPayloads,
@@ -14,16 +15,6 @@ import {
 export interface Delivery {
   headers: IncomingHttpHeaders;
   body: Buffer;
-}
-
-/** Why a delivery is not accepted, with the status that says so. */
-export class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
 }
 
 /** A key of argocd-secret, by its name after `webhook.`. */
@@ -41,17 +32,12 @@ export interface Sender {
 }
 
 const header = ({ headers }: Pick<Delivery, 'headers'>, name: string): string => String(headers[name] ?? '');
-const sha256 = (text: string): Buffer => createHash('sha256').update(text).digest();
-
-/** Hashing first makes the lengths equal, so the time taken tells nothing of the secret's length either. */
-const same = (given: string, secret: string): boolean => timingSafeEqual(sha256(given), sha256(secret));
-
 function isSigned(delivery: Delivery, secret: string): boolean {
   const gitea = header(delivery, 'x-gitea-signature');
   const given =
     header(delivery, 'x-hub-signature-256') || (gitea && `sha256=${gitea}`) || header(delivery, 'x-hub-signature');
   const algorithm = given.startsWith('sha1=') ? 'sha1' : 'sha256';
-  return same(given, `${algorithm}=${createHmac(algorithm, secret).update(delivery.body).digest('hex')}`);
+  return matchesSecret(given, `${algorithm}=${createHmac(algorithm, secret).update(delivery.body).digest('hex')}`);
 }
 
 function signedWithOneOf(...names: string[]): Sender['isGenuine'] {
@@ -64,7 +50,7 @@ function signedWithOneOf(...names: string[]): Sender['isGenuine'] {
 function carrying(name: string, key: string): Sender['isGenuine'] {
   return async (delivery, keys) => {
     const secret = await keys(key);
-    return secret === undefined || same(header(delivery, name), secret);
+    return secret === undefined || matchesSecret(header(delivery, name), secret);
   };
 }
 
@@ -112,7 +98,7 @@ const SENDERS: Sender[] = [
       const [username, password] = await Promise.all([keys('azuredevops.username'), keys('azuredevops.password')]);
       if (username === undefined && password === undefined) return true;
       const expected = Buffer.from(`${username ?? ''}:${password ?? ''}`).toString('base64');
-      return same(header(delivery, 'authorization'), `Basic ${expected}`);
+      return matchesSecret(header(delivery, 'authorization'), `Basic ${expected}`);
     },
   },
 ];

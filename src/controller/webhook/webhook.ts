@@ -3,11 +3,12 @@ import { Counter } from 'prom-client';
 import { secretValue, type Secret } from '../../api/object.js';
 import { SECRETS } from '../../api/resources.js';
 import { messageOf } from '../../lib/json.js';
+import { Refusal } from '../../lib/requests.js';
 import type { Context, Runnable } from '../context.js';
 import { readSecretKey } from '../host-access.js';
 import { RateLimit } from './rate-limit.js';
 import { Refresher } from './refresher.js';
-import { readEvent, Refusal, senderOf, type Keys, type Sender } from './senders.js';
+import { readEvent, senderOf, type Keys, type Sender } from './senders.js';
 
 export interface Webhook extends Runnable {
   /** Answers a request for /api/webhook. It never rejects. */

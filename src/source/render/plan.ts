@@ -2,7 +2,7 @@ import { MANIFEST_PATHS } from '../../api/annotations.js';
 import { instanceOf } from '../../api/instance.js';
 import { namesChartInRepository, source as sourceSchema, sourcesOf, type Source } from '../../api/source.js';
 import { formatProblem, schemaProblems } from '../../api/validate.js';
-import { isObject, mergePatch } from '../../lib/json.js';
+import { isEmpty, isObject, mergePatch } from '../../lib/json.js';
 import { normalizeUrl } from '../address.js';
 import { childPath, within } from '../files.js';
 import type { Origin } from '../origin.js';
@@ -149,7 +149,7 @@ const RECIPES = { helm: helmRecipe, kustomize: kustomizeRecipe, directory: direc
 async function recipeFor(input: RenderInput): Promise<Recipe> {
   const { source, folder } = input;
   const [tool, second] = (['helm', 'kustomize', 'directory', 'plugin'] as const).filter(
-    (name) => !isEmpty(source[name]) || (name === 'plugin' && source.plugin),
+    (name) => !isUnset(source[name]) || (name === 'plugin' && source.plugin),
   );
   if (second) throw new SourceError(`a source cannot have both ${tool} and ${second} options`);
   if (tool) return RECIPES[tool](input);
@@ -159,17 +159,13 @@ async function recipeFor(input: RenderInput): Promise<Recipe> {
   return (await folder.child('Chart.yaml')) ? helmRecipe(input) : directoryRecipe(input);
 }
 
-function isEmpty(value: unknown): boolean {
+function isUnset(value: unknown): boolean {
   if (Array.isArray(value)) return value.length === 0;
   return (
     !value ||
     (isObject(value) &&
-      Object.entries(value).every(([key, member]) => (key === 'jsonnet' ? isEmpty(member) : isBlank(member))))
+      Object.entries(value).every(([key, member]) => (key === 'jsonnet' ? isUnset(member) : isEmpty(member))))
   );
-}
-
-function isBlank(value: unknown): boolean {
-  return !value || (typeof value === 'object' && Object.keys(value).length === 0);
 }
 
 /** The part of the digest for one source. Clusters store digests, so its shape may never change. */

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
-import { filesOf } from '../../../src/sandbox/git-repository.js';
 import { step, test } from '../../support/fleet.js';
+import { filesOf } from '../../support/launchers/git-repository.js';
 
 const SAMPLE = fileURLToPath(new URL('../../../../shared/sample-repo', import.meta.url));
 const FOLDER = 'applicationset/examples/list-generator/guestbook';

@@ -4,9 +4,9 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { scratchFolder } from '../../../src/sandbox/cleanup.js';
-import { selfSignedCertificate } from '../../../src/sandbox/certificate.js';
 import { AllowList } from '../../../src/source/hosts/allow-list.js';
 import { bearer, HostClient, MAX_REPLY_BYTES } from '../../../src/source/hosts/client.js';
+import { selfSignedCertificate } from '../../support/launchers/certificate.js';
 import { serve } from '../../support/loopback-server.js';
 
 const START = Date.parse('2030-01-01T00:00:00Z');

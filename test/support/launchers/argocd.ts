@@ -8,8 +8,8 @@ import { writeKubeconfig, type Access } from '../../../src/sandbox/access.js';
 import { scratchFolder, withCleanup } from '../../../src/sandbox/cleanup.js';
 import { Daemon } from '../../../src/sandbox/daemon.js';
 import { answers, freePort, LOOPBACK, retryingPorts } from '../../../src/sandbox/ports.js';
-import { ensurePrograms } from '../../../src/sandbox/programs.js';
 import { privateNetworksWork, startPrivateNetwork } from './private-network.js';
+import { ensurePrograms } from './programs.js';
 
 export interface ArgoCdOptions {
   /** A cluster that already has Argo's CRDs. */

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { scratchFolder, withCleanup } from '../../../src/sandbox/cleanup.js';
 import { Daemon } from '../../../src/sandbox/daemon.js';
 import { answers, freePort, LOOPBACK, retryingPorts } from '../../../src/sandbox/ports.js';
-import { ensurePrograms } from '../../../src/sandbox/programs.js';
 import { run } from '../../../src/sandbox/run.js';
+import { ensurePrograms } from './programs.js';
 
 export interface Gitea {
   url: string;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { scratchFolder, withCleanup } from '../../../src/sandbox/cleanup.js';
 import { Daemon } from '../../../src/sandbox/daemon.js';
 import { answers, freePort, LOOPBACK, retryingPorts } from '../../../src/sandbox/ports.js';
-import { ensurePrograms } from '../../../src/sandbox/programs.js';
+import { ensurePrograms } from './programs.js';
 
 export interface Prometheus {
   url: string;

@@ -28,26 +28,23 @@ export function isForced({ attempt }: SyncContext, { ref, manifest }: MappedObje
 export function isUnchanged(sync: SyncContext, object: MappedObject): boolean {
   const live = sync.liveObjects.watched(object);
   if (!live || live.metadata.deletionTimestamp || ownerOf(live, sync.tracking) !== sync.tracking.instance) return false;
-  return driftResultOf(sync, object, live, sync.diffOptions).state === 'synced';
+  return driftResultOf(sync, object, live).state === 'synced';
 }
 
 /** The manifest to send, given the live object. */
 export function manifestFor(sync: SyncContext, object: MappedObject, live: Manifest | undefined): Manifest {
-  const { attempt, appState, diffOptions } = sync;
-  const manifest = keepUnstableFields(
-    object,
-    live,
-    isSelfHeal(attempt.operation) ? appState.drift.get(object.id)?.unstable : [],
-  );
+  const { attempt, appState, ignoreRules } = sync;
+  const unstable = isSelfHeal(attempt.operation) ? appState.drift.get(object.id)?.unstable : [];
+  const manifest = keepUnstableFields(object, live, unstable);
   return enabled('RespectIgnoreDifferences', attempt.options)
-    ? respectingIgnored(manifest, live, diffOptions.rules)
+    ? respectingIgnored(manifest, live, ignoreRules)
     : manifest;
 }
 
 /** The live object, as fresh as the way of writing it needs. A plain ConfigMap or Secret is not read at all. */
 export async function liveFor(sync: SyncContext, object: MappedObject): Promise<Manifest | undefined> {
   const { liveObjects, attempt } = sync;
-  if (enabled('RespectIgnoreDifferences', attempt.options) && sync.diffOptions.rules.length > 0)
+  if (enabled('RespectIgnoreDifferences', attempt.options) && sync.ignoreRules.length > 0)
     return liveObjects.read(object);
   const plain = ['/ConfigMap', '/Secret'].includes(groupKindOf(object.ref)) && !isForced(sync, object);
   return liveObjects.watched(object) ?? (plain ? liveObjects.get(object) : await liveObjects.read(object));
@@ -55,21 +52,16 @@ export async function liveFor(sync: SyncContext, object: MappedObject): Promise<
 
 /** A write of an object by this operation. */
 export function writeFor(sync: SyncContext, object: MappedObject, live: Manifest | undefined, dryRun = false): Write {
-  const { attempt, syncObjects, diffOptions } = sync;
+  const { attempt, ignoreRules } = sync;
   const spared =
-    live && enabled('RespectIgnoreDifferences', attempt.options) ? ignoredIn(live, diffOptions.rules) : undefined;
-  return { ...prepareWrite(sync, object, { syncObjects, syncOptions: attempt.options, dryRun }), spared };
+    live && enabled('RespectIgnoreDifferences', attempt.options) ? ignoredIn(live, ignoreRules) : undefined;
+  return { ...prepareWrite(sync, object, dryRun, attempt.options), spared };
 }
 
 /** Whether the server refuses to change an object, which says nothing yet about a new one. */
 export function isRefusedChange(error: unknown): error is ApiError {
   return hasStatus(error, 400, 403, 422) && !isTransient(error);
 }
-
-const beingDeleted = (object: MappedObject): ActionResult => ({
-  kind: 'wait',
-  message: `Waiting for the old ${nameOf(object.ref)} to be deleted`,
-});
 
 /** Deletes an object and makes it anew, if the server would take the new one. Undefined while the old has yet to go. */
 async function recreate(
@@ -143,10 +135,10 @@ export async function noteWritten(
 }
 
 function canSkip(sync: SyncContext, object: MappedObject): boolean {
-  const { attempt, diffOptions } = sync;
+  const { attempt, ignoreRules } = sync;
   if (enabled('ApplyOutOfSyncOnly', attempt.options)) return isUnchanged(sync, object);
   // After a restart, what is already as it should be was most likely applied by this very attempt.
-  return attempt.resumed && diffOptions.rules.length === 0 && !isForced(sync, object) && isUnchanged(sync, object);
+  return attempt.resumed && ignoreRules.length === 0 && !isForced(sync, object) && isUnchanged(sync, object);
 }
 
 /** Applies one object that is no hook. */
@@ -154,20 +146,20 @@ export async function applyObject(sync: SyncContext, object: MappedObject): Prom
   try {
     const present = sync.liveObjects.watched(object);
     // A sync that is to make it anew has forgotten its success by now.
-    if (!present && hasExpired(sync, object, sync.diffOptions.applied)) return DONE;
+    if (!present && hasExpired(sync, object)) return DONE;
     if (present && canSkip(sync, object)) {
       await noteSynced(sync, object, present, present);
-      noteApplied(sync, object, present, sync.diffOptions);
+      noteApplied(sync, object, present);
       return DONE;
     }
     const live = await liveFor(sync, object);
     const written = await write(sync, object, live);
     if (!written || written.metadata.deletionTimestamp) {
       sync.requeueAfter(1000);
-      return beingDeleted(object);
+      return { kind: 'wait', message: `Waiting for the old ${nameOf(object.ref)} to be deleted` };
     }
     await noteWritten(sync, object, live, written);
-    noteApplied(sync, object, written, sync.diffOptions);
+    noteApplied(sync, object, written);
     sync.metrics.objects.inc({ action: 'applied' });
     return { ...DONE, entry: { syncPhase: 'Sync', status: 'Synced' } };
   } catch (error) {

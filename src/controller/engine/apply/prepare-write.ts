@@ -1,6 +1,7 @@
 import type { ApplyOptions } from '../../../sync/apply/plan.js';
-import type { ObjectLocation, SyncObjects } from '../../../sync/objects.js';
-import type { AppReconcile, ClusterReconcile } from '../context.js';
+import type { ObjectLocation } from '../../../sync/objects.js';
+import type { DiffContext } from '../compare/drift.js';
+import type { AppReconcile } from '../context.js';
 import { isAutoscaled } from './autoscaling.js';
 import type { Write } from './write.js';
 
@@ -14,18 +15,10 @@ export function applyOptionsFor(
   return { syncOptions, annotations: application.metadata.annotations, declared };
 }
 
-export function prepareWrite(
-  reconcile: ClusterReconcile,
-  location: ObjectLocation,
-  {
-    syncObjects,
-    syncOptions,
-    dryRun,
-  }: { syncObjects: SyncObjects | undefined; syncOptions?: string[]; dryRun?: boolean },
-): Write {
-  const { writer, clusterCache, flow, liveObjects } = reconcile;
+export function prepareWrite(diff: DiffContext, location: ObjectLocation, dryRun: boolean, options?: string[]): Write {
+  const { writer, clusterCache, flow, liveObjects, syncObjects } = diff;
   return {
-    ...applyOptionsFor(reconcile, location.id, syncOptions),
+    ...applyOptionsFor(diff, location.id, options),
     api: writer,
     discovery: clusterCache.discovery,
     location,

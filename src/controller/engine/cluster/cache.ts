@@ -4,12 +4,13 @@ import { apiVersionOf, secretValue, type Manifest, type Resource } from '../../.
 import type { PlannedApplication } from '../../../api/plan.js';
 import { hasStatus, type KubeApi } from '../../../kube/api.js';
 import { WatchCache, type Index } from '../../../kube/cache.js';
+import type { Connection } from '../../../kube/connect.js';
 import { Discovery } from '../../../kube/discovery.js';
 import { clip } from '../../../lib/json.js';
 import { HOOK_FINALIZER } from '../../../sync/hooks.js';
 import { CRD_KIND, groupKindOf, idOf, nameOf, refOf, type Ref } from '../../../sync/identity.js';
 import { MANAGED, TRACKING_ID } from '../../../sync/tracking.js';
-import type { ClusterConnection, Context } from '../../context.js';
+import type { Context } from '../../context.js';
 import { OwnershipIndex } from './ownership-index.js';
 import { ClusterProbe } from './probe.js';
 import { SharedAnswers } from './shared-answers.js';
@@ -56,7 +57,7 @@ export class ClusterCache {
   /** For succession.ts, by namespace. */
   readonly sets = new SharedAnswers<ApplicationSet[]>(8);
   readonly #options: ClusterCacheOptions;
-  readonly #connection: ClusterConnection;
+  readonly #connection: Connection;
   readonly #watches = new Map<string, KindWatch>();
   /** The namespaces to which the cluster's Secret confines us. Empty means all. */
   readonly #namespaces: string[];

@@ -27,7 +27,7 @@ import type { HealthSubject } from '../health/release-health.js';
 import type { MappedRender } from '../render/render.js';
 import { withStableValues } from '../render/unstable-values.js';
 import type { DriftResult } from '../state.js';
-import { confirmByDryRun, diffOptionsFor, driftResultOf, type DiffOptions } from './drift.js';
+import { confirmByDryRun, diffContextFor, driftResultOf, type DiffContext } from './drift.js';
 
 /** What the comparison has found out about one object. */
 export interface Compared {
@@ -46,26 +46,18 @@ export interface Compared {
 export const unknown = (ref: Ref, error: string): Compared => ({ finding: { ref, wave: 0, state: 'unknown' }, error });
 
 /** An object whose CRD is still there has not gone just because discovery omits its kind. */
-function crdExists(
-  { liveObjects, store: { inventory } }: ClusterReconcile,
-  { definedBy }: SyncObject,
-  id: string,
-): boolean {
+function crdExists({ liveObjects, store: { inventory } }: ClusterReconcile, { id, definedBy }: SyncObject): boolean {
   const crdId = `apiextensions.k8s.io/CustomResourceDefinition:/${definedBy}`;
   const crd = inventory.get(crdId);
-  return (
-    inventory.get(id)?.uid !== undefined &&
-    crd !== undefined &&
-    liveObjects.watched({ id: crdId, ...crd }) !== undefined
-  );
+  return Boolean(inventory.get(id)?.uid !== undefined && crd && liveObjects.watched({ id: crdId, ...crd }));
 }
 
 function ofUnservedKind(reconcile: ClusterReconcile, object: SyncObject, answer: KindAnswer | undefined): Compared {
-  const { ref, wave, id, definedBy, manifest } = object;
+  const { ref, wave, definedBy, manifest } = object;
   reconcile.requeueAfter(reconcile.timings.degradedAfter / 6);
   const options = reconcile.store.application.spec.syncPolicy?.syncOptions ?? [];
   const expected = definedBy !== undefined || enabled('SkipDryRunOnMissingResource', options, manifest);
-  if (answer?.kind === 'absent' && expected && !crdExists(reconcile, object, id))
+  if (answer?.kind === 'absent' && expected && !crdExists(reconcile, object))
     return { finding: { ref, wave, state: 'missing' } };
   const cause = answer?.kind === 'unknown' ? answer.cause : 'the cluster does not serve it';
   return unknown(ref, `kind ${kindKey(ref)} is unknown: ${cause}`);
@@ -95,9 +87,9 @@ function unreadable(
   };
 }
 
-function missing(reconcile: ClusterReconcile, object: SyncObject, { applied }: DiffOptions): Compared {
+function missing(diff: DiffContext, object: SyncObject): Compared {
   const { ref, wave, manifest } = object;
-  if (hasExpired(reconcile, object, applied)) return { finding: { ref, wave, state: 'synced', health: EXPIRED } };
+  if (hasExpired(diff, object)) return { finding: { ref, wave, state: 'synced', health: EXPIRED } };
   const unavailable = countsForHealth(manifest) ? unavailability(manifest, ref) : undefined;
   return { finding: { ref, wave, state: 'missing', unavailable } };
 }
@@ -150,8 +142,8 @@ export async function compareDeclared(
   revisions: string[],
 ): Promise<Compared[] | undefined> {
   const { liveObjects, appState, store } = reconcile;
-  const diffOptions = diffOptionsFor(reconcile, isApplied(store.application, revisions), desired.syncObjects);
-  const { objects } = await withStableValues(reconcile, desired.syncObjects, diffOptions.applied);
+  const diff = diffContextFor(reconcile, isApplied(store.application, revisions), desired.syncObjects);
+  const { objects } = await withStableValues(reconcile, desired.syncObjects, diff.applied);
   const problems = objects.map((object) => unreadable(reconcile, object, desired.answers));
   if (problems.includes('pending')) return undefined;
 
@@ -161,13 +153,13 @@ export async function compareDeclared(
   const found = new Map<MappedObject, DriftResult>();
   for (const object of readable) {
     const live = liveObjects.get(object);
-    if (live) found.set(object, driftResultOf(reconcile, object, live, diffOptions));
-    else absent.push(missing(reconcile, object, diffOptions));
+    if (live) found.set(object, driftResultOf(diff, object, live));
+    else absent.push(missing(diff, object));
     if (live && !liveObjects.watched(object)) appState.polled = true;
   }
 
   // Midway through a sync differences are expected, and not worth a dry run each.
-  const drifts = [...(appState.isSyncing ? found : await confirmByDryRun(reconcile, found, diffOptions))];
+  const drifts = [...(appState.isSyncing ? found : await confirmByDryRun(diff, found))];
   const certain = drifts.some(([, { state }]) => state === 'modified');
   return [
     ...problems.filter((problem) => typeof problem === 'object'),

@@ -18,6 +18,7 @@ import { reportsStatus } from '../../../sync/health/verdict.js';
 import { groupKindOf } from '../../../sync/identity.js';
 import { isMapped, type MappedObject, type SyncObject, type SyncObjects } from '../../../sync/objects.js';
 import { isSelfHeal } from '../../../sync/operation-state.js';
+import type { DiffContext } from '../compare/drift.js';
 import type { ClusterReconcile } from '../context.js';
 import { syncResultOf } from '../operation/attempt.js';
 import type { SyncContext } from '../operation/context.js';
@@ -63,8 +64,8 @@ async function awaitFollowers(sync: SyncContext, { ref }: MappedObject): Promise
 
 /** A second sync of the same target is no fix, so it excuses no failure. */
 function bringsNewTarget({ attempt, store: { application } }: SyncContext): boolean {
-  const [last = {}, object = {}] = [application.status?.history?.at(-1), syncResultOf(attempt)];
-  const same = sameJson([revisionsOf(last), sourcesOf(last)], [revisionsOf(object), sourcesOf(object)]);
+  const [last = {}, next = {}] = [application.status?.history?.at(-1), syncResultOf(attempt)];
+  const same = sameJson([revisionsOf(last), sourcesOf(last)], [revisionsOf(next), sourcesOf(next)]);
   return !same && !isSelfHeal(attempt.operation);
 }
 
@@ -99,11 +100,7 @@ export async function noteSynced(
 }
 
 /** Notes the success of an object that was made from this manifest, before its TTL removes it. */
-export function noteSuccess(
-  { appState }: ClusterReconcile,
-  { id, manifest }: SyncObject,
-  live: Manifest | undefined,
-): void {
+export function noteSuccess({ appState }: ClusterReconcile, { id, manifest }: SyncObject, live?: Manifest): void {
   const uid = live && expiresAfterSuccess(live) ? live.metadata.uid : appState.succeeded.get(id);
   if (uid === undefined) return;
   const drift = appState.drift.get(id);
@@ -111,19 +108,16 @@ export function noteSuccess(
   if (madeFrom) appState.notes.set(id, { kind: 'finished', uid, manifest: digestOf(manifest) });
 }
 
-/**
- * Whether an object that is gone had succeeded. `applied` says that the cluster was last synced from the inputs of
- * this render, which may still differ by a random value.
- */
-export function hasExpired(reconcile: ClusterReconcile, object: SyncObject, applied: boolean): boolean {
-  noteSuccess(reconcile, object, undefined);
-  const note = reconcile.appState.notes.get(object.id);
-  return note?.kind === 'finished' && (applied || note.manifest === digestOf(object.manifest));
+/** Whether an object that is gone had succeeded. A render of the same inputs may differ by a random value. */
+export function hasExpired(diff: DiffContext, object: SyncObject): boolean {
+  noteSuccess(diff, object);
+  const note = diff.appState.notes.get(object.id);
+  return note?.kind === 'finished' && (diff.applied || note.manifest === digestOf(object.manifest));
 }
 
 /** Before a sync makes these objects anew, so that an earlier success is never taken for the next run's. */
-export function forgetSuccesses({ appState }: ClusterReconcile, syncObjects: readonly SyncObject[]): void {
-  for (const { id } of syncObjects) {
+export function forgetSuccesses({ appState }: ClusterReconcile, objects: readonly SyncObject[]): void {
+  for (const { id } of objects) {
     appState.succeeded.delete(id);
     if (appState.notes.get(id)?.kind === 'finished') appState.notes.set(id, undefined);
   }

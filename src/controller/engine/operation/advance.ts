@@ -5,7 +5,7 @@ import { ApiError } from '../../../kube/api.js';
 import { messageOf } from '../../../lib/json.js';
 import { timestamp } from '../../../lib/time.js';
 import { isSelfHeal, refreshesOnRetry, requestedSources, retryProblem } from '../../../sync/operation-state.js';
-import { sourceProblem } from '../../../sync/project.js';
+import { sourceProblem, type Project } from '../../../sync/project.js';
 import { isTransient } from '../../../sync/refusal.js';
 import {
   abandoned,
@@ -18,12 +18,13 @@ import {
 import { planSync } from '../../../sync/waves.js';
 import { ConflictError } from '../application-store.js';
 import { BackgroundTask, type TaskFailure } from '../background-task.js';
-import { diffOptionsFor } from '../compare/drift.js';
+import { diffContextFor } from '../compare/drift.js';
 import type { ClusterReconcile } from '../context.js';
 import { mapRender, pinsOf, renderOf, resolveRevisions } from '../render/render.js';
 import { withStableValues } from '../render/unstable-values.js';
 import { runSequence } from './actions.js';
 import type { OperationAttempt, SyncAttempt } from './attempt.js';
+import { saveAttempt } from './record.js';
 
 /** Ends an attempt for a fault in what it was given. No SyncFail hook runs. */
 export function endWithError(attempt: SyncAttempt, message: string, now: number): ActionResult {
@@ -38,20 +39,14 @@ export function windowBlock(
   options: { manual: boolean; startedAt?: number },
 ): string | undefined {
   const now = reconcile.clock.now();
-  const { open, until, problem } = windowState(
-    windowsFor(reconcile.project.spec, reconcile.store.application),
-    now,
-    options,
-  );
+  const windows = windowsFor(reconcile.project.spec, reconcile.store.application);
+  const { open, until, problem } = windowState(windows, now, options);
   if (open) return undefined;
   if (until !== undefined) reconcile.requeueAfter(until - now);
   return `Sync operation blocked by sync window${problem ? `: ${problem}` : until ? ` until ${timestamp(until)}` : ''}`;
 }
 
-function operationProblem(
-  { project }: ClusterReconcile,
-  { operation, syncResult = {} }: OperationState,
-): string | undefined {
+function operationProblem(project: Project, { operation, syncResult = {} }: OperationState): string | undefined {
   if (!operation.sync) return 'operation.sync is missing';
   if (operation.sync.manifests?.length)
     return 'operation.sync.manifests is not supported: commit the manifests instead';
@@ -59,14 +54,11 @@ function operationProblem(
   return forbidden.find(Boolean) ?? retryProblem(operation.retry);
 }
 
-function sourceFault(
-  reconcile: ClusterReconcile,
-  attempt: SyncAttempt,
-  { message, transient }: TaskFailure,
-): ActionResult {
-  return transient
-    ? { kind: 'wait', message: `Waiting: ${message}` }
-    : endWithError(attempt, message, reconcile.clock.now());
+/** What becomes of an attempt whose look-up or render is not ready. */
+function notReady(attempt: SyncAttempt, task: TaskFailure | { kind: 'pending' }, now: number): ActionResult {
+  if (task.kind === 'pending') return PENDING;
+  if (task.transient) return { kind: 'wait', message: `Waiting: ${task.message}` };
+  return endWithError(attempt, task.message, now);
 }
 
 /** Resolves the operation's revisions, once. Returns what keeps it from going on, if anything does. */
@@ -83,17 +75,13 @@ function pin(reconcile: ClusterReconcile, attempt: OperationAttempt): ActionResu
     : (attempt.revisions ??= new BackgroundTask('revisions')).poll(reconcile, () =>
         resolveRevisions(reconcile, sources, attempt.beganAt),
       );
-  if (result.kind !== 'ready') return result.kind === 'pending' ? PENDING : sourceFault(reconcile, attempt, result);
+  if (result.kind !== 'ready') return notReady(attempt, result, reconcile.clock.now());
   attempt.operationState = { ...state, syncResult: { ...syncResult, ...revisionFields(syncResult, result.value) } };
   return undefined;
 }
 
-async function pinAndSync(
-  reconcile: ClusterReconcile,
-  attempt: OperationAttempt,
-  checkpoint: () => Promise<void>,
-): Promise<ActionResult> {
-  const problem = operationProblem(reconcile, attempt.operationState);
+async function pinAndSync(reconcile: ClusterReconcile, attempt: OperationAttempt): Promise<ActionResult> {
+  const problem = operationProblem(reconcile.project, attempt.operationState);
   if (problem !== undefined) return endWithError(attempt, problem, reconcile.clock.now());
   const unpinned = pin(reconcile, attempt);
   if (unpinned) return unpinned;
@@ -103,17 +91,15 @@ async function pinAndSync(
 
   const { syncResult = {} } = attempt.operationState;
   const render = renderOf(reconcile, syncResult, revisionsOf(syncResult));
-  if (render.kind !== 'ready') return render.kind === 'pending' ? PENDING : sourceFault(reconcile, attempt, render);
+  if (render.kind !== 'ready') return notReady(attempt, render, reconcile.clock.now());
   const { syncObjects: rendered, answers } = await mapRender(reconcile, render.value);
+  const applied = isSelfHeal(attempt.operation);
   // Once for each attempt, since it may itself delete the object that has a value.
   if (attempt.stabilized?.rendered !== rendered)
-    attempt.stabilized = {
-      rendered,
-      syncObjects: await withStableValues(reconcile, rendered, isSelfHeal(attempt.operation)),
-    };
+    attempt.stabilized = { rendered, syncObjects: await withStableValues(reconcile, rendered, applied) };
   const { syncObjects } = attempt.stabilized;
-  const diffOptions = diffOptionsFor(reconcile, isSelfHeal(attempt.operation), syncObjects);
-  const sync = { ...reconcile, attempt, syncObjects, answers, diffOptions, checkpoint };
+  const checkpoint = (): Promise<void> => saveAttempt(reconcile, attempt);
+  const sync = { ...diffContextFor(reconcile, applied, syncObjects), attempt, answers, checkpoint };
   const naming = { revision: revisionsOf(syncResult)[0] ?? '', startedAt: attempt.startedAt };
   return runSequence(sync, attempt.operation.sync?.dryRun ? 'dryRun' : 'sync', () =>
     planSync(syncObjects, attempt.operation, naming),
@@ -132,15 +118,9 @@ export function resultOfError(reconcile: ClusterReconcile, attempt: SyncAttempt,
 }
 
 /** Takes an attempt as far as it can go now. Once it is done, its progress says how it went. */
-export async function advanceAttempt(
-  reconcile: ClusterReconcile,
-  attempt: OperationAttempt,
-  checkpoint: () => Promise<void>,
-): Promise<ActionResult> {
+export async function advanceAttempt(reconcile: ClusterReconcile, attempt: OperationAttempt): Promise<ActionResult> {
   if (hasReachedCleanup(attempt.progress)) return DONE;
-  const result = await pinAndSync(reconcile, attempt, checkpoint).catch((error: unknown) =>
-    resultOfError(reconcile, attempt, error),
-  );
+  const result = await pinAndSync(reconcile, attempt).catch((error) => resultOfError(reconcile, attempt, error));
   if (result.kind !== 'fail') return result;
   attempt.moveTo(afterFailure(attempt.progress, result.message), reconcile.clock.now());
   return { kind: 'more', message: result.message };

@@ -36,10 +36,7 @@ async function awaitObjects(sync: SyncContext, objects: MappedObject[], scope: H
     return live ? [{ id: object.id, manifest: object.manifest, live, object }] : [];
   });
   const gone = awaited.find(
-    (object) =>
-      !sync.liveObjects.get(object) &&
-      countsForHealth(object.manifest) &&
-      !hasExpired(sync, object, sync.diffOptions.applied),
+    (object) => !sync.liveObjects.get(object) && countsForHealth(object.manifest) && !hasExpired(sync, object),
   );
   if (gone) return { kind: 'fail', message: `${nameOf(gone.ref)} was deleted before it became healthy` };
 

@@ -1,24 +1,14 @@
 import type { ResourceResult } from '../../../api/application-status.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
-import {
-  kindKey,
-  type KindAnswers,
-  type MappedObject,
-  type SyncObject,
-  type SyncObjects,
-} from '../../../sync/objects.js';
+import { kindKey, type KindAnswers, type MappedObject, type SyncObject } from '../../../sync/objects.js';
 import { PENDING, type ActionResult } from '../../../sync/sequence.js';
 import { PARALLEL } from '../cluster/live-objects.js';
-import type { DiffOptions } from '../compare/drift.js';
-import type { ClusterReconcile } from '../context.js';
+import type { DiffContext } from '../compare/drift.js';
 import type { SyncAttempt } from './attempt.js';
 
 /** What the actions of a sync or of a deletion are given. */
-export interface SyncContext extends ClusterReconcile {
+export interface SyncContext extends DiffContext {
   attempt: SyncAttempt;
-  diffOptions: DiffOptions;
-  /** Absent for a deletion that has no hooks to render. */
-  syncObjects?: SyncObjects;
   answers: KindAnswers;
   /** Stores the attempt's progress and the inventory. Call it before any write that a restart must know about. */
   checkpoint(): Promise<void>;
@@ -47,8 +37,8 @@ function blockerOf(sync: SyncContext, object: SyncObject): ActionResult | undefi
 }
 
 /** Starts every watch that the objects need, and gives the gravest blocker. */
-export function blockerAmong(sync: SyncContext, syncObjects: readonly SyncObject[]): ActionResult | undefined {
-  const samples = new Map(syncObjects.map((object) => [`${kindKey(object.ref)} ${object.ref.namespace}`, object]));
+export function blockerAmong(sync: SyncContext, objects: readonly SyncObject[]): ActionResult | undefined {
+  const samples = new Map(objects.map((object) => [`${kindKey(object.ref)} ${object.ref.namespace}`, object]));
   const blockers = [...samples.values()].flatMap((object) => blockerOf(sync, object) ?? []);
   return blockers.find(({ kind }) => kind === 'fail') ?? blockers.find(({ kind }) => kind === 'wait') ?? blockers[0];
 }

@@ -15,7 +15,7 @@ function attemptFor({ clock, store: { application } }: AppReconcile, state: Oper
   return new OperationAttempt({ ...state, syncResult }, progress, clock.now());
 }
 
-/** Makes an operation the application's run. Nothing is stored yet, and nothing is changed until it is. */
+/** Makes an operation the application's attempt. Nothing is stored yet, and nothing is changed until it is. */
 export function beginAttempt(reconcile: AppReconcile, operation: Operation): OperationAttempt {
   const attempt = attemptFor(reconcile, begin(reconcile.store.application, operation, reconcile.clock.now()));
   reconcile.appState.attempt = attempt;

@@ -5,7 +5,7 @@ import { isApplied } from '../../../sync/automation.js';
 import { idOf } from '../../../sync/identity.js';
 import { startOf } from '../../../sync/operation-state.js';
 import { deletionApproved } from '../../../sync/options.js';
-import { diffOptionsFor } from '../compare/drift.js';
+import { diffContextFor } from '../compare/drift.js';
 import type { StatusReport } from '../compare/status.js';
 import type { ClusterReconcile } from '../context.js';
 import { SyncAttempt } from '../operation/attempt.js';
@@ -33,15 +33,8 @@ export async function pruneConfirmed(
   if (appState.confirmed?.startedAt !== startedAt)
     appState.confirmed = new SyncAttempt(operation, startOf(application, startedAt), { startedAt }, clock.now());
   const { syncObjects, answers } = desired;
-  const diffOptions = diffOptionsFor(reconcile, true, syncObjects);
-  const sync = {
-    ...reconcile,
-    attempt: appState.confirmed,
-    syncObjects,
-    answers,
-    diffOptions,
-    checkpoint: () => reconcile.store.save({}),
-  };
+  const checkpoint = (): Promise<void> => reconcile.store.save({});
+  const sync = { ...diffContextFor(reconcile, true, syncObjects), attempt: appState.confirmed, answers, checkpoint };
   const { leftovers } = await prunable(sync);
   const confirmed = leftovers.filter(({ id }) => left.includes(id));
   const result = await prune(sync, confirmed, false);

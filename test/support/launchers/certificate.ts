@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LOOPBACK } from './ports.js';
+import { LOOPBACK } from '../../../src/sandbox/ports.js';
+import { run } from '../../../src/sandbox/run.js';
 import { ensurePrograms } from './programs.js';
-import { run } from './run.js';
 
 export interface Certificate {
   /** PEM. It is its own authority. */

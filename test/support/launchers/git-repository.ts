@@ -1,26 +1,12 @@
-import { appendFile, readFile, readdir, readlink } from 'node:fs/promises';
+import { appendFile, readdir, readFile, readlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { attempt, run } from './run.js';
+import { AUTHOR, gitEnvironment } from '../../../src/sandbox/git.js';
+import { attempt, run } from '../../../src/sandbox/run.js';
 
 /** A file's content, or the commit of a submodule; `null` deletes the file or folder. */
 export type FileChange =
   string | Uint8Array | { symlink: string } | { executable: string } | { submodule: string } | null;
 export type Files = Record<string, FileChange>;
-
-const AUTHOR = { name: 'Fleetstep sandbox', email: 'sandbox@fleetstep.invalid' };
-
-/** The user's own Git settings (hooks, signing, another repository) must not reach the sandbox. */
-export function gitEnvironment(): NodeJS.ProcessEnv {
-  return {
-    PATH: process.env.PATH,
-    GIT_CONFIG_GLOBAL: '/dev/null',
-    GIT_CONFIG_NOSYSTEM: '1',
-    GIT_AUTHOR_NAME: AUTHOR.name,
-    GIT_AUTHOR_EMAIL: AUTHOR.email,
-    GIT_COMMITTER_NAME: AUTHOR.name,
-    GIT_COMMITTER_EMAIL: AUTHOR.email,
-  };
-}
 
 /** A bare repository, changed in place. Its default branch is `main`. */
 export class GitRepository {
