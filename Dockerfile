@@ -11,12 +11,13 @@ RUN npm ci --no-audit --no-fund
 COPY tsconfig.json ./
 COPY scripts/bundle.js scripts/image-programs.ts scripts/
 COPY src src
+COPY crds crds
 ARG DOWNLOAD_MIRROR
 ARG DOWNLOAD_CHECKSUMS
 RUN node --import tsx scripts/image-programs.ts /programs
 RUN npm run build && npm prune --omit=dev --no-audit --no-fund
 # The build context has the modes of its owner's umask, and any user must be able to run the result.
-RUN chmod a+r package.json
+RUN chmod -R a+rX package.json crds
 
 FROM ${BASE_IMAGE}
 # OpenSSH refuses a UID that has no passwd entry. libnss-unknown gives every UID one, without writing a file.
@@ -28,6 +29,8 @@ COPY --from=build /programs/ /usr/local/bin/
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
+# `fleetstep doctor` compares the cluster's CRDs with these.
+COPY --from=build /app/crds /app/crds
 # Argo's program takes its role from the name by which it is called.
 RUN ln -s argocd /usr/local/bin/argocd-k8s-auth \
   && ln -s argocd /usr/local/bin/argocd-cmp-server \
@@ -40,7 +43,7 @@ ENV NODE_OPTIONS=--max-semi-space-size=8
 USER 1000:1000
 # A release that does not run on this architecture fails the build, not a rollout.
 RUN fleetstep --version && helm version && helm3 version && kustomize version && jsonnet --version \
-  && git lfs version && argocd-k8s-auth --help > /dev/null
+  && git lfs version && argocd-k8s-auth --help > /dev/null && cat /app/crds/*.yaml > /dev/null
 EXPOSE 8080
 # tini reaps the ssh and helper processes that a killed git leaves behind.
 ENTRYPOINT ["tini", "--", "fleetstep"]

@@ -1,7 +1,7 @@
-import { customResourceDefinitions } from '../src/api/crds.js';
 import { toYaml } from '../src/yaml/write.js';
 import { apiReference } from './api-reference.js';
 import { cliReference } from './cli-reference.js';
+import { customResourceDefinitions } from './crds.js';
 import { dashboard } from './dashboard.js';
 import { jsonSchemas } from './json-schemas.js';
 import { stateDiagram } from './state-diagram.js';

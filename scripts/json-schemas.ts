@@ -3,11 +3,11 @@ import { applicationSetSpec } from '../src/api/application-set.js';
 import { applicationSetStatus } from '../src/api/application-set-status.js';
 import { applicationSpec, operation } from '../src/api/application-spec.js';
 import { applicationStatus } from '../src/api/application-status.js';
-import { customResourceDefinitions } from '../src/api/crds.js';
 import { apiVersionOf, type Resource } from '../src/api/object.js';
 import { projectSpec } from '../src/api/project.js';
 import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS } from '../src/api/resources.js';
 import { rolloutSpec, rolloutStatus } from '../src/api/rollout.js';
+import { customResourceDefinitions } from './crds.js';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 

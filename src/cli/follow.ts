@@ -22,12 +22,8 @@ export async function followSet<T>(
   // A watch waits out a refusal for ever, so ask once in a way that fails.
   await commands.history(object);
   const world = { api, clock, log: pino({ level: 'silent' }) };
-  const sets = new WatchCache<ApplicationSet>({
-    ...world,
-    resource,
-    trim: asListed,
-    scope: { namespace, fieldSelector: `metadata.name=${name}` },
-  });
+  const scope = { namespace, fieldSelector: `metadata.name=${name}` };
+  const sets = new WatchCache<ApplicationSet>({ ...world, resource, trim: asListed, scope });
   const rollouts = new WatchCache<Rollout>({ ...world, resource: ROLLOUTS, scope: { namespace } });
   try {
     return await new Promise<T | undefined>((resolve, reject) => {

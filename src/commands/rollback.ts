@@ -72,23 +72,12 @@ export async function previewRollback(
       const live = own === step ? applications.get(metadata.name) : undefined;
       const ticket = live && ticketOf(live);
       if (!live || !target || ticket?.digest === target.digest) return [];
-      return [
-        {
-          application: metadata.name,
-          step,
-          from: ticket?.revisions ?? [],
-          to: target.revisions,
-          ...hooksAt(live, target.revisions),
-        },
-      ];
+      const [from, to] = [ticket?.revisions ?? [], target.revisions];
+      return [{ application: metadata.name, step, from, to, ...hooksAt(live, to) }];
     }),
   );
-  return {
-    from,
-    to,
-    aborts: history.rollouts.filter((one) => history.isAlive(one)).map(({ spec }) => spec.number),
-    reversals,
-  };
+  const aborts = history.rollouts.filter((one) => history.isAlive(one)).map(({ spec }) => spec.number);
+  return { from, to, aborts, reversals };
 }
 
 /** Asks for the rollback that was previewed, by number, so that what happens is what was shown. */

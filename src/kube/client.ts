@@ -154,10 +154,8 @@ export class Client implements KubeApi {
     const path = withQuery(objectPath(resource, object.metadata, options?.subresource), query);
     const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
     const body = stringifyJson(object).replace(UNSAFE_IN_YAML, escape);
-    return this.#write(
-      { method: 'PATCH', path, body, flow: flowFor(resource, options) },
-      'application/apply-patch+yaml',
-    );
+    const request = { method: 'PATCH', path, body, flow: flowFor(resource, options) } as const;
+    return this.#write(request, 'application/apply-patch+yaml');
   }
 
   async delete<T extends KubeObject>(

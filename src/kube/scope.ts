@@ -12,11 +12,8 @@ function parseTerm(term: string): Requirement {
   if (key === undefined) {
     return term.startsWith('!') ? { key: term.slice(1), operator: 'DoesNotExist' } : { key: term, operator: 'Exists' };
   }
-  return {
-    key,
-    operator: operator === '!=' || operator === 'notin' ? 'NotIn' : 'In',
-    values: values.split(',').map((value) => value.trim()),
-  };
+  const negated = operator === '!=' || operator === 'notin';
+  return { key, operator: negated ? 'NotIn' : 'In', values: values.split(',').map((value) => value.trim()) };
 }
 
 function parseSelector(selector = ''): Requirement[] {

@@ -23,12 +23,8 @@ export function openSnapshot(
   const lookUp = async (source: Source, project: string | undefined): Promise<Resolved> => {
     const origin = originOf(source, project);
     const own = await origin.resolve(source, lookup);
-    const key = JSON.stringify([
-      normalizeUrl(source.repoURL),
-      source.chart ?? '',
-      source.targetRevision || 'HEAD',
-      source.tagPrefix ?? '',
-    ]);
+    const { repoURL, chart = '', targetRevision, tagPrefix = '' } = source;
+    const key = JSON.stringify([normalizeUrl(repoURL), chart, targetRevision || 'HEAD', tagPrefix]);
     const revision = agreed.get(key) ?? own;
     agreed.set(key, revision);
     return origin.describe(revision);

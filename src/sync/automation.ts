@@ -49,11 +49,8 @@ export function isApplied(application: Application, revisions: string[]): boolea
 
 function operationFor({ spec }: Application, revisions: string[], extra: Operation['sync']): Operation {
   const { automated, syncOptions, retry } = spec.syncPolicy ?? {};
-  return {
-    sync: { ...revisionFields(spec, revisions), prune: automated?.prune, syncOptions, ...extra },
-    retry,
-    initiatedBy: { automated: true },
-  };
+  const sync = { ...revisionFields(spec, revisions), prune: automated?.prune, syncOptions, ...extra };
+  return { sync, retry, initiatedBy: { automated: true } };
 }
 
 /** The number of repairs in a row so far, and the earliest time for the next. */

@@ -60,11 +60,8 @@ function masked(manifest: Manifest, other: Manifest | undefined, side: string): 
       Object.entries(values).map(([key, value]) => [key, hides(key) ? mask(value, getKey(counterparts, key)) : value]),
     );
   };
-  const annotations = maskAll(
-    manifest.metadata.annotations,
-    other?.metadata.annotations,
-    (key) => key === LAST_APPLIED || key === TOKEN_COPY,
-  );
+  const isCopy = (key: string): boolean => key === LAST_APPLIED || key === TOKEN_COPY;
+  const annotations = maskAll(manifest.metadata.annotations, other?.metadata.annotations, isCopy);
   return {
     ...manifest,
     metadata: { ...manifest.metadata, annotations },

@@ -173,10 +173,8 @@ export function mapResources(
     mapped.set(key, object);
   }
 
-  const randomNames = pairUp(
-    mapped,
-    again.map((manifest) => mapResource(manifest, kinds, definitions, tracking)),
-  );
+  const mappedAgain = again.map((manifest) => mapResource(manifest, kinds, definitions, tracking));
+  const randomNames = pairUp(mapped, mappedAgain);
   const all = [...mapped.values()];
   const objects = all.filter(({ hookTypes }) => hookTypes.length === 0);
   const hooks = all.flatMap((object) =>

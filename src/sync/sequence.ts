@@ -99,10 +99,8 @@ function begin(sequence: Sequence, state: SequenceState): Next {
 /** A deletion has no SyncFail hooks. It stays where it has failed, until a person has it tried again. */
 function fail(sequence: Sequence, { progress }: SequenceState, message: string): Next {
   if (sequence.purpose !== 'deletion') return begin(sequence, { progress: afterFailure(progress, message) });
-  return {
-    state: { progress: { ...progress, failure: message } },
-    action: { kind: 'stop', result: { kind: 'fail', message } },
-  };
+  const failed = { progress: { ...progress, failure: message } };
+  return { state: failed, action: { kind: 'stop', result: { kind: 'fail', message } } };
 }
 
 /** Argo CD does not wait for the health of a last wave, unless that has hooks. Nor do we, unless a prune follows. */

@@ -136,9 +136,6 @@ export function isRespelled(path: FieldPath, sent: unknown, stored: unknown): bo
     // Lists of resources are rounded up to thousandths.
     return a === b || (QUANTITY_MAPS.has(parent) && a < b && b - a < 0.000_999_999);
   }
-  return (
-    typeof sent === 'string' &&
-    (name === 'caBundle' || parent === 'binaryData') &&
-    sent.replace(/[\r\n]/g, '') === stored
-  );
+  const isBase64 = name === 'caBundle' || parent === 'binaryData';
+  return isBase64 && typeof sent === 'string' && sent.replace(/[\r\n]/g, '') === stored;
 }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { customResourceDefinitions } from '../../scripts/crds.js';
 import { generatedFiles } from '../../scripts/generated.js';
-import { customResourceDefinitions } from '../../src/api/crds.js';
 
 test('generated files match their sources (if not, run `npm run generate`)', async () => {
   const files = await generatedFiles();

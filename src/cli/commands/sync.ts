@@ -44,11 +44,8 @@ function printResult({ syncResult }: OperationState): void {
 
 async function sync(commands: CommandClient, name: string, options: Options): Promise<void> {
   if (options.confirm && !options.wait) throw new Error('--confirm needs to see the operation start; drop --no-wait');
-  const isIt = await requestSync(commands, name, {
-    ...options,
-    revisions: options.revision,
-    resources: options.resource,
-  });
+  const request = { ...options, revisions: options.revision, resources: options.resource };
+  const isIt = await requestSync(commands, name, request);
   if (!options.wait) return console.log(`sync of application ${name} requested`);
   const deadline = commands.clock.now() + options.timeout;
   let [shown, unconfirmed] = ['', options.confirm];

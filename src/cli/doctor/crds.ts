@@ -1,4 +1,4 @@
-import { customResourceDefinitions } from '../../api/crds.js';
+import { readFile } from 'node:fs/promises';
 import { apiVersionOf, type Manifest, type Resource } from '../../api/object.js';
 import { APPLICATION_SETS, CRDS, ROLLOUTS } from '../../api/resources.js';
 import { ENGINE_RESOURCES } from '../../controller/process/start.js';
@@ -6,6 +6,7 @@ import { hasStatus } from '../../kube/api.js';
 import { systemClock } from '../../kube/clock.js';
 import { Discovery } from '../../kube/discovery.js';
 import { isObject } from '../../lib/json.js';
+import { parseFirstYamlDocument } from '../../yaml/read.js';
 import { diagnose, type Diagnosis } from './diagnosis.js';
 import type { Installation } from './installation.js';
 
@@ -21,13 +22,18 @@ function fieldsOf(node: unknown, path = ''): string[] {
   return [...own, ...fieldsOf(Object.values(rest), path)];
 }
 
+async function shippedCrd(name: string): Promise<Manifest> {
+  return parseFirstYamlDocument(
+    await readFile(new URL(`../../../crds/${name}.yaml`, import.meta.url), 'utf8'),
+  ) as Manifest;
+}
+
 const APPLY = 'upgrade the chart, or run: kubectl apply --server-side -f crds/';
 
 export function checkCrds({ api, engine }: Installation): Promise<Diagnosis[]> {
   const discovery = new Discovery({ api, clock: systemClock });
-  const ours = customResourceDefinitions();
   const check = async (resource: Resource, name: string): Promise<string> => {
-    const expected = ours.find(({ metadata }) => metadata.name === name);
+    const expected = resource.group === APPLICATION_SETS.group ? await shippedCrd(name) : undefined;
     const answer = await discovery.lookup(apiVersionOf(resource), resource.kind);
     if (answer.kind === 'unknown') throw new Error(answer.cause);
     if (answer.kind === 'absent') throw new Error(`it is not installed; ${expected ? APPLY : 'install Argo CD'}`);

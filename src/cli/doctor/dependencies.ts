@@ -84,10 +84,7 @@ export async function checkSets({ api, namespace }: Installation): Promise<Diagn
   return (await listSets(api, namespace)).sets.map((set) => {
     const { state, reason, message } = verdictOf(set);
     const unseen = set.status?.observedGeneration !== set.metadata.generation;
-    return {
-      subject: set.metadata.name,
-      outcome: state === 'Stalled' || unseen ? 'warning' : 'ok',
-      detail: `${state} (${reason}): ${message}`,
-    };
+    const outcome = state === 'Stalled' || unseen ? 'warning' : 'ok';
+    return { subject: set.metadata.name, outcome, detail: `${state} (${reason}): ${message}` };
   });
 }

@@ -90,9 +90,6 @@ export async function checkWorkloadRights(installation: Installation): Promise<D
   const known = rights.filter((own) => own.length > 0).length;
   if (known === 0 && engine === 'argocd') return [];
   if (known === 0) return [{ subject: cluster.name, outcome: 'skipped', detail: 'no application lists an object yet' }];
-  return review(
-    installation,
-    rights.flat(),
-    `it needs for the objects of ${counted(known, 'application')} in this cluster`,
-  );
+  const purpose = `it needs for the objects of ${counted(known, 'application')} in this cluster`;
+  return review(installation, rights.flat(), purpose);
 }

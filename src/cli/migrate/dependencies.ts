@@ -56,14 +56,8 @@ export async function withMigrationDeps<T>(
       scripts: await readHealthScripts(setup.healthScripts),
       run: runLua,
     });
-    const inputsFor = createGeneratorInputs({
-      api,
-      clock,
-      namespace,
-      settings,
-      newFileGlobbing,
-      outbound: { env: process.env },
-    });
+    const outbound = { env: process.env };
+    const inputsFor = createGeneratorInputs({ api, clock, namespace, settings, newFileGlobbing, outbound });
     const abilities = await readAbilities(api, namespace);
     return await action({ namespace, inputsFor, settings, sources, config, healthRules, destinations, abilities });
   } finally {

@@ -18,10 +18,8 @@ const ASLEEP = 'fleetstep.dev/asleep';
 
 function asleep(live: Application): Application {
   const { annotations = {} } = live.metadata;
-  return setAnnotations(live, {
-    [ASLEEP]: annotations[ASLEEP] ?? annotations[SKIP_RECONCILE] ?? '',
-    [SKIP_RECONCILE]: 'true',
-  });
+  const before = annotations[ASLEEP] ?? annotations[SKIP_RECONCILE] ?? '';
+  return setAnnotations(live, { [ASLEEP]: before, [SKIP_RECONCILE]: 'true' });
 }
 
 export function awake(live: Application): Application {

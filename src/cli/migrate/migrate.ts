@@ -132,11 +132,8 @@ async function migrateSets(writer: MigrationWriter, given: string[], options: Mi
 export async function migrate(mode: HomeConnection, names: string[], options: MigrateOptions): Promise<void> {
   const { api, namespace } = mode;
   const scope = { namespace: options.controllerNamespace ?? namespace, labelSelector: SECRET_TYPE };
-  const destinations = new Destinations(
-    mode,
-    new KnownClusters((await api.list<Secret>(SECRETS, scope)).items),
-    options,
-  );
+  const clusters = new KnownClusters((await api.list<Secret>(SECRETS, scope)).items);
+  const destinations = new Destinations(mode, clusters, options);
   const writer = new MigrationWriter(new CommandClient(api, namespace, systemClock), destinations, options);
   await migrateSets(writer, names, options).finally(() => destinations.close());
 }

@@ -28,12 +28,8 @@ async function copyProjects(writer: MigrationWriter, { from, to, passengers: app
   });
   for (const { kind, metadata, spec } of projects.items) {
     const { name, namespace, labels } = metadata;
-    const copy: AppProject = {
-      apiVersion: apiVersionOf(MODES[to].projects),
-      kind,
-      metadata: { name, namespace, labels },
-      spec,
-    };
+    const apiVersion = apiVersionOf(MODES[to].projects);
+    const copy: AppProject = { apiVersion, kind, metadata: { name, namespace, labels }, spec };
     if (used.has(name)) await writer.createIfAbsent(MODES[to].projects, copy);
   }
 }

@@ -12,12 +12,8 @@ export interface DiffGroup {
 
 /** One object's identity within an application. Its API version may change. */
 export function identityOf({ apiVersion, kind, metadata }: Manifest): string {
-  return JSON.stringify([
-    apiVersion.includes('/') && apiVersion.split('/')[0],
-    kind,
-    metadata.namespace,
-    metadata.name,
-  ]);
+  const group = apiVersion.includes('/') && apiVersion.split('/')[0];
+  return JSON.stringify([group, kind, metadata.namespace, metadata.name]);
 }
 
 /** Outside the changed lines, line numbers and an application's own name and namespace do not set a diff apart. */

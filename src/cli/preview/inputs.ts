@@ -90,12 +90,8 @@ export class PreviewInputs {
   async #open(): Promise<OpenSources> {
     const { temporarySources } = await import('../../source/temporary.js');
     const local = Object.fromEntries((this.options.repo ?? []).map(({ url, directory }) => [url, { directory }]));
-    const sources = await temporarySources({
-      settings: this.#settings,
-      local,
-      offline: !this.#fetches,
-      clock: systemClock,
-    });
+    const offline = !this.#fetches;
+    const sources = await temporarySources({ settings: this.#settings, local, offline, clock: systemClock });
     return { sources, snapshot: sources.snapshot() };
   }
 

@@ -29,11 +29,8 @@ async function validateSet(file: SetFile, inputs: PreviewInputs, findings: Findi
   if (faults.length > 0) return 0;
   // An empty entry keeps the others at their positions.
   const generators = set.spec.generators.map((entry) => (canRun(entry, inputs) ? entry : {}));
-  reportGeneration(
-    file,
-    await generate({ ...set, spec: { ...set.spec, generators } }, await inputs.inputsFor(set)),
-    findings,
-  );
+  const generation = await generate({ ...set, spec: { ...set.spec, generators } }, await inputs.inputsFor(set));
+  reportGeneration(file, generation, findings);
   return generators.filter((entry, index) => entry !== set.spec.generators[index]).length;
 }
 

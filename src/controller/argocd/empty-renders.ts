@@ -31,10 +31,8 @@ export function refusedAsEmpty(
   const ticket = ticketOf(started) as Ticket;
   const state = outcomeToStore(send(resume(ticket), { type: 'render is empty' }));
   const failure = { at: ticket.issuedAt, reason: 'EmptyRender', message: MESSAGE, retries: retriesOf(ticket.rollout) };
-  return withTicket(
-    { ...live, spec: withoutAutomation(live.spec), status: started.status },
-    { ...ticket, outcome: state && { state, ...failure } },
-  );
+  const unsynced = { ...live, spec: withoutAutomation(live.spec), status: started.status };
+  return withTicket(unsynced, { ...ticket, outcome: state && { state, ...failure } });
 }
 
 async function isEmptyAt(context: SetContext, application: Application, revisions: string[]): Promise<boolean> {

@@ -77,11 +77,11 @@ async function takeOver(context: SetContext, set: ApplicationSet, state: SetStat
     const kept = finalizers.filter((name) => name !== RESOURCES_FINALIZER);
     await context.sets.patch(set, { merge: { metadata: { resourceVersion, finalizers: kept } } });
   } else {
-    const readiness = {
+    const readiness: Readiness = {
       state: 'Reconciling',
       reason: 'Progressing',
       message: 'Fleetstep has taken this set over',
-    } as const;
+    };
     await writeStatus(context, set, statusWith(context, set, readiness), { always: true });
     takeovers.delete(state);
   }

@@ -120,10 +120,8 @@ export class ApplicationStore {
   async #storeInventory(): Promise<Stored> {
     const { application, appState, options, inventory } = this;
     try {
-      return await requireWrite(
-        'the inventory',
-        options.chunks.put(application, encodeInventory(inventory, appState.notes.toStored())),
-      );
+      const value = encodeInventory(inventory, appState.notes.toStored());
+      return await requireWrite('the inventory', options.chunks.put(application, value));
     } catch (error) {
       if (error instanceof WriteRefusedError && appState.inventory) {
         this.inventory = appState.inventory.entries;

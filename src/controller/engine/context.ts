@@ -1,8 +1,10 @@
 import type { Logger } from 'pino';
+import type { IgnoreDifference } from '../../api/application-spec.js';
 import type { KubeApi } from '../../kube/api.js';
 import type { Clock } from '../../lib/time.js';
 import type { Config } from '../../sync/config.js';
 import type { UserRules } from '../../sync/health/user-rules.js';
+import type { SyncObjects } from '../../sync/objects.js';
 import type { Project } from '../../sync/project.js';
 import type { Tracking } from '../../sync/tracking.js';
 import type { Context } from '../context.js';
@@ -53,4 +55,14 @@ export interface ClusterReconcile extends AppReconcile {
   liveObjects: LiveObjects;
   /** The cluster, as the user that the project says to write as. */
   writer: KubeApi;
+}
+
+/** A reconcile that compares the cluster with one render. */
+export interface DiffContext extends ClusterReconcile {
+  ignoreRules: IgnoreDifference[];
+  rulesKey: string;
+  /** The cluster was last synced from the very inputs of this render. */
+  applied: boolean;
+  /** Absent for a deletion that has no hooks to render. */
+  syncObjects?: SyncObjects;
 }

@@ -46,12 +46,8 @@ async function saveDeletion(
   problem?: ApplicationCondition,
 ): Promise<void> {
   const { status } = reconcile.store.application;
-  const { hooks } = attempt;
-  const deletion = {
-    progress: attempt.progress,
-    message: message && clip(message),
-    hooks: hooks.length > 0 ? hooks : undefined,
-  };
+  const { hooks, progress } = attempt;
+  const deletion = { progress, message: message && clip(message), hooks: hooks.length > 0 ? hooks : undefined };
   const conditions = conditionsFrom(problem ? [problem] : [], status?.conditions, reconcile.clock.now());
   const health = {
     ...status?.health,
@@ -59,10 +55,8 @@ async function saveDeletion(
     message: deletion.message ?? 'It is being deleted',
   };
   reconcile.store.keepStoredInventory();
-  await reconcile.store.save({
-    metadata: { annotations: withoutRefresh(reconcile) },
-    status: { deletion, conditions, health },
-  });
+  const annotations = withoutRefresh(reconcile);
+  await reconcile.store.save({ metadata: { annotations }, status: { deletion, conditions, health } });
   attempt.savedAt = reconcile.clock.now();
 }
 

@@ -41,10 +41,8 @@ export function engineMetrics(registry: Registry, observed: Observed): EngineMet
     labelNames: ['state'],
     registers,
     collect() {
-      tally(
-        this,
-        observed.clusters().map(({ probe: reach }) => ({ state: reach.state.kind })),
-      );
+      const labels = observed.clusters().map(({ probe }) => ({ state: probe.state.kind }));
+      tally(this, labels);
     },
   });
   new Gauge({

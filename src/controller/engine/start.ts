@@ -248,10 +248,8 @@ class Engine implements Runnable {
       ({ clusterCache: { cluster } }) => !sameJson(remarksOn(cluster, known), remarksOn(cluster, this.#known)),
     );
     this.#known = known;
-    const concerned = [
-      ...this.#withoutCluster,
-      ...[...outdated, ...remarked].flatMap(({ clusterCache }) => [...clusterCache.users]),
-    ];
+    const users = [...outdated, ...remarked].flatMap(({ clusterCache }) => [...clusterCache.users]);
+    const concerned = [...this.#withoutCluster, ...users];
     for (const flow of outdated) this.#retire(flow);
     for (const key of concerned) this.#wake(key);
     if (!this.context.ownedShards) return;
@@ -286,11 +284,8 @@ class Engine implements Runnable {
     const { context, timings } = this;
     const state = application.status?.operationState;
     const operationId = operationIdOf(isRunning(state) ? state.operation : application.operation);
-    const log = context.log.child({
-      set: controllerOf(application)?.name,
-      application: application.metadata.name,
-      operationId,
-    });
+    const set = controllerOf(application)?.name;
+    const log = context.log.child({ set, application: application.metadata.name, operationId });
     const flow = flowOf(application);
     const { applications, chunks, events } = context;
     return {

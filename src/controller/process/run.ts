@@ -117,11 +117,8 @@ class Replica {
       const { api, close } = connectEndpoint(home.endpoint, { timeout: 3000, observe: requests.local });
       const identity = `${hostname()}_${randomBytes(4).toString('hex')}${ownedShards ? SHARING : ''}`;
       this.#leases = { api, clock: steadyClock, log, namespace, identity };
-      this.#election = new Election({
-        ...this.#leases,
-        name: LEASE_NAME,
-        annotations: abilityAnnotations(this.#context),
-      });
+      const annotations = abilityAnnotations(this.#context);
+      this.#election = new Election({ ...this.#leases, name: LEASE_NAME, annotations });
       this.#member =
         ownedShards &&
         new ShardMember({
@@ -139,11 +136,8 @@ class Replica {
     const { log, options } = this;
     const { namespace, engine, registry } = this.#context;
     collectDefaultMetrics({ register: registry });
-    const leader = new Gauge({
-      name: 'fleetstep_leader',
-      help: '1 while this replica leads.',
-      registers: [registry],
-    });
+    const help = '1 while this replica leads.';
+    const leader = new Gauge({ name: 'fleetstep_leader', help, registers: [registry] });
     const server = await serveHttp(options.httpAddress, this.#routes(), log);
     this.#closers.push(() => server.close());
     log.info({ namespace, engine, httpAddress: server.address }, 'starting');

@@ -56,10 +56,8 @@ export async function refreshAssessments(reconcile: SetReconcile, history: Histo
   const view = { ...basis, observed };
   for (const name of names) {
     for (const waiter of apps.waitersOn(name)) names.add(waiter);
-    apps.set(
-      name,
-      assess(view, { name, live: observed.applicationNamed(name), refusal: state.refusals.get(name) }, now),
-    );
+    const input = { name, live: observed.applicationNamed(name), refusal: state.refusals.get(name) };
+    apps.set(name, assess(view, input, now));
   }
   return pipeline;
 }

@@ -87,10 +87,8 @@ export async function deleteEach(reconcile: SetScope, applications: Application[
 
 export async function deleteApplications(reconcile: SetReconcile, leavers: AppAssessment[]): Promise<void> {
   if (leavers.length === 0 || !requireFreshGeneration(reconcile)) return;
-  await deleteEach(
-    reconcile,
-    leavers.flatMap(({ live }) => live ?? []),
-  );
+  const lives = leavers.flatMap(({ live }) => live ?? []);
+  await deleteEach(reconcile, lives);
 }
 
 /** Returns when to check again. */

@@ -131,14 +131,8 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
     const endedAt = clock.now();
     const complete = desired.problems.length === 0;
     const completeAt = complete ? endedAt : state.generated?.completeAt;
-    state.generated = {
-      generation: set.metadata.generation,
-      endedAt,
-      fresh: depth === 'fresh',
-      refresh,
-      completeAt,
-      desired,
-    };
+    const { generation } = set.metadata;
+    state.generated = { generation, endedAt, fresh: depth === 'fresh', refresh, completeAt, desired };
     context.enqueue(set);
     const after = Math.min(
       requeueInterval(set, pollInterval) ?? Infinity,

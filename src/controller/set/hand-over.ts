@@ -45,25 +45,22 @@ export function wantedByOthers(context: SetContext, set: ApplicationSet): (name:
 function isUndecided(context: SetContext, set: ApplicationSet): boolean {
   return siblingsOf(context, set).some((sibling) => {
     const { generated } = context.stateOf(sibling);
-    return (
-      !specProblems(sibling) &&
-      (!generated || generated.generation !== sibling.metadata.generation || generated.desired.problems.length > 0)
-    );
+    if (specProblems(sibling)) return false;
+    return !generated || generated.generation !== sibling.metadata.generation || generated.desired.problems.length > 0;
   });
 }
 
 /** An Application for another set to adopt. One that is being deleted goes without its objects, and is made anew. */
 export function disowned(live: Application): Application {
   const { metadata } = live;
-  return {
-    ...live,
-    metadata: metadata.deletionTimestamp
-      ? {
-          ...metadata,
-          finalizers: metadata.finalizers?.filter((name) => !isEngines(name) && name !== 'foregroundDeletion'),
-        }
-      : { ...metadata, ownerReferences: metadata.ownerReferences?.filter(({ controller }) => !controller) },
-  };
+  const finalizers = metadata.finalizers?.filter((name) => !isEngines(name) && name !== 'foregroundDeletion');
+  const ownerReferences = metadata.ownerReferences?.filter(({ controller }) => !controller);
+  return { ...live, metadata: { ...metadata, ...(metadata.deletionTimestamp ? { finalizers } : { ownerReferences }) } };
+}
+
+function disownEach(reconcile: Pick<SetReconcile, 'context' | 'state'>, lives: Application[]): Promise<void> {
+  const { applications } = reconcile.context;
+  return changeEach(reconcile, lives, async (live) => void (await applications.update(disowned(live))));
 }
 
 const isCascading = ({ metadata }: Application): boolean =>
@@ -76,11 +73,7 @@ export async function prepareHandOver(reconcile: SetReconcile): Promise<void> {
     .all('obstructed')
     .flatMap(({ reason, live }) => (reason === 'OwnedByAnother' && live) || []);
   const fromSets = theirs.filter((live) => controllerOf(live)?.kind === set.kind);
-  await changeEach(
-    reconcile,
-    fromSets.filter(isCascading),
-    async (live) => void (await context.applications.update(disowned(live))),
-  );
+  await disownEach(reconcile, fromSets.filter(isCascading));
   const owners = new Set(fromSets.map((live) => controllerOf(live)?.uid));
   for (const sibling of owners.size > 0 ? siblingsOf(context, set) : []) {
     if (owners.has(sibling.metadata.uid)) await withFinalizer(context, sibling, HAND_OVER, true);
@@ -102,11 +95,7 @@ export async function handOver(context: SetContext, set: ApplicationSet): Promis
     .filter(wantedByOthers(context, set))
     .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? [])
     .filter((live) => !live.metadata.deletionTimestamp || isCascading(live));
-  await changeEach(
-    { context, state },
-    wanted.slice(0, BATCH),
-    async (live) => void (await context.applications.update(disowned(live))),
-  );
+  await disownEach({ context, state }, wanted.slice(0, BATCH));
   const waited = context.clock.now() - (state.deletedAt ??= context.clock.now());
   if (wanted.length > 0 || (waited < MAX_WAIT && isUndecided(context, set))) return undefined;
   return (await context.applications.verify()) > 0 ? undefined : withFinalizer(context, set, HAND_OVER, false);

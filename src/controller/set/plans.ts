@@ -40,17 +40,17 @@ export async function planOf({ context, set, state }: SetScope, rollout: Rollout
 }
 
 /** The plans in use that can be read now. A reconcile reports on the others. */
-export async function readablePlans(reconcile: SetScope): Promise<Plan[]> {
-  const rollouts = plansInUse(storedHistory(reconcile), stepsOf(reconcile.set.spec) ?? []);
-  return (await Promise.all(rollouts.map((rollout) => planOf(reconcile, rollout).catch(() => [])))).flat();
+export async function readablePlans(scope: SetScope): Promise<Plan[]> {
+  const rollouts = plansInUse(storedHistory(scope), stepsOf(scope.set.spec) ?? []);
+  return (await Promise.all(rollouts.map((rollout) => planOf(scope, rollout).catch(() => [])))).flat();
 }
 
 /** By Rollout number. Any other plan is forgotten. */
-export async function loadPlans(reconcile: SetScope, rollouts: Rollout[]): Promise<Map<number, Plan>> {
+export async function loadPlans(scope: SetScope, rollouts: Rollout[]): Promise<Map<number, Plan>> {
   const plans = new Map<number, Plan>();
-  for (const rollout of rollouts) plans.set(rollout.spec.number, await planOf(reconcile, rollout));
+  for (const rollout of rollouts) plans.set(rollout.spec.number, await planOf(scope, rollout));
   const inUse = new Set(rollouts.map(({ spec }) => spec.plan.digest));
-  for (const digest of reconcile.state.pipeline.plans.keys())
-    if (!inUse.has(digest)) reconcile.state.pipeline.plans.delete(digest);
+  const kept = scope.state.pipeline.plans;
+  for (const digest of kept.keys()) if (!inUse.has(digest)) kept.delete(digest);
   return plans;
 }

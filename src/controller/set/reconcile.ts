@@ -60,10 +60,8 @@ async function reconcilePipeline(reconcile: SetReconcile): Promise<number | unde
 
   // 2. Assess the applications that have changed, and make the writes that need no slot, such as outcomes and repairs.
   const { apps } = await refreshAssessments(reconcile, history());
-  await writeApplications(
-    reconcile,
-    apps.all('write', BATCH).flatMap(({ write }) => write ?? []),
-  );
+  const writes = apps.all('write', BATCH).flatMap(({ write }) => write ?? []);
+  await writeApplications(reconcile, writes);
 
   // 3. Move the steps on, and start or delete the applications whose turn has come.
   const stepped = steps && (await reconcileSteps(reconcile, history(), steps));
@@ -95,12 +93,8 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
   const stall = stallOf(context, cached);
   if (stall) return requeueAt(await reportStall(context, cached, stall));
 
-  const set = await withFinalizer(
-    context,
-    await withoutIdleHandOver(context, cached),
-    REVERSE_DELETION,
-    needsFinalizer(cached),
-  );
+  const tidied = await withoutIdleHandOver(context, cached);
+  const set = await withFinalizer(context, tidied, REVERSE_DELETION, needsFinalizer(cached));
   const state = context.stateOf(set);
   const { generated } = state;
   // Nothing is decided on what an older spec generated. The run for this spec enqueues the set when it ends.

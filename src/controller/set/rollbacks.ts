@@ -17,11 +17,8 @@ async function createRollback(
 ): Promise<void> {
   const { from, to, cause } = rollback;
   const plan = restoredPlan(await planOf(reconcile, to), await planOf(reconcile, from), steps);
-  await createRollout(reconcile, from, plan, {
-    steps,
-    restores: to.spec.restores ?? to.spec.number,
-    cause: clip(cause, 512),
-  });
+  const restores = to.spec.restores ?? to.spec.number;
+  await createRollout(reconcile, from, plan, { steps, restores, cause: clip(cause, 512) });
 }
 
 /** Answers a person's request for a rollback, or says why it cannot be answered. */
@@ -36,11 +33,8 @@ export async function rollBackOnRequest(
   const to = rollbackTarget(history, from, number);
   if ('problem' in to)
     return `the rollback that ${by} asked for on rollout ${from.spec.number} cannot be done: ${to.problem}`;
-  await createRollback(reconcile, steps, {
-    from: history.newest ?? from,
-    to,
-    cause: `asked for by ${by}${reason ? `: ${reason}` : ''}`,
-  });
+  const cause = `asked for by ${by}${reason ? `: ${reason}` : ''}`;
+  await createRollback(reconcile, steps, { from: history.newest ?? from, to, cause });
   return undefined;
 }
 

@@ -117,8 +117,6 @@ export async function pruneRollouts({ context, set, state }: SetReconcile, histo
   // What refers to a chunk may be newer than this reconcile: a Rollout whose reply was lost, or the status just written.
   await context.rollouts.verify();
   const held = context.sets.get(state.key)?.status?.heldDeletions?.list;
-  await context.chunks.sweep(set, [
-    ...context.rolloutsNamedFor(set).map(({ spec }) => spec.plan),
-    ...(held ? [held] : []),
-  ]);
+  const plans = context.rolloutsNamedFor(set).map(({ spec }) => spec.plan);
+  await context.chunks.sweep(set, plans.concat(held ?? []));
 }

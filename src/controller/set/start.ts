@@ -44,14 +44,8 @@ class SetController implements Runnable {
   constructor(base: Context, resource: Resource, metrics: SetMetrics, notifier: Notifier) {
     const { api, clock, log, registry } = base;
     const served = servedScope(base);
-    const sets: WatchCache<ApplicationSet> = new WatchCache({
-      api,
-      clock,
-      log,
-      ...served,
-      resource,
-      trim: (set) => this.#trim(set),
-    });
+    const trim = (set: ApplicationSet): ApplicationSet => this.#trim(set);
+    const sets = new WatchCache({ api, clock, log, ...served, resource, trim });
     const rollouts = new WatchCache<Rollout>({ api, clock, log, ...served, resource: ROLLOUTS });
     const byOwner = base.applications.index(ownerUids);
     const byHold = base.applications.index((application) => setWithHold(resource, application));
@@ -76,26 +70,12 @@ class SetController implements Runnable {
       enqueueGenerate: (set, depth) => this.#enqueueGenerate(set, depth),
     };
     this.#context = context;
-    const queue = { clock, log, registry };
     const prefix = resource === APPLICATION_SETS ? '' : 'argocd-';
-    this.#generateQueue = new WorkQueue({
-      ...queue,
-      name: `${prefix}generate`,
-      concurrency: 16,
-      reconcile: this.#timed(createGenerateReconciler(context)),
-    });
-    this.#reconcileQueue = new WorkQueue({
-      ...queue,
-      name: `${prefix}set`,
-      concurrency: 8,
-      reconcile: (key) => reconcileSet(context, key),
-    });
-    this.#auditQueue = new WorkQueue({
-      ...queue,
-      name: `${prefix}audit`,
-      concurrency: 1,
-      reconcile: () => this.#audit(),
-    });
+    const queue = (name: string, concurrency: number, reconcile: (key: string) => Promise<Outcome>): WorkQueue =>
+      new WorkQueue({ clock, log, registry, name: prefix + name, concurrency, reconcile });
+    this.#generateQueue = queue('generate', 16, this.#timed(createGenerateReconciler(context)));
+    this.#reconcileQueue = queue('set', 8, (key) => reconcileSet(context, key));
+    this.#auditQueue = queue('audit', 1, () => this.#audit());
   }
 
   observed(): ObservedSet[] {

@@ -94,10 +94,8 @@ function errorOf({ state, generated }: SetReconcile, { reason, message }: Readin
 /** An incomplete generation says how old the last complete one is. A restart takes that from status, to write nothing. */
 function lastComplete({ set, generated }: SetReconcile): string | undefined {
   if (generated.desired.problems.length === 0) return undefined;
-  return (
-    set.status?.lastCompleteGeneration ??
-    (generated.completeAt === undefined ? undefined : timestamp(generated.completeAt))
-  );
+  const completeAt = generated.completeAt === undefined ? undefined : timestamp(generated.completeAt);
+  return set.status?.lastCompleteGeneration ?? completeAt;
 }
 
 /** Each once, with the first application that has it. */
@@ -127,21 +125,14 @@ export function reportStatus(
   const now = context.clock.now();
   const steps = stepSummaries({ pipeline, waits, before: set.status?.steps ?? [], now });
   const { record, objection } = deletions;
-  const found = readinessOf({
-    pipeline,
-    steps,
-    held: record && objection ? { ...record, objection } : undefined,
-    now,
-  });
+  const held = record && objection ? { ...record, objection } : undefined;
+  const found = readinessOf({ pipeline, steps, held, now });
   const lastCompleteGeneration = lastComplete(reconcile);
   const readiness = lastCompleteGeneration
     ? { ...found, message: `${found.message}. The last complete answer is from ${lastCompleteGeneration}` }
     : found;
-  const input = {
-    readiness,
-    error: errorOf(reconcile, readiness),
-    rolling: history.rollouts.some((rollout) => history.isAlive(rollout)),
-  };
+  const rolling = history.rollouts.some((rollout) => history.isAlive(rollout));
+  const input = { readiness, error: errorOf(reconcile, readiness), rolling };
   const applicationStatus = applicationSummaries(pipeline);
   const unmatched = pipeline.steps.size > 0 ? apps.count('', 'member') : 0;
   return writeStatus(context, set, {

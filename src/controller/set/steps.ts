@@ -71,10 +71,8 @@ export async function reconcileSteps(
     live,
     started: startApplication(pipeline, live, request, context.clock.now()),
   }));
-  await writeApplications(reconcile, [
-    ...(await context.driver.reviewStarts(reconcile, starts)),
-    ...plan.preemptions.flatMap(({ preemptWrite }) => preemptWrite ?? []),
-  ]);
+  const preemptions = plan.preemptions.flatMap(({ preemptWrite }) => preemptWrite ?? []);
+  await writeApplications(reconcile, [...(await context.driver.reviewStarts(reconcile, starts)), ...preemptions]);
   await deleteApplications(reconcile, plan.deletions);
   await rollBackOnFailure(reconcile, decision, steps);
   return { waits: decision.waits, clearance, wakeAt: earliest(plan.wakeAt, decision.wakeAt) };

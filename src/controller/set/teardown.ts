@@ -29,11 +29,8 @@ function lastPopulatedStep(set: ApplicationSet, owned: Application[]): Applicati
   const steps = stepsOf(set.spec) ?? [];
   const inStep = (step: string): Application[] =>
     owned.filter(({ metadata }) => (stepFor(steps, metadata.labels)?.name ?? '') === step);
-  return (
-    reverseOrder(steps.map(({ name }) => name))
-      .map(inStep)
-      .find(({ length }) => length > 0) ?? []
-  );
+  const groups = reverseOrder(steps.map(({ name }) => name)).map(inStep);
+  return groups.find(({ length }) => length > 0) ?? [];
 }
 
 /** One application is enough to keep the set, so the first stands for all. */

@@ -203,11 +203,8 @@ const azure = z
     if (eventType === 'git.push') {
       const { name, project, remoteUrl, sshUrl, defaultBranch } = resource.repository;
       const refs = resource.refUpdates.map((update) => update.name);
-      return push(
-        [...azureUrls(remoteUrl, name, project?.name), sshUrl],
-        refs,
-        defaultBranch?.replace('refs/heads/', ''),
-      );
+      const urls = [...azureUrls(remoteUrl, name, project?.name), sshUrl];
+      return push(urls, refs, defaultBranch?.replace('refs/heads/', ''));
     }
     const { project, name } = resource.repository;
     return { kind: 'pullRequest', provider: 'azuredevops', names: [`${project.name}/${name}`] };

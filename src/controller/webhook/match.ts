@@ -108,11 +108,8 @@ export function topicsOfSources(watched: readonly Watched[]): string[] {
 
 export function topicsOfSet(set: ApplicationSet): string[] {
   const asksHosts = hasPlugin(set) || generatorsOf(set).some(({ pullRequest }) => pullRequest);
-  return [
-    ...topicsOfSources(watchedBySet(set)),
-    ...(mayWatchMore(set) ? [ANY_PUSH] : []),
-    ...(asksHosts ? [ANY_PULL_REQUEST] : []),
-  ];
+  const wildcards = [...(mayWatchMore(set) ? [ANY_PUSH] : []), ...(asksHosts ? [ANY_PULL_REQUEST] : [])];
+  return [...topicsOfSources(watchedBySet(set)), ...wildcards];
 }
 
 export function topicsOfEvent(event: Push | PullRequestChange): string[] {

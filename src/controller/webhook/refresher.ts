@@ -115,14 +115,8 @@ export class Refresher {
 
   #watch<T extends KubeObject>(resource: Resource, trim: (object: T) => T): WatchCache<T> {
     const { api, clock, log } = this.#context;
-    return new WatchCache<T>({
-      api,
-      clock,
-      log,
-      resource,
-      ...servedScope(this.#context),
-      trim: (it) => trim(withoutManagedFields(it)),
-    });
+    const served = servedScope(this.#context);
+    return new WatchCache<T>({ api, clock, log, resource, ...served, trim: (it) => trim(withoutManagedFields(it)) });
   }
 
   async #listedSets(): Promise<ByTopic<ApplicationSet>[]> {

@@ -16,26 +16,19 @@ type Display = MachineState & Pick<AppAssessment, 'reason' | 'message'>;
 export function stateFromStatus(live: Application | undefined): Display {
   if (!live?.status) return { ...WAITING, reason: 'AwaitingEngine', message: 'it has no status yet' };
   const { operationState, health, sync, childGate } = live.status;
-  const changing = (reason: string, message: string): Display => ({
-    ...send(WAITING, { type: 'AllAtOnce: changing' }),
-    reason,
-    message,
-  });
-  const broken = (reason: string, message: string): Display => ({
-    ...send(WAITING, { type: 'AllAtOnce: broken' }),
-    reason,
-    message,
-  });
-  if (live.operation) return changing('Progressing', 'syncing');
-  if (!isComparedToSpec(live)) return changing('AwaitingEngine', 'its status does not yet describe its spec');
-  if (childGate !== undefined) return changing('AwaitingChild', childGate);
+  const changing = send(WAITING, { type: 'AllAtOnce: changing' });
+  const broken = send(WAITING, { type: 'AllAtOnce: broken' });
+  if (live.operation) return { ...changing, reason: 'Progressing', message: 'syncing' };
+  if (!isComparedToSpec(live))
+    return { ...changing, reason: 'AwaitingEngine', message: 'its status does not yet describe its spec' };
+  if (childGate !== undefined) return { ...changing, reason: 'AwaitingChild', message: childGate };
   if (isSettled(live)) return { ...send(WAITING, { type: 'AllAtOnce: settled' }), message: '' };
   const { phase, message: failure = '' } = operationState ?? {};
-  if (phase === 'Failed' || phase === 'Error') return broken('SyncFailed', failure);
+  if (phase === 'Failed' || phase === 'Error') return { ...broken, reason: 'SyncFailed', message: failure };
   const message = unhealthyMessage(live);
-  if (health?.status === 'Degraded') return broken('Degraded', message);
+  if (health?.status === 'Degraded') return { ...broken, reason: 'Degraded', message };
   return sync?.status === 'Synced'
-    ? changing('AwaitingHealth', message)
+    ? { ...changing, reason: 'AwaitingHealth', message }
     : { ...WAITING, reason: 'AwaitingManualSync', message };
 }
 

@@ -46,13 +46,8 @@ function assessUnwanted(pipeline: PipelineView, live: Application, at: MachineSt
   const hold = holdOn(live, now);
   if (hold) {
     const message = `it has left the set, but is ${heldBy(hold).message}`;
-    return {
-      ...send(at, { type: 'set aside' }),
-      reason: 'Held',
-      message,
-      flags: ['heldLeaver'],
-      wakeAt: expiryOf(hold),
-    };
+    const aside = send(at, { type: 'set aside' });
+    return { ...aside, reason: 'Held', message, flags: ['heldLeaver'], wakeAt: expiryOf(hold) };
   }
   const waiting = (reason: string, why: string, wakeAt?: number): Departure => ({
     ...send(at, { type: 'must wait' }),

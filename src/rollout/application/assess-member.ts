@@ -52,13 +52,8 @@ function behindPredecessor(
   { activeStep, next }: StepMember,
 ): Progress {
   const flags = flagsOf({ failing: failed, awaitingOutcome: !failed && activeStep?.started && next });
-  return {
-    ...(failed ? send(waiting, { type: 'predecessor failed' }) : waiting),
-    reason,
-    message,
-    flags,
-    awaits: name,
-  };
+  const at = failed ? send(waiting, { type: 'predecessor failed' }) : waiting;
+  return { ...at, reason, message, flags, awaits: name };
 }
 
 function awaitingTicket(
@@ -81,22 +76,10 @@ function awaitingTicket(
   const replacesTicket = ticket?.kind === 'sync' && !ticket.outcome;
   const needsRetryTicket = ticket?.outcome?.state === 'Failed';
   const restore = !live && released ? ticketRequestFor(member, released, false) : undefined;
-  const flags = flagsOf({
-    awaitingOutcome: true,
-    replacesTicket,
-    needsRetryTicket,
-    needsTicket: !replacesTicket && !needsRetryTicket,
-    missing: restore,
-  });
-  return {
-    ...waiting,
-    reason: 'AwaitingSlot',
-    message: 'waiting for its turn in the step',
-    flags,
-    request,
-    restore,
-    ...blocker,
-  };
+  const needsTicket = !replacesTicket && !needsRetryTicket;
+  const flags = flagsOf({ awaitingOutcome: true, replacesTicket, needsRetryTicket, needsTicket, missing: restore });
+  const message = 'waiting for its turn in the step';
+  return { ...waiting, reason: 'AwaitingSlot', message, flags, request, restore, ...blocker };
 }
 
 function ticketDisplay({ node, state, reason, message, ticket }: TicketResult): Display {

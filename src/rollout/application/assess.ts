@@ -50,10 +50,8 @@ const LASTING: AppFlag[] = ['member', 'work', 'inFlight', 'failing', 'relapsed',
 function obstructed(app: AppAssessment, reason: 'OwnedByAnother' | 'WriteRefused', message: string): AppAssessment {
   const kept = app.flags.filter((flag) => LASTING.includes(flag));
   const { name, step, live, ticket, revisions } = app;
-  const flags = [
-    ...kept,
-    ...flagsOf({ obstructed: true, Waiting: kept.includes('member'), awaitingOutcome: kept.includes('member') }),
-  ];
+  const member = kept.includes('member');
+  const flags = [...kept, ...flagsOf({ obstructed: true, Waiting: member, awaitingOutcome: member })];
   return { name, step, live, ticket, revisions, flags, ...send(app, { type: 'must wait' }), reason, message };
 }
 
@@ -62,10 +60,8 @@ function withOwners(pipeline: PipelineView, app: AppAssessment, now: number): Ap
   const { live, write = live, flags } = app;
   if (!live || !write || live.metadata.deletionTimestamp || !isOwned(pipeline.snapshot, write)) return app;
   const hold = holdOn(live, now);
-  const kept = withNamespaceOwner(
-    write,
-    hold || !mayDelete(pipeline.snapshot.set.spec) ? pipeline.snapshot.namespaceOwner : undefined,
-  );
+  const { set, namespaceOwner } = pipeline.snapshot;
+  const kept = withNamespaceOwner(write, hold || !mayDelete(set.spec) ? namespaceOwner : undefined);
   const wakeAt = earliest(app.wakeAt, expiryOf(hold));
   if (kept === write) return hold ? { ...app, wakeAt } : app;
   return { ...app, write: kept, wakeAt, flags: [...new Set<AppFlag>([...flags, 'write'])] };
@@ -86,18 +82,8 @@ function withDeletionDeadline(pipeline: PipelineView, app: AppAssessment, now: n
   }
   const kept = flags.filter((flag) => ['member', 'work', 'inFlight', 'leaver', 'terminating', 'write'].includes(flag));
   const failed = [...kept, ...flagsOf({ Failed: member, failing: member })];
-  return {
-    name,
-    step,
-    live,
-    ticket,
-    revisions,
-    write,
-    wakeAt: app.wakeAt,
-    flags: failed,
-    ...send(app, { type: 'deletion stuck' }),
-    ...overdue,
-  };
+  const stuck = send(app, { type: 'deletion stuck' });
+  return { name, step, live, ticket, revisions, write, wakeAt: app.wakeAt, flags: failed, ...stuck, ...overdue };
 }
 
 function assessByRole(pipeline: PipelineView, { name, live }: AppInput, now: number): AppAssessment | undefined {
@@ -118,21 +104,15 @@ export function assess(pipeline: PipelineView, input: AppInput, now: number): Ap
     if (!(error instanceof FieldPathError)) throw error;
     const step = targetCandidatesFor(pipeline, name)?.activeStep?.step.name ?? '';
     const blank: AppAssessment = { name, step, live, flags: ['member'], ...WAITING, message: '', revisions: [] };
-    return obstructed(
-      blank,
-      'WriteRefused',
-      `ignoreApplicationDifferences cannot be applied to ${name}: ${error.message}`,
-    );
+    const message = `ignoreApplicationDifferences cannot be applied to ${name}: ${error.message}`;
+    return obstructed(blank, 'WriteRefused', message);
   }
   if (!app) return undefined;
   if (healthWarningsOf(live).length > 0) app = { ...app, flags: [...app.flags, 'healthWarning'] };
   const owner = live && !isOwned(pipeline.snapshot, live) ? controllerOf(live) : undefined;
   if (owner) {
-    return obstructed(
-      app,
-      'OwnedByAnother',
-      `Application ${name} belongs to ${owner.kind} ${owner.name} (UID ${owner.uid})`,
-    );
+    const message = `Application ${name} belongs to ${owner.kind} ${owner.name} (UID ${owner.uid})`;
+    return obstructed(app, 'OwnedByAnother', message);
   }
   if (!refusal || now >= refusal.retryAt) return withDeletionDeadline(pipeline, withOwners(pipeline, app, now), now);
   return { ...obstructed(app, 'WriteRefused', refusal.message), wakeAt: refusal.retryAt };

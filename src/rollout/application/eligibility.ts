@@ -83,10 +83,8 @@ export interface Blocker {
 
 /** Another's operation gets as long as ours would, counted from when we first found it in the way. */
 function foreignOperationBlocker(live: Application, deadline: number, now: number): Blocker {
-  const blocker = {
-    reason: 'OperationInTheWay',
-    message: `a sync by ${live.operation?.initiatedBy?.username ?? 'someone else'} has to end first`,
-  } as const;
+  const by = live.operation?.initiatedBy?.username ?? 'someone else';
+  const blocker = { reason: 'OperationInTheWay', message: `a sync by ${by} has to end first` } as const;
   const operation = digestOf(live.operation).slice(0, 8);
   const since = blockedSince(live, operation);
   if (since === undefined) return { ...blocker, preemptWrite: withBlock(live, operation, now) };

@@ -68,13 +68,8 @@ function followSync(input: EvaluationInput, { at, id = '', message }: SyncEviden
   if (ticket.kind === 'manual')
     return { ...at, ticket, reason: 'AwaitingManualSync', message: 'pinned, and waiting for a person to sync it' };
   const reminder = hasOwnOperation(application, ticket) ? reminderOf(input, Date.parse(ticket.issuedAt)) : {};
-  return {
-    ...at,
-    ticket,
-    reason: 'AwaitingEngine',
-    message: 'the engine has not reported on its operation',
-    ...reminder,
-  };
+  const silence = 'the engine has not reported on its operation';
+  return { ...at, ticket, reason: 'AwaitingEngine', message: silence, ...reminder };
 }
 
 /** Keeps `childGate` true. A gate that the status names before the engine has seen our operation is an old one. */
@@ -114,10 +109,8 @@ function withOutcome(input: EvaluationInput, ended: Evaluation, sync: SyncEviden
   if (state === 'Healthy') return { ...ticket, outcome: { state, at: instant(now) } };
   const offline = state === 'Failed' && !input.ending && engine.isUnreachable(application);
   const reason = offline ? 'ClusterUnreachable' : ended.reason;
-  return {
-    ...ticket,
-    outcome: { state, at: instant(now), reason, message: clip(ended.message, 512), retries, sync: sync.id },
-  };
+  const message = clip(ended.message, 512);
+  return { ...ticket, outcome: { state, at: instant(now), reason, message, retries, sync: sync.id } };
 }
 
 /** Evidence that is in counts before a command or the deadline does. */

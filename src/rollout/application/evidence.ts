@@ -57,10 +57,8 @@ function fromOperation(operation: OperationState, application: Application, tick
   const id = ownOperationId ? ticket.operationId : digestOf([startedAt, operation.operation]);
   // What was asked for is enough to fail a ticket. To pass it, the result itself has to name the pins.
   const pinnedRevision = full && sameJson(revisionsOf(syncResult), ticket.revisions);
-  const at = send(
-    seen,
-    phase === 'Succeeded' ? { type: 'sync succeeded', ownOperationId, pinnedRevision } : { type: 'sync failed' },
-  );
+  const succeeded = { type: 'sync succeeded', ownOperationId, pinnedRevision } as const;
+  const at = send(seen, phase === 'Succeeded' ? succeeded : { type: 'sync failed' });
   return at.node === seen.node ? undefined : { at, id, message };
 }
 

@@ -9,9 +9,6 @@ export const isNamespaceOwner = ({ kind }: OwnerReference): boolean => kind === 
 export function withNamespaceOwner(application: Application, namespaceOwner: OwnerReference | undefined): Application {
   const { ownerReferences: owners = [] } = application.metadata;
   if (owners.find(isNamespaceOwner)?.uid === namespaceOwner?.uid) return application;
-  const ownerReferences = [
-    ...owners.filter((owner) => !isNamespaceOwner(owner)),
-    ...(namespaceOwner ? [namespaceOwner] : []),
-  ];
+  const ownerReferences = owners.filter((owner) => !isNamespaceOwner(owner)).concat(namespaceOwner ?? []);
   return { ...application, metadata: { ...application.metadata, ownerReferences } };
 }

@@ -163,11 +163,7 @@ export function evaluatePassed(input: HealthInput): HealthEvaluation {
   }
   const { message, endsAt } = describeRelapse(counting, application);
   const due = alarms.find(({ countsAt }) => countsAt <= now);
-  return {
-    ...at,
-    reason: counting.reason,
-    message: due?.reason === counting.reason ? due.message : message,
-    ticket: noted,
-    wakeAt: earliest(nextAlarm, relapse && endsAt),
-  };
+  const { reason } = counting;
+  const wakeAt = earliest(nextAlarm, relapse && endsAt);
+  return { ...at, reason, message: due?.reason === reason ? due.message : message, ticket: noted, wakeAt };
 }

@@ -19,12 +19,8 @@ export function withSamples(
     const record = records.find((known) => known.name === name);
     const sample = sampleOf(name);
     if (!sample || (record && record.sampledAt >= sample.sampledAt)) return record ?? [];
-    return {
-      name,
-      ...sample,
-      message: clip(sample.message, 256),
-      failures: (record?.failures ?? 0) + Number(!sample.passed),
-    };
+    const failures = (record?.failures ?? 0) + Number(!sample.passed);
+    return { name, ...sample, message: clip(sample.message, 256), failures };
   });
 }
 
@@ -62,13 +58,8 @@ export const failedCheckGate: Gate = {
   guards: ['continue'],
   check(input) {
     const check = failedCheck(input.step.checks ?? [], input.record.checks ?? []);
-    return (
-      check &&
-      failStep(input, {
-        reason: 'CheckFailed',
-        message: `check ${check.name}: ${check.message}`,
-        since: check.sampledAt,
-      })
-    );
+    if (!check) return undefined;
+    const message = `check ${check.name}: ${check.message}`;
+    return failStep(input, { reason: 'CheckFailed', message, since: check.sampledAt });
   },
 };

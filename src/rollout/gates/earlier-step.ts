@@ -41,11 +41,8 @@ export const earlierStepGate: Gate = {
     const degraded = degradedEarlierStep(rollout, step.name);
     if (!degraded || (action === 'pass' && isRollback(rollout))) return undefined;
     const message = `step ${degraded.name} has degraded since it passed: ${degraded.relapse}`;
-    return unlessNothingChanges(input, {
-      reason: 'EarlierStepDegraded',
-      message,
-      action: `fleetstep rollback ${rollout.spec.set}`,
-    });
+    const remedy = `fleetstep rollback ${rollout.spec.set}`;
+    return unlessNothingChanges(input, { reason: 'EarlierStepDegraded', message, action: remedy });
   },
 };
 

@@ -86,14 +86,8 @@ function proofsIn(
     [entry.target, joinedTarget(entry)].flatMap((target) => {
       const { name } = entry.metadata;
       if (!target) return [];
-      return [
-        {
-          name,
-          target,
-          verdict: hasPassedOn(ticketOn(applicationNamed(name)), target.digest) ? 'passed' : 'unproven',
-          fate: '',
-        },
-      ];
+      const passed = hasPassedOn(ticketOn(applicationNamed(name)), target.digest);
+      return [{ name, target, verdict: passed ? 'passed' : 'unproven', fate: '' }];
     });
   const known = new Map<string, InputEvidence>();
   const evidenceOf = (step: string, release: ReleasedPlan): InputEvidence => {

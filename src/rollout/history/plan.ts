@@ -32,20 +32,13 @@ function missingFrom(desired: Desired, previous: Plan | undefined): Draft[] {
   if (!first) return [];
   const missing = new Map<string, Draft>();
   for (const [name, { metadata, target, pullRequest }] of previous?.applications ?? []) {
-    missing.set(name, {
-      metadata,
-      target,
-      pullRequest,
-      frozen: { message: clip(first.message, 300), mayBeWork: !target },
-    });
+    const frozen = { message: clip(first.message, 300), mayBeWork: !target };
+    missing.set(name, { metadata, target, pullRequest, frozen });
   }
   for (const { application, message } of desired.problems) {
     if (!application?.name) continue;
-    missing.set(application.name, {
-      metadata: application,
-      ...missing.get(application.name),
-      frozen: { message: clip(message, 300), mayBeWork: true },
-    });
+    const frozen = { message: clip(message, 300), mayBeWork: true };
+    missing.set(application.name, { metadata: application, ...missing.get(application.name), frozen });
   }
   return [...missing.values()].filter(({ metadata }) => !desired.applications.has(metadata.name));
 }
@@ -125,11 +118,6 @@ export const joinedTarget = oncePer(
 );
 
 export function stepsHaveChanged(before: string[] | undefined, steps: NamedStep[]): boolean {
-  return (
-    before !== undefined &&
-    !sameJson(
-      before,
-      steps.map(({ name }) => name),
-    )
-  );
+  const names = steps.map(({ name }) => name);
+  return before !== undefined && !sameJson(before, names);
 }

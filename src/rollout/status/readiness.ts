@@ -141,21 +141,13 @@ function allAtOnceReadiness(input: ReadinessInput): Readiness {
   const [total, unwritten] = [apps.total('member'), apps.total('write')];
   if (unwritten > 0)
     return { state: 'Reconciling', reason: 'Progressing', message: `writing ${unwritten} of ${total} applications` };
-  return (
-    deletionReadiness(input) ?? {
-      state: 'Ready',
-      reason: 'ApplicationsWritten',
-      message: `all ${total} applications are as generated`,
-    }
-  );
+  const message = `all ${total} applications are as generated`;
+  return deletionReadiness(input) ?? { state: 'Ready', reason: 'ApplicationsWritten', message };
 }
 
 export function readinessOf(input: ReadinessInput): Readiness {
   const { newest } = input.pipeline.history;
   const rolls = input.pipeline.steps.size > 0 && newest !== undefined;
-  return (
-    obstructedReadiness(input) ??
-    (input.held && deletionReadiness(input)) ??
-    (rolls ? rollingReadiness(input, newest) : allAtOnceReadiness(input))
-  );
+  const obstacle = obstructedReadiness(input) ?? (input.held && deletionReadiness(input));
+  return obstacle ?? (rolls ? rollingReadiness(input, newest) : allAtOnceReadiness(input));
 }

@@ -38,10 +38,8 @@ function recordRegressions(pipeline: Pipeline): Pick<Decision, 'history' | 'faul
     return rollout.status && { ...rollout.status, steps };
   });
   const own = found.find(({ ownFault }) => ownFault);
-  return {
-    history,
-    fault: own && { rollout: own.rollout, message: `step ${own.record.name} degraded: ${own.relapse}` },
-  };
+  const fault = own && { rollout: own.rollout, message: `step ${own.record.name} degraded: ${own.relapse}` };
+  return { history, fault };
 }
 
 /** One round of every step's decision. The caller repeats it until nothing changes, so one step's pass starts the next. */

@@ -67,13 +67,10 @@ function withClaims({ pipeline, cleared }: ScheduleInput, byStep: ReadonlyMap<st
       apps.count(name, 'inFlight') === 0 && !before?.some((claim) => holdsClaim(apps.get(claim), name, cleared));
     return spent ? undefined : before;
   };
-  return history.with(
-    (rollout) =>
-      rollout.status && {
-        ...rollout.status,
-        steps: rollout.status.steps.map((record) => ({ ...record, claims: claimsOf(rollout, record) })),
-      },
-  );
+  return history.with((rollout) => {
+    const records = rollout.status?.steps.map((record) => ({ ...record, claims: claimsOf(rollout, record) })) ?? [];
+    return rollout.status && { ...rollout.status, steps: records };
+  });
 }
 
 export function scheduleStarts(input: ScheduleInput): StartPlan {

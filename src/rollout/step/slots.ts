@@ -51,14 +51,10 @@ export function fillSlots(apps: AppIndex, request: SlotRequest): Slots {
   const leavers = cleared.size > 0 ? apps.list(step, 'deletable').filter(({ name }) => cleared.has(name)) : [];
   const hasSlot = ({ flags }: AppAssessment): boolean => flags.includes('inFlight');
   const flags: AppFlag[] = mode === 'request' ? ['needsRetryTicket', 'needsTicket'] : ['missing'];
-  const inPlace = [
-    ...(mode === 'request' ? apps.list(step, 'replacesTicket', BATCH) : []),
-    ...leavers.filter(hasSlot),
-  ].filter(isReady);
-  const queue = [
-    ...flags.flatMap((flag) => apps.list(step, flag, BATCH + claimed.length)),
-    ...leavers.filter((leaver) => !hasSlot(leaver)),
-  ].filter(isReady);
+  const replacing = mode === 'request' ? apps.list(step, 'replacesTicket', BATCH) : [];
+  const inPlace = [...replacing, ...leavers.filter(hasSlot)].filter(isReady);
+  const waiting = flags.flatMap((flag) => apps.list(step, flag, BATCH + claimed.length));
+  const queue = [...waiting, ...leavers.filter((leaver) => !hasSlot(leaver))].filter(isReady);
   if (cap >= apps.count(step, 'member') + apps.count(step, 'leaver') + apps.count(step, 'inFlight')) {
     return slotsFor([...inPlace, ...queue].slice(0, BATCH));
   }
@@ -75,9 +71,6 @@ export function fillSlots(apps: AppIndex, request: SlotRequest): Slots {
 export function holdsClaim(app: AppAssessment | undefined, step: string, cleared: ReadonlySet<string>): boolean {
   if (app?.step !== step) return false;
   const { name, flags } = app;
-  return (
-    flags.includes('needsTicket') ||
-    flags.includes('needsRetryTicket') ||
-    (cleared.has(name) && !flags.includes('inFlight'))
-  );
+  const awaitsDelete = cleared.has(name) && !flags.includes('inFlight');
+  return flags.includes('needsTicket') || flags.includes('needsRetryTicket') || awaitsDelete;
 }

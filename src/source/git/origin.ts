@@ -137,11 +137,8 @@ const rangeMatches = new WeakMap<Refs, Map<string, string | undefined>>();
 
 function matchRef(refs: Refs, { targetRevision, tagPrefix = '' }: Source): string | undefined {
   const wanted = targetRevision || 'HEAD';
-  const named =
-    refs.get(wanted) ??
-    refs.get(`refs/heads/${wanted}`) ??
-    refs.get(`refs/tags/${wanted}`) ??
-    refs.get(`refs/${wanted}`);
+  const spellings = [wanted, `refs/heads/${wanted}`, `refs/tags/${wanted}`, `refs/${wanted}`];
+  const named = spellings.map((name) => refs.get(name)).find(Boolean);
   if (named || !isRange(wanted)) return named;
   const matches = rangeMatches.get(refs) ?? new Map<string, string | undefined>();
   rangeMatches.set(refs, matches);

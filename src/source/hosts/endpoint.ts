@@ -17,11 +17,8 @@ export function segment(name: string | number): string {
 
 /** A branch or file whose slashes stay slashes. */
 export function segments(path: string): string {
-  return path
-    .split('/')
-    .filter((part) => part !== '' && part !== '.')
-    .map(segment)
-    .join('/');
+  const parts = path.split('/').filter((part) => part !== '' && part !== '.');
+  return parts.map(segment).join('/');
 }
 
 /** A server's URL with the path of its API, unless the user has written that already. */

@@ -83,11 +83,8 @@ export class Logins {
       return { identity: AZURE_DEVOPS, request: () => requestEntraToken(AZURE_DEVOPS, process.env, post) };
     const plain = address.scheme === 'http' || isOn(fields.insecureOCIForceHttp);
     const registry = new URL(`${plain ? 'http' : 'https'}://${address.host}`);
-    return {
-      identity: registry.href,
-      username: REGISTRY_USER,
-      request: () => requestRegistryToken(registry, process.env, post),
-    };
+    const request = (): Promise<Grant> => requestRegistryToken(registry, process.env, post);
+    return { identity: registry.href, username: REGISTRY_USER, request };
   }
 
   private send(access: Access, request: Omit<HttpRequest, 'deadline' | 'maxSize'>): Promise<HttpReply> {

@@ -44,11 +44,8 @@ async function readEntries(tar: Buffer, archive: string): Promise<Draft> {
     if (type === 'link') throw new SourceError(`${archive} holds the hard link ${name}, which is not supported`);
     if (type !== 'file' && type !== 'symlink') continue;
     const content = type === 'file' ? Buffer.concat(chunks) : Buffer.from(linkname ?? '');
-    place(
-      root,
-      steps,
-      fileOf(() => Promise.resolve(content), type === 'file' ? 'file' : 'link'),
-    );
+    const file = fileOf(() => Promise.resolve(content), type === 'file' ? 'file' : 'link');
+    place(root, steps, file);
   }
   return root;
 }

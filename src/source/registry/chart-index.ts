@@ -33,13 +33,8 @@ export class ChartRepositories {
   async index(access: Access): Promise<ChartIndex> {
     const url = `${access.address.url}/index.yaml`;
     const { lookupTime: deadline, listingSize: maxSize } = this.limits;
-    const reply = await this.http.send(access, {
-      url,
-      authorization: await this.logins.authorization(access),
-      compress: true,
-      deadline,
-      maxSize,
-    });
+    const authorization = await this.logins.authorization(access);
+    const reply = await this.http.send(access, { url, authorization, compress: true, deadline, maxSize });
     if (reply.status !== 200) throw refusal(url, reply);
     const key = sha256(reply.body);
     const index = this.parsed.get(key) ?? parseIndex(reply.body.toString(), url);

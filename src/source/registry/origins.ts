@@ -143,10 +143,8 @@ export class RegistryOrigins {
       (await lookup(access, 'index', () => this.repositories.index(access))).get(chart) ?? [];
     const findVersion = async (version: string, maxAge: number): Promise<ChartVersion | undefined> => {
       const known = await chartVersions(this.tools.lookups.open(maxAge));
-      const spelt = spelling(
-        known.map((chartVersion) => chartVersion.version),
-        version,
-      );
+      const versions = known.map((one) => one.version);
+      const spelt = spelling(versions, version);
       return known.find((chartVersion) => chartVersion.version === spelt);
     };
     return {

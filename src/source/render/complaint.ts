@@ -47,12 +47,8 @@ function valuesOn(line: string, place: string, secret: boolean): Value[] {
       .replace(/^(["'])(.*)\1$/, '$2')
       .replace(/^[*&!]|["']$/g, '');
     // A flow list or mapping holds several.
-    const inner = /^[[{]/.test(whole)
-      ? whole
-          .slice(1)
-          .split(/\s*[,[\]{}]\s*/)
-          .flatMap((part) => valuesOn(part, place, secret))
-      : [];
+    const parts = /^[[{]/.test(whole) ? whole.slice(1).split(/\s*[,[\]{}]\s*/) : [];
+    const inner = parts.flatMap((part) => valuesOn(part, place, secret));
     return [{ text: whole, place, sensitive }, ...inner];
   });
   // A line of a block of text, or an item of a list.

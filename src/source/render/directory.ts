@@ -23,11 +23,8 @@ export async function directoryRecipe(input: RenderInput): Promise<Recipe> {
     ? (await select(input)).map(({ path }) => path).filter((path) => path.endsWith('.jsonnet'))
     : [];
   const jsonnet = scripts.length > 0 ? await planJsonnet(input, scripts) : undefined;
-  return {
-    options: ['directory', selection, jsonnet?.options],
-    program: jsonnet && 'jsonnet',
-    run: () => readAll(input, jsonnet?.evaluate),
-  };
+  const options = ['directory', selection, jsonnet?.options];
+  return { options, program: jsonnet && 'jsonnet', run: () => readAll(input, jsonnet?.evaluate) };
 }
 
 async function select({ source, path, folder, reads }: RenderInput): Promise<{ path: string; file: File }[]> {

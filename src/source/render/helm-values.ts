@@ -93,11 +93,8 @@ function download(input: RenderInput, written: string, flag: string): ValuesFile
     throw new SourceError(`the value file ${shown(url)} has a scheme that is not allowed`);
   }
   const { credentials, http, limits } = toolRunner.deps;
-  credentials.requireListed(
-    'a value file',
-    URL.canParse(url) ? new URL(url).href : url,
-    input.application.spec.project,
-  );
+  const address = URL.canParse(url) ? new URL(url).href : url;
+  credentials.requireListed('a value file', address, input.application.spec.project);
   const read = async (): Promise<Buffer> => {
     const reply = await http.send(undefined, { url, deadline: limits.lookupTime, maxSize: limits.listingSize });
     if (reply.status !== 200) throw refusal(`the value file ${shown(url)}`, reply);

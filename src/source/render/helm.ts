@@ -93,11 +93,8 @@ export async function helmRecipe(input: RenderInput): Promise<Recipe> {
     unpinned,
     run: async (capabilities) => {
       const [text, mayVary] = await template(capabilities);
-      return {
-        manifests: await manifestsIn(text, new Reader(input.toolRunner.deps.limits.values)),
-        size: text.length,
-        mayVary,
-      };
+      const manifests = await manifestsIn(text, new Reader(input.toolRunner.deps.limits.values));
+      return { manifests, size: text.length, mayVary };
     },
   };
 }

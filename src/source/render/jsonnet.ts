@@ -40,10 +40,8 @@ export async function planJsonnet(input: RenderInput, scripts: string[]): Promis
   const given = args.filter((_, index) => /^--(ext|tla)/.test(args[index - 1] ?? ''));
   const confidential = () => Promise.resolve(given.map((text) => ({ name: 'the Jsonnet variables', text })));
   const evaluate = async (path: string): Promise<string> => {
-    const checkout = {
-      key: digestOf(['jsonnet', await reads.summary(), input.application.spec.project]),
-      files: () => filesUnder(reads.root, reads.covered()),
-    };
+    const key = digestOf(['jsonnet', await reads.summary(), input.application.spec.project]);
+    const checkout = { key, files: () => filesUnder(reads.root, reads.covered()) };
     return toolRunner.inCheckout(input.application.spec.project, checkout, (cwd) =>
       toolRunner.run({ program: 'jsonnet', args: [...args, `./${path}`], cwd }, { confidential }),
     );

@@ -139,10 +139,8 @@ async function withEnvironment<T>(
   const temporary = await scratch.directory();
   try {
     return await scratch.withFiles(async (save) => {
-      const git = await transport.environment(
-        [...references.remote].flatMap((reference) => accessTo(input, reference)),
-        save,
-      );
+      const accesses = [...references.remote].flatMap((reference) => accessTo(input, reference));
+      const git = await transport.environment(accesses, save);
       return work({ ...git, ...HELM_ENVIRONMENT, TMPDIR: temporary });
     });
   } finally {

@@ -161,11 +161,8 @@ async function recipeFor(input: RenderInput): Promise<Recipe> {
 
 function isUnset(value: unknown): boolean {
   if (Array.isArray(value)) return value.length === 0;
-  return (
-    !value ||
-    (isObject(value) &&
-      Object.entries(value).every(([key, member]) => (key === 'jsonnet' ? isUnset(member) : isEmpty(member))))
-  );
+  if (!isObject(value)) return !value;
+  return Object.entries(value).every(([key, member]) => (key === 'jsonnet' ? isUnset(member) : isEmpty(member)));
 }
 
 /** The part of the digest for one source. Clusters store digests, so its shape may never change. */

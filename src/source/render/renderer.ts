@@ -39,11 +39,8 @@ export class Renderer {
       plans.map((plan, index) => summarize(plan, plan.reads.whole ? undefined : declared[index])),
     );
     const unpinned = plans.flatMap(({ recipe }) => (recipe instanceof SourceError ? [] : (recipe.unpinned ?? [])));
-    return {
-      digest: digestOf(summaries),
-      reads: await versionsRead(application, plans, declared),
-      unpinned: [...new Set(unpinned)],
-    };
+    const reads = await versionsRead(application, plans, declared);
+    return { digest: digestOf(summaries), reads, unpinned: [...new Set(unpinned)] };
   }
 
   async render(

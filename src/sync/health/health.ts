@@ -32,11 +32,8 @@ export const isCustomGroup = (group: string): boolean => !BUILT_IN_GROUPS.test(g
 
 function ruling(health: Health | undefined, rule: string): Ruling {
   const message = health?.message && clip(health.message, MESSAGE_LIMIT);
-  return {
-    health: message === health?.message ? health : health && { ...health, message },
-    rule,
-    warning: health?.warning,
-  };
+  const shown = message === health?.message ? health : health && { ...health, message };
+  return { health: shown, rule, warning: health?.warning };
 }
 
 /** By Fleetstep's own rules. For a `hook`, a Pod is judged by whether it ends. */

@@ -100,12 +100,8 @@ function liveEdits(
   });
   // A hook may have been deleted by its policy, which is no reason to reissue.
   const needed = found.flatMap(({ object, pattern }) => (object.hookTypes.length === 0 && pattern?.holes) || []);
-  const fresh = isReissuing(
-    needed.filter((hole) => certificates.has(hole)),
-    known,
-  )
-    ? certificates
-    : new Set();
+  const neededCertificates = needed.filter((hole) => certificates.has(hole));
+  const fresh = isReissuing(neededCertificates, known) ? certificates : new Set();
   const edits = new Map<SyncObject, FieldEdit[]>();
   for (const { object, path, pattern, base64, live, holes } of found) {
     const values = pattern?.holes.map((hole, index) =>

@@ -1,7 +1,6 @@
 import type { ApplyOptions } from '../../../sync/apply/plan.js';
 import type { ObjectLocation } from '../../../sync/objects.js';
-import type { DiffContext } from '../compare/drift.js';
-import type { AppReconcile } from '../context.js';
+import type { AppReconcile, DiffContext } from '../context.js';
 import { isAutoscaled } from './autoscaling.js';
 import type { Write } from './write.js';
 

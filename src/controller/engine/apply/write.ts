@@ -180,11 +180,8 @@ export async function replaceObject(write: Write, manifest: Manifest): Promise<M
   const [sent, options] = [foldStringData(manifest), requestOptions(write, manifest)];
   if (!live) return api.create(location.resource, sent, options);
   const { resourceVersion, finalizers } = live.metadata;
-  return api.update(
-    location.resource,
-    { ...sent, metadata: { finalizers, ...sent.metadata, resourceVersion } },
-    options,
-  );
+  const replacement = { ...sent, metadata: { finalizers, ...sent.metadata, resourceVersion } };
+  return api.update(location.resource, replacement, options);
 }
 
 /**
@@ -194,10 +191,8 @@ export async function replaceObject(write: Write, manifest: Manifest): Promise<M
 export async function refusalInPlaceOf(write: Write, manifest: Manifest, old: Manifest): Promise<ApiError | undefined> {
   const { name, namespace } = old.metadata;
   const renamed = { ...foldStringData(manifest), metadata: { ...manifest.metadata, name, namespace } };
-  const creation = write.api.create(write.location.resource, renamed, {
-    ...requestOptions(write, manifest),
-    dryRun: true,
-  });
+  const options = { ...requestOptions(write, manifest), dryRun: true };
+  const creation = write.api.create(write.location.resource, renamed, options);
   const refusal = await refusalOf(
     creation.catch((error: unknown) => {
       if (!hasStatus(error, 409)) throw error;

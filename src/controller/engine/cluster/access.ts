@@ -67,12 +67,8 @@ export function accessFor(reconcile: AppReconcile): ClusterAccess {
 
   const project = { name, spec };
   // Not even a clean-up may borrow another's project: a tenant can write the status that says what to clean up.
-  const barred = projectAccessError(
-    project,
-    application.metadata.namespace ?? '',
-    clusterCache.cluster,
-    context.namespace,
-  );
+  const { namespace = '' } = application.metadata;
+  const barred = projectAccessError(project, namespace, clusterCache.cluster, context.namespace);
   if (barred !== undefined) return invalid(barred);
   const destination = destinationOf(application);
   const subject = { ...application, spec: { ...application.spec, destination } };

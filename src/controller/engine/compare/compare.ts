@@ -28,10 +28,8 @@ export interface ClusterComparison extends Comparison {
 function removalOf(reconcile: ClusterReconcile, found: LiveLeftover, syncObjects: SyncObjects): Removal {
   const why = forbiddenReason(reconcile, found.ref) ?? reconcile.appState.objections?.get(found.id);
   if (why !== undefined) return { kind: 'keep', why };
-  return (
-    keptFor(found.entry.movingTo) ??
-    pruneOf(found, reconcile.store.application.spec.syncPolicy?.syncOptions ?? [], syncObjects)
-  );
+  const options = reconcile.store.application.spec.syncPolicy?.syncOptions ?? [];
+  return keptFor(found.entry.movingTo) ?? pruneOf(found, options, syncObjects);
 }
 
 /** Without a render nothing is known to be left over, but the inventory's objects still have a health. */

@@ -21,13 +21,13 @@ import { ownerOf } from '../../../sync/tracking.js';
 import { applyOptionsFor } from '../apply/prepare-write.js';
 import type { WatchReadiness } from '../cluster/cache.js';
 import { forbiddenReason, mayRead } from '../cluster/permissions.js';
-import type { ClusterReconcile } from '../context.js';
+import type { ClusterReconcile, DiffContext } from '../context.js';
 import { hasExpired, noteSuccess } from '../health/notes.js';
 import type { HealthSubject } from '../health/release-health.js';
 import type { MappedRender } from '../render/render.js';
 import { withStableValues } from '../render/unstable-values.js';
 import type { DriftResult } from '../state.js';
-import { confirmByDryRun, diffContextFor, driftResultOf, type DiffContext } from './drift.js';
+import { confirmByDryRun, diffContextFor, driftResultOf } from './drift.js';
 
 /** What the comparison has found out about one object. */
 export interface Compared {
@@ -81,10 +81,8 @@ function unreadable(
   if (visible) return undefined;
   // It reads the same whether or not it exists, and a sync says why it cannot be applied.
   const message = forbiddenReason(reconcile, ref);
-  return {
-    finding: { ref, wave, state: 'missing' },
-    warning: message === undefined ? undefined : { type: INVALID_SPEC, message },
-  };
+  const warning = message === undefined ? undefined : { type: INVALID_SPEC, message };
+  return { finding: { ref, wave, state: 'missing' }, warning };
 }
 
 function missing(diff: DiffContext, object: SyncObject): Compared {

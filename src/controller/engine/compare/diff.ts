@@ -55,11 +55,9 @@ export async function diffApplication(options: DiffDeps, application: Applicatio
     const snapshot = sources.snapshot();
     const resolved = await Promise.all(wanted.map((source) => snapshot.resolve(source, spec.project)));
     const inventory = await inventoryOf(options.api, application);
-    const { predictions } = await predictSync(
-      { ...options, config, cluster, api: connection.api, discovery, inventory },
-      application,
-      resolved.map(({ revision }) => revision),
-    );
+    const revisions = resolved.map(({ revision }) => revision);
+    const destination = { ...options, config, cluster, api: connection.api, discovery, inventory };
+    const { predictions } = await predictSync(destination, application, revisions);
     return predictions.map(({ before, after }) => diffText(before, after)).filter((text) => text !== '');
   } finally {
     await connection.close();

@@ -1,4 +1,3 @@
-import type { IgnoreDifference } from '../../../api/application-spec.js';
 import type { Manifest } from '../../../api/object.js';
 import { ApiError } from '../../../kube/api.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
@@ -15,21 +14,11 @@ import { withMarksOf } from '../../../sync/tracking.js';
 import { applyOptionsFor, prepareWrite } from '../apply/prepare-write.js';
 import { applyManifest } from '../apply/write.js';
 import { PARALLEL } from '../cluster/live-objects.js';
-import type { AppReconcile, ClusterReconcile } from '../context.js';
+import type { AppReconcile, ClusterReconcile, DiffContext } from '../context.js';
 import type { DriftResult } from '../state.js';
 
 /** Once one difference is certain, no more than this many others are worth a dry run. */
 const BATCH = 64;
-
-/** A reconcile that compares the cluster with one render. */
-export interface DiffContext extends ClusterReconcile {
-  ignoreRules: IgnoreDifference[];
-  rulesKey: string;
-  /** The cluster was last synced from the very inputs of this render. */
-  applied: boolean;
-  /** Absent for a deletion that has no hooks to render. */
-  syncObjects?: SyncObjects;
-}
 
 export function diffContextFor(reconcile: ClusterReconcile, applied: boolean, syncObjects?: SyncObjects): DiffContext {
   const { config, store } = reconcile;

@@ -104,12 +104,8 @@ async function compareNow(reconcile: ClusterReconcile): Promise<StatusReport | u
   if (desired) watchHooks(reconcile, desired);
   const comparison = await compareObjects(reconcile, mapped, revisions ?? []);
   if (!comparison) return undefined;
-  return {
-    ...reportOn(reconcile, comparison),
-    revisions,
-    desired,
-    outage: render.kind === 'failed' && render.transient,
-  };
+  const outage = render.kind === 'failed' && render.transient;
+  return { ...reportOn(reconcile, comparison), revisions, desired, outage };
 }
 
 /** Compares the spec with the cluster. Undefined while something is on its way, which then wakes the application. */

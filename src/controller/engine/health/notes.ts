@@ -18,8 +18,7 @@ import { reportsStatus } from '../../../sync/health/verdict.js';
 import { groupKindOf } from '../../../sync/identity.js';
 import { isMapped, type MappedObject, type SyncObject, type SyncObjects } from '../../../sync/objects.js';
 import { isSelfHeal } from '../../../sync/operation-state.js';
-import type { DiffContext } from '../compare/drift.js';
-import type { ClusterReconcile } from '../context.js';
+import type { ClusterReconcile, DiffContext } from '../context.js';
 import { syncResultOf } from '../operation/attempt.js';
 import type { SyncContext } from '../operation/context.js';
 

@@ -3,7 +3,7 @@ import { mapLimit } from '../../../lib/concurrency/map-limit.js';
 import { kindKey, type KindAnswers, type MappedObject, type SyncObject } from '../../../sync/objects.js';
 import { PENDING, type ActionResult } from '../../../sync/sequence.js';
 import { PARALLEL } from '../cluster/live-objects.js';
-import type { DiffContext } from '../compare/drift.js';
+import type { DiffContext } from '../context.js';
 import type { SyncAttempt } from './attempt.js';
 
 /** What the actions of a sync or of a deletion are given. */

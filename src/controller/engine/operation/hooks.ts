@@ -42,10 +42,9 @@ export async function removeHookFinalizer(
   if (json.length === 0) return;
   try {
     const same = { op: 'test', path: '/metadata/uid', value: live.metadata.uid };
-    reconcile.liveObjects.observe(
-      location,
-      await reconcile.writer.patch<Manifest>(location.resource, addressOf(location), { json: [same, ...json] }),
-    );
+    const patch = { json: [same, ...json] };
+    const patched = await reconcile.writer.patch<Manifest>(location.resource, addressOf(location), patch);
+    reconcile.liveObjects.observe(location, patched);
   } catch (error) {
     if (!hasStatus(error, 404, 422)) throw error;
     const present = await reconcile.liveObjects.read(location);
@@ -106,11 +105,8 @@ export async function startHook(sync: SyncContext, hook: MappedObject): Promise<
       const before = inTheWay ? undefined : live;
       const { metadata, ...marked } = withRun(hook.manifest, markOf(attempt, stage));
       const finalizers = toggled(metadata.finalizers, HOOK_FINALIZER, runs);
-      live = await applyManifest(
-        writeFor(sync, hook, before),
-        { ...marked, metadata: { ...metadata, finalizers } },
-        before,
-      );
+      const manifest = { ...marked, metadata: { ...metadata, finalizers } };
+      live = await applyManifest(writeFor(sync, hook, before), manifest, before);
       await noteWritten(sync, hook, before, live);
       sync.metrics.objects.inc({ action: 'hook' });
       sync.log.info({ hook: nameOf(hook.ref), stage }, 'hook started');
@@ -140,10 +136,8 @@ function outcomeOf(live: Manifest | undefined, health: TimedHealth = { status: '
 export async function awaitHooks(sync: SyncContext, hooks: MappedObject[]): Promise<ActionResult> {
   const { attempt, liveObjects } = sync;
   const { stage } = attempt.progress;
-  const blocker = blockerAmong(
-    sync,
-    hooks.filter(({ ref }) => attempt.resultOf(ref, stage)?.uid !== undefined),
-  );
+  const started = hooks.filter(({ ref }) => attempt.resultOf(ref, stage)?.uid !== undefined);
+  const blocker = blockerAmong(sync, started);
   if (blocker) return blocker;
   const settled: [MappedObject, Manifest, boolean][] = [];
   await mapLimit(hooks, PARALLEL, async (hook) => {

@@ -157,10 +157,8 @@ async function review(sync: SyncContext, syncObjects: SyncObjects, all: SyncObje
   const present = all.filter((object) => !mayComeLater(sync, object));
   const blocker = blockerAmong(sync, present) ?? waitIfUnknown(sync, await prunable(sync));
   if (blocker || !enabled('FailOnSharedResource', sync.attempt.options)) return blocker ?? DONE;
-  const shared = await sharedAmong(
-    sync,
-    present.filter(isMapped).filter((object) => object.hookTypes.length === 0 && mayRead(sync, object)),
-  );
+  const readable = present.filter(isMapped).filter((object) => object.hookTypes.length === 0 && mayRead(sync, object));
+  const shared = await sharedAmong(sync, readable);
   return shared.length > 0 ? fail(`FailOnSharedResource is set, and ${someOf(shared)}`) : DONE;
 }
 
@@ -171,10 +169,8 @@ async function recordDryRun(sync: SyncContext, all: SyncObject[]): Promise<void>
   for (const { ref, hookTypes } of all)
     if (hookTypes.length === 0) attempt.record(ref, 'Sync', { status: 'Synced', message });
   for (const found of (await prunable(sync)).leftovers) {
-    attempt.record(found.ref, 'Sync', {
-      status: willBeDeleted(sync, found) ? 'Pruned' : 'PruneSkipped',
-      message,
-    });
+    const status = willBeDeleted(sync, found) ? 'Pruned' : 'PruneSkipped';
+    attempt.record(found.ref, 'Sync', { status, message });
   }
 }
 

@@ -87,10 +87,8 @@ export async function findPruneCandidates(
     config.excludes(ref, clusterCache.cluster) ||
     clusterCache.confinement(ref) !== undefined ||
     !!syncObjects?.spared.has(id);
-  const { located, unknown, dropped } = await locate(
-    reconcile,
-    undeclared.filter((one) => !isOutOfBounds(one)),
-  );
+  const inBounds = undeclared.filter((one) => !isOutOfBounds(one));
+  const { located, unknown, dropped } = await locate(reconcile, inBounds);
 
   const watched = located.map((location) => ({ location, readiness: liveObjects.readiness(location) }));
   const ready = watched.filter(({ readiness }) => readiness.kind === 'ready').map(({ location }) => location);

@@ -22,16 +22,10 @@ async function handOver(
   await mapLimit(shared, PARALLEL, async (found) => {
     const newOwner = context.applications.get(found.with);
     if (!newOwner) return;
-    const by = {
-      ...tracking,
-      instance: instanceOf(newOwner, context.namespace),
-      namespace: newOwner.spec.destination.namespace ?? '',
-    };
-    const { labels, annotations } = marked(
-      { ...found.live, metadata: { name: found.ref.name } },
-      found.ref,
-      by,
-    ).metadata;
+    const { namespace = '' } = newOwner.spec.destination;
+    const by = { ...tracking, instance: instanceOf(newOwner, context.namespace), namespace };
+    const bare = { ...found.live, metadata: { name: found.ref.name } };
+    const { labels, annotations } = marked(bare, found.ref, by).metadata;
     const merge = { metadata: { uid: found.live.metadata.uid, labels, annotations } };
     liveObjects.observe(found, await writer.patch<Manifest>(found.resource, addressOf(found), { merge }));
   });

@@ -40,10 +40,8 @@ export function waitIfUnknown(
 
 /** Whether a person has confirmed the attempt's deletions, with the operation or since it began. */
 function isConfirmed({ attempt, store: { application } }: SyncContext): boolean {
-  return (
-    attempt.operation.info?.some(({ name }) => name === DELETIONS_CONFIRMED) ||
-    deletionApproved(application, attempt.startedAt)
-  );
+  const withOperation = attempt.operation.info?.some(({ name }) => name === DELETIONS_CONFIRMED);
+  return withOperation || deletionApproved(application, attempt.startedAt);
 }
 
 /** A watch can lose a delete event, so a wait that lasts asks the server. What has gone wakes the application. */
@@ -105,11 +103,8 @@ function removalBlocker(sync: SyncContext, toDelete: DecidedLeftover[]): ActionR
   const unconfirmed = toDelete.filter((found) => found.removal.kind === 'confirm' && isUndeleted(found));
   if (unconfirmed.length === 0 || isConfirmed(sync)) return undefined;
   const names = someOf(unconfirmed.map(({ ref }) => nameOf(ref)));
-  return {
-    kind: 'wait',
-    message: `Waiting for a person to confirm the deletion of ${names}: ${HOW_TO_APPROVE}`,
-    open: true,
-  };
+  const message = `Waiting for a person to confirm the deletion of ${names}: ${HOW_TO_APPROVE}`;
+  return { kind: 'wait', message, open: true };
 }
 
 /** Looks into the Namespaces and CRDs that are due. Undefined if they may all go. */

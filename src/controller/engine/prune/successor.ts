@@ -32,11 +32,8 @@ export async function awaitSuccessor(
     const lists = setResourcesOf(context).map((resource) => context.api.list<ApplicationSet>(resource, { namespace }));
     return (await Promise.all(lists)).flatMap(({ items }) => items.map((set) => fromServer(set)));
   };
-  const sets = await clusterCache.sets.get(
-    namespace,
-    { since: Math.max(attempt.beganAt, clock.now() - RECHECK), now: clock.now() },
-    list,
-  );
+  const age = { since: Math.max(attempt.beganAt, clock.now() - RECHECK), now: clock.now() };
+  const sets = await clusterCache.sets.get(namespace, age, list);
   const undecided = sets.find(({ metadata: { uid, generation, deletionTimestamp, finalizers }, status }) => {
     if (uid === owner.uid) return deletionTimestamp !== undefined && finalizers?.includes(HAND_OVER);
     return deletionTimestamp === undefined && status?.observedGeneration !== generation;

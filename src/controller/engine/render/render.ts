@@ -89,13 +89,8 @@ async function render(reconcile: ClusterReconcile, renderable: Renderable, revis
     const names = someOf([...excluded].map((manifest) => nameOf(refOf(manifest))));
     warnings.push({ type: 'ExcludedResourceWarning', message: `argocd-cm excludes ${names}` });
   }
-  return {
-    manifests,
-    again: rendered.again,
-    warnings,
-    byPlugin: rendered.confidential ?? false,
-    hasArgoKinds: manifests.some(isArgoKind),
-  };
+  const { again, confidential: byPlugin = false } = rendered;
+  return { manifests, again, warnings, byPlugin, hasArgoKinds: manifests.some(isArgoKind) };
 }
 
 /** Renders in the background. An application keeps two renders: its spec's and its operation's. */
@@ -118,12 +113,8 @@ async function decideChildren(reconcile: ClusterReconcile, render: Render): Prom
   appState.polled ||= render.hasArgoKinds;
   if (render.decided?.under === under) return render.decided;
   const { api, discovery } = clusterCache;
-  const manifests = await withOwnChildren(render.manifests, {
-    api,
-    discovery,
-    namespace: tracking.namespace,
-    inventory,
-  });
+  const { namespace } = tracking;
+  const manifests = await withOwnChildren(render.manifests, { api, discovery, namespace, inventory });
   const known = render.decided?.manifests;
   const same = known?.every(({ apiVersion }, index) => apiVersion === manifests[index]?.apiVersion);
   return (render.decided = { under, manifests: known && same ? known : manifests, kinds: kindsIn(manifests) });
@@ -155,14 +146,8 @@ export async function mapRender(reconcile: ClusterReconcile, render: Render): Pr
   const scopes = [...answers.values()].map((answer) => answer.kind === 'served' && answer.resource);
   const under = canonical([scopes, reconcile.tracking]);
   if (render.mapped?.under !== under || render.mapped.manifests !== manifests) {
-    render.mapped = {
-      under,
-      manifests,
-      syncObjects: mapResources(manifests, answers, reconcile.tracking, {
-        confidential: render.byPlugin,
-        again: render.again,
-      }),
-    };
+    const options = { confidential: render.byPlugin, again: render.again };
+    render.mapped = { under, manifests, syncObjects: mapResources(manifests, answers, reconcile.tracking, options) };
   }
   const { syncObjects } = render.mapped;
   await reviewAccount(reconcile, syncObjects);

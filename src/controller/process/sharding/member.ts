@@ -50,11 +50,8 @@ export class ShardMember {
     await members.start();
     for (; !members.stopped; await members.nextChange()) {
       const name = members.vacantLeaseName();
-      const election = (this.#election = new Election({
-        ...this.#options,
-        name,
-        annotations: () => this.#annotations,
-      }));
+      const election = new Election({ ...this.#options, name, annotations: () => this.#annotations });
+      this.#election = election;
       if (await election.acquire({ wait: false })) {
         void this.#follow(election);
         return { name, lost: election.lost };
@@ -123,11 +120,8 @@ export class ShardMember {
     const to = holders.map((holder) => holder.identity);
     if (this.#assigned && sameJson(to, this.#assigned.to) && clock.now() - this.#assigned.at < REVIEW_EVERY)
       return true;
-    this.#assignment = assignShards(
-      to,
-      weigh(),
-      this.#assignment ?? new Map(holders.map((one) => [one.identity, one.shards])),
-    );
+    const before = this.#assignment ?? new Map(holders.map((one) => [one.identity, one.shards]));
+    this.#assignment = assignShards(to, weigh(), before);
     this.#assigned = { to, at: clock.now() };
     return true;
   }

@@ -78,11 +78,8 @@ export function fieldSigns({ status }: Manifest): Sign[] {
     const explanation = EXPLANATIONS.includes(key)
       ? ''
       : (EXPLANATIONS.map((one) => textAt(holder, one)).find(Boolean) ?? '');
-    return {
-      text: `${name}=${value}`,
-      status: statusOf(field, explanation),
-      message: `its ${name} is ${value}${explanation && `: ${explanation}`}`,
-    };
+    const message = `its ${name} is ${value}${explanation && `: ${explanation}`}`;
+    return { text: `${name}=${value}`, status: statusOf(field, explanation), message };
   });
 }
 

@@ -1,13 +1,14 @@
-import { duration } from '../lib/time.js';
-import { applicationSetSpec } from './application-set.js';
-import { applicationSetStatus } from './application-set-status.js';
-import { applicationSpec, operation } from './application-spec.js';
-import { applicationStatus } from './application-status.js';
-import type { Manifest, Resource } from './object.js';
-import { projectSpec } from './project.js';
-import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS } from './resources.js';
-import { COMMAND_FIELDS, MAX_COMMAND_BYTES, rolloutSpec, rolloutStatus } from './rollout.js';
-import { addRule, at, makeSchemaless, structuralOf, visit, type Structural } from './structural.js';
+/** Makes the files in crds/ from the schemas in src/api. */
+import { applicationSetSpec } from '../src/api/application-set.js';
+import { applicationSetStatus } from '../src/api/application-set-status.js';
+import { applicationSpec, operation } from '../src/api/application-spec.js';
+import { applicationStatus } from '../src/api/application-status.js';
+import type { Manifest, Resource } from '../src/api/object.js';
+import { projectSpec } from '../src/api/project.js';
+import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS } from '../src/api/resources.js';
+import { COMMAND_FIELDS, MAX_COMMAND_BYTES, rolloutSpec, rolloutStatus } from '../src/api/rollout.js';
+import { duration } from '../src/lib/time.js';
+import { addRule, at, makeSchemaless, structuralOf, visit, type Structural } from './structural-schema.js';
 
 interface Column {
   name: string;
