@@ -123,7 +123,7 @@ test('open watches hold up no request', async ({ t, faulty }) => {
 
 test('a write that was queued when the lead was lost never leaves', async ({ t, faulty }) => {
   let leading = true;
-  const api = faulty.connect({ concurrency: 1, fence: new WriteBarrier(() => leading) });
+  const api = faulty.connect({ concurrency: 1, barrier: new WriteBarrier(() => leading) });
   const slow = faulty.hold('/version');
   const read = api.read('/version');
   const write = api.create(CONFIG_MAPS, configMap(t.namespace, 'a'));

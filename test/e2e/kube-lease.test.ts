@@ -31,7 +31,7 @@ test('of replicas that start together one leads, and its resignation hands over 
   await settled(2);
   const [first, ...others] = all.filter(({ leading }) => leading);
   expect(others).toEqual([]);
-  await first.release();
+  await first.resign();
   await settled(1);
   expect(all.filter(({ leading }) => leading)).toHaveLength(1);
   expect(first.leading).toBe(false);

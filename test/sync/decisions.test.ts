@@ -74,7 +74,7 @@ describe('a render', () => {
 
   test('never has the scope of an unknown kind guessed', () => {
     const targets = place([manifest('Widget', 'one')]);
-    expect([targets.objects[0]!.resource, [...targets.unplaced], including(new Map(), targets.objects).size]).toEqual([
+    expect([targets.objects[0]!.resource, [...targets.unmapped], including(new Map(), targets.objects).size]).toEqual([
       undefined,
       ['/Widget'],
       0,

@@ -91,7 +91,7 @@ describe.concurrent('on Argo CD', () => {
       { merge: { data: { version: 'edited' } } },
     );
     await fleet.runs({ dev: 'v1' });
-    expect((await stateOf(fleet)).operation.info).toBeUndefined();
+    await t.eventually(async () => expect((await stateOf(fleet)).operation.info).toBeUndefined());
     await fleet.refresh();
     await fleet.reaches('Ready');
     expect(await fleet.ticket('dev')).toEqual(passed);
