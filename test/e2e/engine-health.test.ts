@@ -184,7 +184,7 @@ describe.concurrent('an old status', () => {
   });
 
   test('stands once its operator has been silent for long enough, and at once if nothing changed', async ({ t }) => {
-    await changed(t, undefined, { patience: 2000 });
+    await changed(t, undefined, { degradedAfter: 2000 });
     expect((await t.sync()).health.status).toBe('Progressing');
     await t.until(SYNCED_AND_HEALTHY);
     expect((await t.sync()).health.status).toBe('Healthy');

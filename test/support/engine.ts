@@ -147,7 +147,7 @@ function engineTools(t: Fixture) {
     explain,
     logs: () => lines.map((line) => JSON.parse(line)),
 
-    /** The engine alone, in this process, with an empty cache and little patience. */
+    /** The engine alone, in this process, with an empty cache and short timings. */
     async startEngine({ kubeconfig = t.kubeconfig, pollInterval = 60_000, timings }: EngineOptions = {}) {
       const home = connect({ kubeconfig });
       const log = pino({ base: undefined }, { write: (line: string) => void lines.push(line.trim()) });
