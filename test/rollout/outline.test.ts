@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
-import { outlineOf } from '../../src/rollout/outline.js';
+import { outlineOf, viewOf } from '../../src/rollout/outline.js';
 import { pipelineOf } from './fixture.js';
 
 const base = { apps: { 'dev-web': 'old' }, records: { dev: 'Progressing' } };
@@ -15,4 +15,13 @@ test.for([
   ['a project', { project: { syncWindows: [] } }, true],
 ])('a change of %s has the whole fleet assessed again, or not', ([, change, again]) => {
   expect(!isDeepStrictEqual(outlineOf(pipelineOf(base)), outlineOf(pipelineOf({ ...base, ...change })))).toBe(again);
+});
+
+test('the view made from an outline has the plans and the steps of its pipeline', () => {
+  const pipeline = pipelineOf(base);
+  const view = viewOf(outlineOf(pipeline));
+  const progress = ({ steps }) => [...steps].map(([name, { next, started }]) => [name, next?.spec.number, started]);
+  expect(view.plans.size).toBeGreaterThan(0);
+  expect(view.plans).toEqual(pipeline.plans);
+  expect(progress(view)).toEqual(progress(pipeline));
 });
