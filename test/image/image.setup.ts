@@ -18,7 +18,8 @@ declare module 'vitest' {
 
 /** Builds the repository's Dockerfile, in a store of its own. */
 export default async function setup(project: TestProject) {
-  if (process.getuid?.() !== 0) throw new Error('npm run test:image needs root on Linux: see docs/development/packaging.md');
+  if (process.getuid?.() !== 0)
+    throw new Error('npm run test:image needs root on Linux: see docs/development/packaging.md');
   const { stop } = await withCleanup(async (defer) => {
     const folder = await scratchFolder('image');
     defer(folder.remove);

@@ -149,7 +149,9 @@ describe('of several rules', () => {
 });
 
 test('the rules in the manual work', async () => {
-  const [, example] = /```yaml\n(apiVersion: v1\nkind: ConfigMap.*?)```/s.exec(readFileSync('docs/how-to/health-rules.md', 'utf8'));
+  const [, example] = /```yaml\n(apiVersion: v1\nkind: ConfigMap.*?)```/s.exec(
+    readFileSync('docs/how-to/health-rules.md', 'utf8'),
+  );
   const { data } = parseFirstYamlDocument(example);
   for (const kind of ['db.example.com/Database', 'db.example.com/Replica']) {
     const judged = (state) => healthBy(data, object(kind, { ...seen, state }));
