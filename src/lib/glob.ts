@@ -74,7 +74,7 @@ export function globProblem(pattern: string): string | undefined {
  * A glob as tools read it for files: `[^a]` negates too, a lone bracket is text, and with a separator a double star may
  * stand for no folder at all. Throws if it is malformed.
  */
-export function fileGlob(glob: string, separator: '' | '/'): (path: string) => boolean {
+export function compileFileGlob(glob: string, separator: '' | '/'): (path: string) => boolean {
   const pattern = RE2JS.compile(translate(glob, separator, true), RE2JS.DOTALL);
   return (path) => pattern.matches(path);
 }

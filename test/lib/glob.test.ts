@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fileGlob, globProblem, matchesGlob } from '../../src/lib/glob.js';
+import { compileFileGlob, globProblem, matchesGlob } from '../../src/lib/glob.js';
 
 test.each([
   ['team-*', 'team-a/b', 'other-team-a'],
@@ -43,7 +43,8 @@ test.for([
   ['*/a', 'x/a', 'x/y/a'],
   ['[^a]', 'b', 'a'],
   ['a[b', 'a[b', 'ab'],
+  ['[\\d]', 'd', '1'],
   [`{${'x'.repeat(2000)},a}`, 'a', 'x'],
 ])('a glob of files matches one path and not another (%#)', ([glob, yes, no]) => {
-  expect([yes, no].map(fileGlob(glob, '/'))).toEqual([true, false]);
+  expect([yes, no].map(compileFileGlob(glob, '/'))).toEqual([true, false]);
 });

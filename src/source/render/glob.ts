@@ -1,4 +1,4 @@
-import { fileGlob } from '../../lib/glob.js';
+import { compileFileGlob } from '../../lib/glob.js';
 import { clip } from '../../lib/json.js';
 import { childPath, find, walk, type Folder } from '../files.js';
 import { SourceError } from '../sources.js';
@@ -9,7 +9,7 @@ export function isGlob(text: string): boolean {
 
 export function compileGlob(glob: string, star: 'crosses-slash' | 'stops-at-slash'): (path: string) => boolean {
   try {
-    return fileGlob(glob, star === 'crosses-slash' ? '' : '/');
+    return compileFileGlob(glob, star === 'crosses-slash' ? '' : '/');
   } catch {
     throw new SourceError(`${JSON.stringify(clip(glob, 200))} is not a valid glob`);
   }
