@@ -33,8 +33,6 @@ export const stepWindow = z.strictObject({
   duration: duration.describe('How long it stays open.'),
   timeZone: z.string().max(64).describe('IANA time zone of the schedule. Default: UTC.').optional(),
 });
-export type StepWindow = z.infer<typeof stepWindow>;
-
 const secretKey = z.strictObject({
   secretName: z.string().describe("A Secret in the set's namespace."),
   key: z.string().describe('Its key.'),

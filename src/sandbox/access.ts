@@ -8,7 +8,7 @@ export interface Access {
   token: string;
 }
 
-const base64 = (text: string): string => Buffer.from(text).toString('base64');
+export const base64 = (text: string): string => Buffer.from(text).toString('base64');
 
 /** Writes a kubeconfig and returns its path. */
 export async function writeKubeconfig(

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { mkdir, writeFile } from 'node:fs/promises';
+import { appendFile, mkdir, writeFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { dirname, join } from 'node:path';
 import { listen, LOOPBACK } from './ports.js';
@@ -20,6 +20,17 @@ export function gitEnvironment(): NodeJS.ProcessEnv {
   };
 }
 
+/** Makes a bare repository that takes pushes and partial fetches over HTTP. Its default branch is `main`. */
+export async function initRepository(path: string): Promise<void> {
+  await run('git', ['init', '--quiet', '--bare', '--template=', '--initial-branch=main', path], {
+    env: gitEnvironment(),
+  });
+  await appendFile(
+    join(path, 'config'),
+    '[http]\nreceivepack = true\n[uploadpack]\nallowFilter = true\nallowReachableSHA1InWant = true\n[core]\nfsync = none\n',
+  );
+}
+
 export interface ServedRepository {
   url: string;
   /** Changes these files and keeps the rest. Returns the commit. */
@@ -31,9 +42,7 @@ export interface ServedRepository {
 export async function serveRepository(folder: string): Promise<ServedRepository> {
   const [path, tree] = [join(folder, 'repo.git'), join(folder, 'tree')];
   const git = (...args: string[]): Promise<string> => run('git', args, { env: { ...gitEnvironment(), GIT_DIR: path } });
-  await git('init', '--bare', '--template=', '--initial-branch=main');
-  for (const key of ['http.receivepack', 'uploadpack.allowFilter', 'uploadpack.allowReachableSHA1InWant'])
-    await git('config', key, 'true');
+  await initRepository(path);
   const server = createServer((request, response) => serveGit(folder, request, response));
   return {
     url: `http://${LOOPBACK}:${await listen(server)}/repo.git`,

@@ -12,23 +12,25 @@ import { applyUpdatePolicy, asGenerated, differs, isOwned, setAnnotations } from
 
 type Display = MachineState & Pick<AppAssessment, 'reason' | 'message'>;
 
+const CHANGING = send(WAITING, { type: 'AllAtOnce: changing' });
+const SETTLED = send(WAITING, { type: 'AllAtOnce: settled' });
+const BROKEN = send(WAITING, { type: 'AllAtOnce: broken' });
+
 /** Without a ticket there is nothing to prove, so the state only repeats the Application's status. */
 export function stateFromStatus(live: Application | undefined): Display {
   if (!live?.status) return { ...WAITING, reason: 'AwaitingEngine', message: 'it has no status yet' };
   const { operationState, health, sync, childGate } = live.status;
-  const changing = send(WAITING, { type: 'AllAtOnce: changing' });
-  const broken = send(WAITING, { type: 'AllAtOnce: broken' });
-  if (live.operation) return { ...changing, reason: 'Progressing', message: 'syncing' };
+  if (live.operation) return { ...CHANGING, reason: 'Progressing', message: 'syncing' };
   if (!isComparedToSpec(live))
-    return { ...changing, reason: 'AwaitingEngine', message: 'its status does not yet describe its spec' };
-  if (childGate !== undefined) return { ...changing, reason: 'AwaitingChild', message: childGate };
-  if (isSettled(live)) return { ...send(WAITING, { type: 'AllAtOnce: settled' }), message: '' };
+    return { ...CHANGING, reason: 'AwaitingEngine', message: 'its status does not yet describe its spec' };
+  if (childGate !== undefined) return { ...CHANGING, reason: 'AwaitingChild', message: childGate };
+  if (isSettled(live)) return { ...SETTLED, message: '' };
   const { phase, message: failure = '' } = operationState ?? {};
-  if (phase === 'Failed' || phase === 'Error') return { ...broken, reason: 'SyncFailed', message: failure };
+  if (phase === 'Failed' || phase === 'Error') return { ...BROKEN, reason: 'SyncFailed', message: failure };
   const message = unhealthyMessage(live);
-  if (health?.status === 'Degraded') return { ...broken, reason: 'Degraded', message };
+  if (health?.status === 'Degraded') return { ...BROKEN, reason: 'Degraded', message };
   return sync?.status === 'Synced'
-    ? { ...changing, reason: 'AwaitingHealth', message }
+    ? { ...CHANGING, reason: 'AwaitingHealth', message }
     : { ...WAITING, reason: 'AwaitingManualSync', message };
 }
 

@@ -2,10 +2,8 @@ import { SECRET_TYPE } from '../../../src/api/annotations.js';
 import type { Secret } from '../../../src/api/object.js';
 import { PODS } from '../../../src/api/resources.js';
 import { hasStatus, type KubeApi, type Scope } from '../../../src/kube/api.js';
-import type { Access } from '../../../src/sandbox/access.js';
+import { base64, type Access } from '../../../src/sandbox/access.js';
 import { POD_BEHAVIOR, type Pod, type PodBehavior } from '../../../src/sandbox/pod-status.js';
-
-const base64 = (text: string): string => Buffer.from(text).toString('base64');
 
 /** Argo's cluster Secret for an API server. */
 export function clusterSecret(

@@ -1,6 +1,6 @@
-import { appendFile, readdir, readFile, readlink } from 'node:fs/promises';
+import { readdir, readFile, readlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { AUTHOR, gitEnvironment } from '../../../src/sandbox/git.js';
+import { AUTHOR, gitEnvironment, initRepository } from '../../../src/sandbox/git.js';
 import { attempt, run } from '../../../src/sandbox/run.js';
 
 /** A file's content, or the commit of a submodule; `null` deletes the file or folder. */
@@ -18,13 +18,7 @@ export class GitRepository {
   ) {}
 
   static async create(path: string, url: string): Promise<GitRepository> {
-    await run('git', ['init', '--quiet', '--bare', '--template=', '--initial-branch=main', path], {
-      env: gitEnvironment(),
-    });
-    await appendFile(
-      join(path, 'config'),
-      '[http]\nreceivepack = true\n[uploadpack]\nallowFilter = true\nallowReachableSHA1InWant = true\n[core]\nfsync = none\n',
-    );
+    await initRepository(path);
     return new GitRepository(path, url);
   }
 

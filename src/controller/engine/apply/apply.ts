@@ -55,7 +55,7 @@ export function writeFor(sync: SyncContext, object: MappedObject, live: Manifest
   const { attempt, ignoreRules } = sync;
   const spared =
     live && enabled('RespectIgnoreDifferences', attempt.options) ? ignoredIn(live, ignoreRules) : undefined;
-  return { ...prepareWrite(sync, object, dryRun, attempt.options), spared };
+  return { ...prepareWrite(sync, object, { dryRun, syncOptions: attempt.options }), spared };
 }
 
 /** Whether the server refuses to change an object, which says nothing yet about a new one. */

@@ -14,10 +14,14 @@ export function applyOptionsFor(
   return { syncOptions, annotations: application.metadata.annotations, declared };
 }
 
-export function prepareWrite(diff: DiffContext, location: ObjectLocation, dryRun: boolean, options?: string[]): Write {
+export function prepareWrite(
+  diff: DiffContext,
+  location: ObjectLocation,
+  { dryRun, syncOptions }: { dryRun: boolean; syncOptions?: string[] },
+): Write {
   const { writer, clusterCache, flow, liveObjects, syncObjects } = diff;
   return {
-    ...applyOptionsFor(diff, location.id, options),
+    ...applyOptionsFor(diff, location.id, syncOptions),
     api: writer,
     discovery: clusterCache.discovery,
     location,

@@ -89,7 +89,7 @@ export function driftResultOf(diff: DiffContext, object: SyncObject, live: Manif
 /** Whether an apply would change the object, by a dry run. */
 async function wouldChange(diff: DiffContext, object: MappedObject, drift: DriftResult): Promise<boolean> {
   const { live, unstable } = drift;
-  const write = prepareWrite(diff, object, true);
+  const write = prepareWrite(diff, object, { dryRun: true });
   const manifest = withMarksOf(live, keepUnstableFields(object, live, unstable), diff.tracking);
   const sides = withoutIgnored(await applyManifest(write, manifest, live), live, diff.ignoreRules);
   return !sameJson(contentOf(sides.manifest), contentOf(sides.live));

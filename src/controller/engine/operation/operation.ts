@@ -22,7 +22,7 @@ import { cleanUpHooks } from './hooks.js';
 import { saveAttempt, stateOf } from './record.js';
 
 /** A reconcile of an Application that has an operation. */
-export interface OperationReconcile extends AppReconcile {
+interface OperationReconcile extends AppReconcile {
   attempt: OperationAttempt;
   access: ClusterAccess;
 }
