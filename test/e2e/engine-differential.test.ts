@@ -121,6 +121,13 @@ const KINDS = ['configmaps', 'secrets', 'networkpolicies', 'deployments', 'jobs'
 const BOOKKEEPING =
   /^(uid|resourceVersion|creationTimestamp|generation|status|.*controller-uid|.*job-name|.*last-applied-configuration|fleetstep\.dev\/.*)$/;
 
+/** Argo CD sometimes ends a sync with its finalizer still on a hook. This gives the objects as they are without it. */
+function withoutArgoFinalizer(object) {
+  const { finalizers, ...metadata } = object.metadata;
+  if (finalizers?.join() !== 'argocd.argoproj.io/hook-finalizer') return [object];
+  return metadata.deletionTimestamp ? [] : [{ ...object, metadata }];
+}
+
 describe.skipIf(obstacle).concurrent('Argo CD and Fleetstep sync the same objects in the same order', () => {
   let t, commits;
   beforeAll(async () => {
@@ -154,7 +161,8 @@ describe.skipIf(obstacle).concurrent('Argo CD and Fleetstep sync the same object
       const { operationState } = (await t.api.get(resource, address)).status;
       expect(operationState.phase, operationState.message).toBe('Succeeded');
       const items = await t.eventually(async () => {
-        const listed = JSON.parse(await t.kubectl(['get', KINDS.join(), '-n', namespace, '-o', 'json'])).items;
+        const found = JSON.parse(await t.kubectl(['get', KINDS.join(), '-n', namespace, '-o', 'json'])).items;
+        const listed = resource === ARGO_APPLICATIONS ? found.flatMap(withoutArgoFinalizer) : found;
         expect(listed.filter(({ metadata }) => metadata.deletionTimestamp)).toEqual([]);
         return listed;
       });
