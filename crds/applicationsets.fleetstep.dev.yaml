@@ -37,6 +37,10 @@ spec:
     - jsonPath: .status.applications
       name: Applications
       type: integer
+    - jsonPath: .status.laneCounts.total
+      name: Lanes
+      priority: 1
+      type: integer
     - jsonPath: .status.sources[0].revision
       name: Revision
       priority: 1
@@ -1172,9 +1176,40 @@ spec:
                     description: 'Reverse deletes applications from the last step
                       to the first. Default: AllAtOnce.'
                     type: string
+                  ref:
+                    description: A RolloutStrategy of this namespace, in place of
+                      rollingSync.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be the name of a RolloutStrategy in the set's
+                        own namespace
+                      rule: self.matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
                   rollingSync:
                     description: Settings of the RollingSync strategy.
                     properties:
+                      lanes:
+                        description: Let groups of applications go through the steps
+                          each at its own pace.
+                        properties:
+                          by:
+                            description: A label. Applications with the same value
+                              share a lane, and so do those without it.
+                            maxLength: 317
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be the key of a label, such as service
+                                or example.com/team
+                              rule: self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                          maxConcurrent:
+                            description: 'Lanes in flight in any one step. Default:
+                              all.'
+                            minimum: 1
+                            type: integer
+                        required:
+                        - by
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       onFailure:
                         description: 'What follows a failed step. Default: Halt.'
                         enum:
@@ -1505,6 +1540,9 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: give either ref or rollingSync, and not both
+                  rule: '!has(self.ref) || !has(self.rollingSync)'
               syncPolicy:
                 description: How Applications are written and deleted.
                 properties:
@@ -2476,6 +2514,9 @@ spec:
                     application:
                       description: Name of the Application.
                       type: string
+                    lane:
+                      description: Its lane, in a set with lanes.
+                      type: string
                     lastTransitionTime:
                       description: When it entered this state.
                       type: string
@@ -2601,6 +2642,155 @@ spec:
                 - list
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              laneCounts:
+                description: Present if the set has lanes.
+                properties:
+                  ready:
+                    description: Those that are Ready.
+                    type: integer
+                  reconciling:
+                    description: Those that are Reconciling.
+                    type: integer
+                  stalled:
+                    description: Those that are Stalled.
+                    type: integer
+                  total:
+                    description: Lanes in the set.
+                    type: integer
+                required:
+                - total
+                - ready
+                - reconciling
+                - stalled
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              lanes:
+                description: 'At most 200 lanes: the Stalled first, then the Reconciling.'
+                items:
+                  properties:
+                    applications:
+                      description: How many applications it has.
+                      type: integer
+                    healthy:
+                      description: How many of them are Healthy.
+                      type: integer
+                    message:
+                      description: Why, for people.
+                      type: string
+                    name:
+                      description: The value of the label. Empty for the applications
+                        that lack it.
+                      type: string
+                    reason:
+                      description: Why, as one of a documented list.
+                      type: string
+                    rollout:
+                      description: Number of its newest Rollout.
+                      type: integer
+                    state:
+                      description: What a set's conditions would say of this lane
+                        alone.
+                      enum:
+                      - Ready
+                      - Reconciling
+                      - Stalled
+                      type: string
+                    steps:
+                      description: Each step, in order. Only the first 50 lanes have
+                        this.
+                      items:
+                        properties:
+                          action:
+                            description: The command that moves it on.
+                            type: string
+                          failed:
+                            description: Failed, on a cluster that answers.
+                            type: integer
+                          healthy:
+                            description: Proven healthy at their target.
+                            type: integer
+                          lane:
+                            description: 'In status.steps of a set with lanes: the
+                              lane that all but the counts speak of.'
+                            type: string
+                          message:
+                            description: The same for people, with the application
+                              and object at fault.
+                            type: string
+                          name:
+                            description: Name of the step.
+                            type: string
+                          pending:
+                            description: With a ticket that has not been picked up.
+                            type: integer
+                          phase:
+                            description: Where it stands with that Rollout.
+                            enum:
+                            - Waiting
+                            - Progressing
+                            - Soaking
+                            - Passed
+                            - Failed
+                            - Superseded
+                            - Aborted
+                            type: string
+                          progressing:
+                            description: Syncing, or not yet healthy.
+                            type: integer
+                          reason:
+                            description: What it waits for, or why it failed, as one
+                              of a documented list.
+                            type: string
+                          released:
+                            description: The Rollout that it last passed.
+                            type: integer
+                          rollout:
+                            description: The Rollout that it works on, waits to start,
+                              or last passed.
+                            type: integer
+                          since:
+                            description: When this began.
+                            type: string
+                          skipped:
+                            description: Held or skipped by a person.
+                            type: integer
+                          total:
+                            description: Applications in the step.
+                            type: integer
+                          unreachable:
+                            description: Failed because their cluster does not answer.
+                            type: integer
+                          until:
+                            description: 'When the wait ends by itself: a soak, a
+                              window or a deadline.'
+                            type: string
+                          waiting:
+                            description: Without a ticket for their target.
+                            type: integer
+                        required:
+                        - name
+                        - phase
+                        - total
+                        - waiting
+                        - pending
+                        - progressing
+                        - healthy
+                        - failed
+                        - unreachable
+                        - skipped
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - name
+                  - state
+                  - reason
+                  - message
+                  - applications
+                  - healthy
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               lastCompleteGeneration:
                 description: 'While generation is incomplete: when it last was complete.'
                 type: string
@@ -2647,7 +2837,8 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               steps:
-                description: Each step, in order.
+                description: 'Each step, in order. With lanes: the counts of all,
+                  and the wait of the most troubled.'
                 items:
                   properties:
                     action:
@@ -2659,6 +2850,10 @@ spec:
                     healthy:
                       description: Proven healthy at their target.
                       type: integer
+                    lane:
+                      description: 'In status.steps of a set with lanes: the lane
+                        that all but the counts speak of.'
+                      type: string
                     message:
                       description: The same for people, with the application and object
                         at fault.

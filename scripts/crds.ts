@@ -5,8 +5,9 @@ import { applicationSpec, operation } from '../src/api/application-spec.js';
 import { applicationStatus } from '../src/api/application-status.js';
 import type { Manifest, Resource } from '../src/api/object.js';
 import { projectSpec } from '../src/api/project.js';
-import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS } from '../src/api/resources.js';
+import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS, STRATEGIES } from '../src/api/resources.js';
 import { COMMAND_FIELDS, MAX_COMMAND_BYTES, rolloutSpec, rolloutStatus } from '../src/api/rollout.js';
+import { rollingSync } from '../src/api/rollout-strategy.js';
 import { duration } from '../src/lib/time.js';
 import { addRule, at, makeSchemaless, structuralOf, visit, type Structural } from './structural-schema.js';
 
@@ -29,7 +30,7 @@ interface Definition {
 
 const KEEP = { keepUnknown: true };
 const PRUNE = { keepUnknown: false };
-const STEP = 'strategy.rollingSync.steps[]';
+const STEP = 'steps[]';
 const CRON = '^ *(@[a-z]+|[-0-9A-Za-z*?/,]+( +[-0-9A-Za-z*?/,]+){4}) *$';
 
 /** A rule gives a message that people can act on, where a pattern would print itself. */
@@ -51,15 +52,14 @@ function constrainAmounts(spec: Structural): void {
   maxUpdate.pattern = '^[-+]?[0-9]+%?$';
 }
 
-function setSpec(): Structural {
-  const spec = structuralOf(applicationSetSpec, KEEP);
-  for (const kind of ['matrix', 'merge']) makeSchemaless(at(spec, `generators[].${kind}.generators[]`));
+/** The rules of a set's `rollingSync`, which are those of a RolloutStrategy's spec. */
+function constrainRollingSync(spec: Structural): Structural {
   // Argo's CRD requires neither key nor operator. The controller reports what is missing.
   delete at(spec, `${STEP}.matchExpressions[]`).required;
   explainDurations(spec);
   constrainAmounts(spec);
   addRule(
-    at(spec, 'strategy.rollingSync.steps'),
+    at(spec, 'steps'),
     'self.all(a, !has(a.name) || self.exists_one(b, has(b.name) && b.name == a.name))',
     'step names must be unique',
   );
@@ -81,16 +81,37 @@ function setSpec(): Structural {
   return spec;
 }
 
+function setSpec(): Structural {
+  const spec = structuralOf(applicationSetSpec, KEEP);
+  for (const kind of ['matrix', 'merge']) makeSchemaless(at(spec, `generators[].${kind}.generators[]`));
+  constrainRollingSync(at(spec, 'strategy.rollingSync'));
+  explainDurations(spec);
+  addRule(
+    at(spec, 'strategy'),
+    '!has(self.ref) || !has(self.rollingSync)',
+    'give either ref or rollingSync, and not both',
+  );
+  return spec;
+}
+
+function strategySpec(): Structural {
+  const spec = constrainRollingSync(structuralOf(rollingSync, KEEP));
+  addRule(spec, 'has(self.steps) && size(self.steps) > 0', 'needs at least one entry in steps');
+  return spec;
+}
+
 /** Bounds the bytes that commands take in JSON: an entry's keys and soak take up to 140, and an escaped character up to 6. */
 function limitCommands(spec: Structural): void {
   const escaped = String.raw`r'[\x00-\x1f"&<>\\\x{2028}\x{2029}]'`;
   const bytesOf = (field: string): string =>
     `(has(e.${field}) ? size(bytes(e.${field})) + 5 * size(e.${field}.findAll(${escaped})) : 0)`;
-  const sums = Object.entries({ approvals: 'step', expedites: 'step', skips: 'application' }).map(([list, subject]) => {
-    const entry = ['140', ...[subject, 'by', 'at', 'reason'].map(bytesOf)].join(' + ');
-    return `(has(self.${list}) ? self.${list}.map(e, ${entry}).sum() : 0)`;
-  });
-  const message = `approvals, expedites and skips may take ${MAX_COMMAND_BYTES / 1024} KiB together; give a shorter reason, or hold the application`;
+  const sums = Object.entries({ approvals: 'step', promotions: 'step', expedites: 'step', skips: 'application' }).map(
+    ([list, subject]) => {
+      const entry = ['140', ...[subject, 'by', 'at', 'reason'].map(bytesOf)].join(' + ');
+      return `(has(self.${list}) ? self.${list}.map(e, ${entry}).sum() : 0)`;
+    },
+  );
+  const message = `approvals, promotions, expedites and skips may take ${MAX_COMMAND_BYTES / 1024} KiB together; give a shorter reason, or hold the application`;
   addRule(spec, `${sums.join(' + ')} <= ${MAX_COMMAND_BYTES}`, message);
 }
 
@@ -140,6 +161,7 @@ const applicationSet = (): Definition => ({
     { name: 'Step', type: 'string', jsonPath: FIRST_OPEN_STEP },
     { name: 'Healthy', type: 'integer', jsonPath: '.status.healthy' },
     { name: 'Applications', type: 'integer', jsonPath: '.status.applications' },
+    { name: 'Lanes', type: 'integer', jsonPath: '.status.laneCounts.total', priority: 1 },
     { name: 'Revision', type: 'string', jsonPath: '.status.sources[0].revision', priority: 1 },
     { name: 'Message', type: 'string', jsonPath: ready('message'), priority: 1 },
   ],
@@ -156,12 +178,25 @@ const rollout = (): Definition => ({
   statusSubresource: true,
   columns: [
     { name: 'Set', type: 'string', jsonPath: '.spec.set' },
+    { name: 'Lane', type: 'string', jsonPath: '.spec.lane' },
     { name: 'Number', type: 'integer', jsonPath: '.spec.number' },
     { name: 'Phase', type: 'string', jsonPath: '.status.phase' },
     { name: 'Step', type: 'string', jsonPath: FIRST_OPEN_STEP },
     { name: 'Restores', type: 'integer', jsonPath: '.spec.restores', priority: 1 },
     { name: 'Subject', type: 'string', jsonPath: '.spec.pins[0].subject' },
     { name: 'Revision', type: 'string', jsonPath: '.spec.pins[0].revision', priority: 1 },
+  ],
+});
+
+const strategy = (): Definition => ({
+  resource: STRATEGIES,
+  shortNames: ['fstrat'],
+  description: 'Steps, gates and lanes that the sets of a namespace can share.',
+  fields: { spec: { ...strategySpec(), description: "What a set's strategy.rollingSync would hold." } },
+  statusSubresource: false,
+  columns: [
+    { name: 'Lanes by', type: 'string', jsonPath: '.spec.lanes.by' },
+    { name: 'On failure', type: 'string', jsonPath: '.spec.onFailure' },
   ],
 });
 
@@ -230,7 +265,7 @@ function crdOf({ resource, shortNames, description, fields, statusSubresource, c
   };
 }
 
-/** The CRDs of the four kinds, as `crds/` holds them. */
+/** The CRDs of the five kinds, as `crds/` holds them. */
 export function customResourceDefinitions(): Manifest[] {
-  return [applicationSet(), rollout(), application(), project()].map(crdOf);
+  return [applicationSet(), rollout(), strategy(), application(), project()].map(crdOf);
 }

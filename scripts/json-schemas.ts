@@ -5,8 +5,9 @@ import { applicationSpec, operation } from '../src/api/application-spec.js';
 import { applicationStatus } from '../src/api/application-status.js';
 import { apiVersionOf, type Resource } from '../src/api/object.js';
 import { projectSpec } from '../src/api/project.js';
-import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS } from '../src/api/resources.js';
+import { APPLICATION_SETS, APPLICATIONS, PROJECTS, ROLLOUTS, STRATEGIES } from '../src/api/resources.js';
 import { rolloutSpec, rolloutStatus } from '../src/api/rollout.js';
+import { rollingSync } from '../src/api/rollout-strategy.js';
 import { customResourceDefinitions } from './crds.js';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -14,6 +15,7 @@ export type JsonSchema = z.core.JSONSchema.JSONSchema;
 const KINDS: [Resource, Record<string, z.ZodType>][] = [
   [APPLICATION_SETS, { spec: applicationSetSpec, status: applicationSetStatus }],
   [ROLLOUTS, { spec: rolloutSpec, status: rolloutStatus }],
+  [STRATEGIES, { spec: rollingSync }],
   [APPLICATIONS, { spec: applicationSpec, operation, status: applicationStatus }],
   [PROJECTS, { spec: projectSpec }],
 ];

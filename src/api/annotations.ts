@@ -8,7 +8,7 @@ export const HOLD = 'fleetstep.dev/hold';
 export const BLOCKED_SINCE = 'fleetstep.dev/blocked-since';
 /** On an Application, for a moment: it changes the version, so that a ticket which is still on its way cannot land. */
 export const FENCE = 'fleetstep.dev/fence';
-/** Finalizer that holds a set while its applications are deleted in reverse order. */
+/** Finalizer that holds a set while its applications are deleted in reverse order of steps or dependencies. */
 export const REVERSE_DELETION = 'fleetstep.dev/reverse-deletion';
 /** Finalizer that holds a set until another set has the Applications that both generate. */
 export const HAND_OVER = 'fleetstep.dev/hand-over';
@@ -16,10 +16,18 @@ export const HAND_OVER = 'fleetstep.dev/hand-over';
 export const PULL_REQUEST = 'fleetstep.dev/pull-request';
 /** On a set: write no new tickets. */
 export const PAUSED = 'fleetstep.dev/paused';
+/** On a set: the pauses that expire, that are of one lane, or that were put on many sets at once. */
+export const PAUSES = 'fleetstep.dev/pauses';
+/** On a set of argoproj.io, whose CRD has no `strategy.ref`: the RolloutStrategy that it follows. */
+export const STRATEGY = 'fleetstep.dev/strategy';
+/** On an Application: the Applications of its namespace that come before it. */
+export const DEPENDS_ON = 'fleetstep.dev/depends-on';
 /** On a set: the token of the held deletions that a person has released. */
 export const CONFIRM_DELETION = 'fleetstep.dev/confirm-deletion';
 /** On a set: the engine that its Applications are of. A controller with the other engine leaves the set alone. */
 export const ENGINE = 'fleetstep.dev/engine';
+/** On a set that `migrate` is about to delete: some of its fields are not as their author wrote them. */
+export const DISARMED = 'fleetstep.dev/disarmed';
 /** On a set: the Secrets of the receivers that hear of its milestones. */
 export const NOTIFY = 'fleetstep.dev/notify';
 /** Label on a Rollout: the name of its set. */

@@ -17,6 +17,7 @@ export type Condition = z.infer<typeof condition>;
 
 export const stepSummary = z.strictObject({
   name: z.string().describe('Name of the step.'),
+  lane: text('In status.steps of a set with lanes: the lane that all but the counts speak of.'),
   rollout: count('The Rollout that it works on, waits to start, or last passed.'),
   released: count('The Rollout that it last passed.'),
   phase: stepPhase.describe('Where it stands with that Rollout.'),
@@ -29,9 +30,30 @@ export const stepSummary = z.strictObject({
 });
 export type StepSummary = z.infer<typeof stepSummary>;
 
+export const laneSummary = z.strictObject({
+  name: z.string().describe('The value of the label. Empty for the applications that lack it.'),
+  state: z.enum(['Ready', 'Reconciling', 'Stalled']).describe("What a set's conditions would say of this lane alone."),
+  reason: z.string().describe('Why, as one of a documented list.'),
+  message: z.string().describe('Why, for people.'),
+  rollout: count('Number of its newest Rollout.'),
+  applications: z.int().describe('How many applications it has.'),
+  healthy: z.int().describe('How many of them are Healthy.'),
+  steps: list(stepSummary, 'Each step, in order. Only the first 50 lanes have this.'),
+});
+export type LaneSummary = z.infer<typeof laneSummary>;
+
+export const laneCounts = z.strictObject({
+  total: z.int().describe('Lanes in the set.'),
+  ready: z.int().describe('Those that are Ready.'),
+  reconciling: z.int().describe('Those that are Reconciling.'),
+  stalled: z.int().describe('Those that are Stalled.'),
+});
+export type LaneCounts = z.infer<typeof laneCounts>;
+
 export const applicationSummary = z.strictObject({
   application: z.string().describe('Name of the Application.'),
   step: z.string().describe('Name of its step. Empty if it matches none.'),
+  lane: text('Its lane, in a set with lanes.'),
   status: applicationState.describe('Its state.'),
   reason: text('Why, as one of a documented list.'),
   message: z.string().describe('Why, for people.'),
@@ -56,7 +78,9 @@ export const applicationSetStatus = z.strictObject({
   applications: count('How many applications the set has.'),
   healthy: count('How many of them are Healthy.'),
   sources: list(pin, 'The revision that each source had at the last look. At most 50.'),
-  steps: list(stepSummary, 'Each step, in order.'),
+  steps: list(stepSummary, 'Each step, in order. With lanes: the counts of all, and the wait of the most troubled.'),
+  lanes: list(laneSummary, 'At most 200 lanes: the Stalled first, then the Reconciling.'),
+  laneCounts: laneCounts.describe('Present if the set has lanes.').optional(),
   applicationStatus: list(applicationSummary, 'At most 200 applications, those not Healthy first.'),
   unmatched: count('How many applications match no step.'),
   lastCompleteGeneration: text('While generation is incomplete: when it last was complete.'),

@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { CONFIRM_DELETION } from './annotations.js';
 import type { ApplicationSetStatus } from './application-set-status.js';
 import { applicationSpec } from './application-spec.js';
 import { generator } from './generators.js';
 import { flag, list, text, textMap, texts, type KubeObject } from './object.js';
-import { amount, MAX_STEPS, step } from './step.js';
+import { rollingSync, strategyName } from './rollout-strategy.js';
+import { amount } from './step.js';
 
 const template = z.strictObject({
   metadata: z
@@ -21,13 +23,8 @@ const template = z.strictObject({
 const strategy = z.strictObject({
   type: text('RollingSync moves each change through the steps. AllAtOnce, the default, writes it everywhere.'),
   deletionOrder: text('Reverse deletes applications from the last step to the first. Default: AllAtOnce.'),
-  rollingSync: z
-    .strictObject({
-      steps: z.array(step).max(MAX_STEPS).describe('The steps, in order.').optional(),
-      onFailure: z.enum(['Halt', 'Rollback']).describe('What follows a failed step. Default: Halt.').optional(),
-    })
-    .describe('Settings of the RollingSync strategy.')
-    .optional(),
+  ref: strategyName.describe('A RolloutStrategy of this namespace, in place of rollingSync.').optional(),
+  rollingSync: rollingSync.describe('Settings of the RollingSync strategy.').optional(),
 });
 
 const syncPolicy = z.strictObject({
@@ -69,4 +66,10 @@ export type ApplicationSetSpec = z.infer<typeof applicationSetSpec>;
 export interface ApplicationSet extends KubeObject {
   spec: ApplicationSetSpec;
   status?: ApplicationSetStatus;
+}
+
+/** The annotation that confirms held deletions: a token, and after a colon the lanes, if it is not for all. */
+export function confirmationOn({ metadata }: ApplicationSet): { token?: string; lanes?: string[] } {
+  const [token, lanes] = metadata.annotations?.[CONFIRM_DELETION]?.split(':') ?? [];
+  return { token, lanes: lanes?.split(',') };
 }

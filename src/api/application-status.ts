@@ -10,6 +10,11 @@ export const RECONCILE_SKIPPED = 'ReconcileSkipped';
 /** Type of the condition that names kinds which no rule can judge, and the like. Its set repeats each part of it. */
 export const HEALTH_WARNING = 'HealthWarning';
 
+/** The condition of an Application whose automated sync waits for a dependency. */
+export const AWAITING_DEPENDENCY = 'DependencyWarning';
+/** It takes that one's place after the deadline, and names a cycle or a list that cannot be read. */
+export const DEPENDENCY_ERROR = 'DependencyError';
+
 export const healthStatus = z.enum(['Healthy', 'Suspended', 'Progressing', 'Missing', 'Degraded', 'Unknown']);
 export type HealthStatus = z.infer<typeof healthStatus>;
 

@@ -53,7 +53,7 @@ export function toServer(set: ApplicationSet): ApplicationSet {
   const applications = (status.steps && status.applicationStatus) ?? [];
   const argoStatus = {
     conditions: argoConditions(status),
-    applicationStatus: applications.map(({ reason, operationId, step, ...entry }) => ({
+    applicationStatus: applications.map(({ reason, operationId, lane, step, ...entry }) => ({
       ...entry,
       step: step || '-1',
       status: ARGO_STATES[entry.status] ?? entry.status,

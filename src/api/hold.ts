@@ -19,7 +19,7 @@ function parseHold(value: string): Hold {
   }
 }
 
-export function expiryOf(held: Hold | undefined): number | undefined {
+export function expiryOf(held: Pick<Hold, 'until'> | undefined): number | undefined {
   return held?.until === undefined ? undefined : Date.parse(held.until);
 }
 

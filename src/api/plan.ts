@@ -25,6 +25,27 @@ export type Target = z.infer<typeof target>;
 const formerStep = z.object({ step: z.string(), labels: z.record(z.string(), z.string()).optional() });
 export type FormerStep = z.infer<typeof formerStep>;
 
+/** A change that a dependency had yet to get when its dependant's own change was planned. */
+const prerequisite = z.object({
+  name: z.string(),
+  /** Of the dependency's target. Absent if that could not be read. */
+  digest: z.string().optional(),
+  /** Every Rollout of the dependency's lane that is numbered above this has that change, or a later one. */
+  after: z.int(),
+  /** The digest that it ran. To be back at that is a revert, and no later change. */
+  ran: z.string().optional(),
+});
+export type Prerequisite = z.infer<typeof prerequisite>;
+
+/** What an application has brought from another lane. It is kept until a Rollout of the new lane has completed. */
+const arrival = z.object({
+  /** The set's highest Rollout before the move. What the new lane released until then is not this application's. */
+  after: z.int(),
+  /** What its former lane had released to it, in which step and Rollout. */
+  released: z.object({ rollout: z.int(), step: z.string().optional(), target }).optional(),
+});
+export type Arrival = z.infer<typeof arrival>;
+
 const plannedApplication = z.object({
   metadata: z.custom<GeneratedApplication['metadata']>(isObject),
   /** Absent if it matches no step. */
@@ -46,6 +67,8 @@ const plannedApplication = z.object({
   joined: z.object({ rollout: z.int(), revisions: z.array(z.string()), digest: z.string(), reads }).optional(),
   /** Identifies the pull request that it was generated for. */
   pullRequest: z.string().optional(),
+  arrival: arrival.optional(),
+  prerequisites: z.array(prerequisite).optional(),
 });
 export type PlannedApplication = z.infer<typeof plannedApplication>;
 
@@ -65,6 +88,10 @@ export type Leaver = z.infer<typeof leaver>;
 const dropout = z.object({ name: z.string(), after: z.int(), former: formerStep, target });
 export type Dropout = z.infer<typeof dropout>;
 
+/** An application of an earlier step that a change of lanes has parted from this lane, before it had passed on `digest`. */
+const formerMember = z.object({ name: z.string(), after: z.int(), digest: z.string().optional() });
+export type FormerMember = z.infer<typeof formerMember>;
+
 /** What a Rollout's `spec.plan` holds. */
 export const storedPlan = z.object({
   format: z.literal(PLAN_FORMAT, `this release reads plans of format ${PLAN_FORMAT}`),
@@ -77,6 +104,9 @@ export const storedPlan = z.object({
   applications: z.array(plannedApplication),
   leavers: z.array(leaver).optional(),
   dropouts: z.array(dropout).optional(),
+  /** The label that the set's lanes went by. */
+  lanesBy: z.string().optional(),
+  formerMembers: z.array(formerMember).optional(),
 });
 export type StoredPlan = z.infer<typeof storedPlan>;
 

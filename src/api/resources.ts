@@ -10,6 +10,7 @@ const namespaced = (group: string, version: string, kind: string): Resource => (
 
 export const APPLICATION_SETS = namespaced(GROUP, VERSION, 'ApplicationSet');
 export const ROLLOUTS = namespaced(GROUP, VERSION, 'Rollout');
+export const STRATEGIES: Resource = { ...namespaced(GROUP, VERSION, 'RolloutStrategy'), plural: 'rolloutstrategies' };
 export const APPLICATIONS = namespaced(GROUP, VERSION, 'Application');
 export const PROJECTS = namespaced(GROUP, VERSION, 'AppProject');
 

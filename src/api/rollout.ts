@@ -7,13 +7,13 @@ import { MAX_STEPS } from './step.js';
 export const ROLLOUT_FORMAT = 1;
 /** How many pins a Rollout or a status lists. */
 export const MAX_LISTED_PINS = 50;
-/** A Rollout's approvals, expedites and skips together. The CRD enforces it, whoever writes them. */
+/** A Rollout's approvals, promotions, expedites and skips together. The CRD enforces it, whoever writes them. */
 export const MAX_COMMAND_BYTES = 32 * 1024;
 
 /** How many applications a Rollout names as leaving. */
 export const MAX_LISTED_LEAVERS = 20;
 /** The fields of a Rollout's spec that people write. The controller writes all others, once. */
-export const COMMAND_FIELDS = ['approvals', 'expedites', 'skips', 'retries', 'abort', 'rollback'];
+export const COMMAND_FIELDS = ['approvals', 'promotions', 'expedites', 'skips', 'retries', 'abort', 'rollback'];
 
 export const pin = z.strictObject({
   repoURL: z.string().describe('The repository.'),
@@ -36,7 +36,17 @@ const stepName = z.string().max(63).describe('Name of the step.');
 export const rolloutSpec = z.strictObject({
   format: z.int().describe('Format version of this Rollout.'),
   set: z.string().max(253).describe('Name of its set.'),
-  number: z.int().describe('Its number. Numbers rise and are never reused.'),
+  number: z.int().describe('Its number. Numbers rise across the lanes of a set, and are never reused.'),
+  lane: z
+    .string()
+    .max(63)
+    .describe('Its lane. Absent for the applications without the label, or a set without lanes.')
+    .optional(),
+  regroups: flag('It brings no new target, and exists because applications have changed lanes.'),
+  emptiesLane: flag('Its lane has no applications any more.'),
+  follows: count(
+    'For the first Rollout of a lane that was made of others: the one that a rollback can return to, or 0.',
+  ),
   restores: count('For a rollback: the Rollout whose plan it releases again.'),
   cause: text('For a rollback: who or what asked for it.'),
   steps: z.array(stepName).max(MAX_STEPS).describe('Names of its steps, in the order of the set.'),
@@ -54,6 +64,11 @@ export const rolloutSpec = z.strictObject({
     .array(z.strictObject({ step: stepName, ...signed }))
     .max(100)
     .describe('Steps that people have approved for this Rollout.')
+    .optional(),
+  promotions: z
+    .array(z.strictObject({ step: stepName, ...signed, reason: z.string().min(1).max(512).describe('Why.') }))
+    .max(100)
+    .describe('Steps that people have given this Rollout, though earlier steps had not passed it.')
     .optional(),
   expedites: z
     .array(
@@ -142,6 +157,11 @@ export interface Rollout extends KubeObject {
   spec: RolloutSpec;
   status?: RolloutStatus;
 }
+
+/** The lane of the applications that lack the label, and the only lane of a set without lanes. */
+export const DEFAULT_LANE = '';
+
+export const laneOfRollout = ({ spec }: Rollout): string => spec.lane ?? DEFAULT_LANE;
 
 /** A set's name may be too long for a label, or for a name with a number after it. */
 function shortened(name: string, limit: number): string {

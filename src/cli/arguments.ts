@@ -1,5 +1,6 @@
-import { InvalidArgumentError } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import type { HttpAddress } from '../controller/process/http.js';
+import { labelValueProblem } from '../generate/names.js';
 import { globProblem } from '../lib/glob.js';
 import { parseDuration } from '../lib/time.js';
 
@@ -34,6 +35,14 @@ export function rolloutArgument(text: string): number {
   if (/^[1-9][0-9]{0,8}$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Expected the number of a rollout, as "fleetstep history" lists them.');
 }
+
+function laneArgument(text: string): string {
+  if (labelValueProblem(text) === undefined) return text;
+  throw new InvalidArgumentError('Expected the name of a lane, as "fleetstep status" lists them.');
+}
+
+export const laneOption = (fallback: string): Option =>
+  new Option('--lane <name>', `the lane, in a set that has them (default: ${fallback})`).argParser(laneArgument);
 
 export function namespaceArgument(text: string): string {
   if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;

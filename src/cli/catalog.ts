@@ -12,7 +12,7 @@ export const CATALOG: Record<string, CommandFile[]> = {
     {
       load: () => import('./commands/status.js'),
       commands: {
-        status: ['List sets, or show what one waits for', '-A', 'shop --watch', 'shop -o json'],
+        status: ['List sets, or show what one waits for', '-A', 'shop --watch', 'shop --lane cart', 'shop -o json'],
         history: ["List a set's rollouts", 'shop'],
       },
     },
@@ -28,10 +28,19 @@ export const CATALOG: Record<string, CommandFile[]> = {
   ],
   'Steer rollouts': [
     {
+      load: () => import('./commands/pause.js'),
+      commands: {
+        pause: [
+          'Start no more applications',
+          'shop --reason "database upgrade"',
+          '--all --for 72h --reason "year end"',
+        ],
+        resume: ['Lift a pause', 'shop', '--all'],
+      },
+    },
+    {
       load: () => import('./commands/controls.js'),
       commands: {
-        pause: ['Start no more applications', 'shop --reason "database upgrade"'],
-        resume: ['Lift a pause', 'shop'],
         approve: ['Let a step start a rollout', 'shop', 'shop --step prod --rollout 12'],
         expedite: ["Shorten a step's soak or pass its window", 'shop --step prod --soak 5m --ignore-windows'],
         retry: ['Try failed applications and checks again', 'shop'],
@@ -41,6 +50,10 @@ export const CATALOG: Record<string, CommandFile[]> = {
         unhold: ['Lift a hold', 'shop-eu'],
         'confirm-deletion': ['Confirm the deletions that are held', 'shop'],
       },
+    },
+    {
+      load: () => import('./commands/promote.js'),
+      commands: { promote: ['Get a fix past earlier steps', 'shop --step prod --reason "staging is down"'] },
     },
     {
       load: () => import('./commands/rollback.js'),

@@ -4,11 +4,10 @@ import { controllerOf } from '../api/object.js';
 import { ROLLOUTS } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import type { CommandClient } from '../commands/client.js';
+import { asListed, listSets, servedSets } from '../commands/list-sets.js';
 import { WatchCache } from '../kube/cache.js';
-import { History } from '../rollout/history/history.js';
-import { asListed, listSets, servedSets } from './set-list.js';
 
-export type Follower<T> = (set: ApplicationSet, history: History) => T | undefined;
+export type Follower<T> = (set: ApplicationSet, rollouts: Rollout[]) => T | undefined;
 
 /** Shows a set to `follower` now and on each change, until that returns something or the signal aborts. */
 export async function followSet<T>(
@@ -20,7 +19,7 @@ export async function followSet<T>(
   const { api, clock, namespace } = commands;
   const { resource, object } = await commands.set(name);
   // A watch waits out a refusal for ever, so ask once in a way that fails.
-  await commands.history(object);
+  await commands.rollouts(object);
   const world = { api, clock, log: pino({ level: 'silent' }) };
   const scope = { namespace, fieldSelector: `metadata.name=${name}` };
   const sets = new WatchCache<ApplicationSet>({ ...world, resource, trim: asListed, scope });
@@ -31,11 +30,16 @@ export async function followSet<T>(
         if (!sets.synced || !rollouts.synced) return;
         const [set] = sets.values();
         if (!set) return reject(new Error(`set ${name} has been deleted`));
-        const result = follower(
-          set,
-          new History(rollouts.values().filter((one) => controllerOf(one)?.uid === set.metadata.uid)),
-        );
-        if (result !== undefined) resolve(result);
+        const own = rollouts.values().filter((one) => controllerOf(one)?.uid === set.metadata.uid);
+        try {
+          const result = follower(
+            set,
+            own.sort((a, b) => a.spec.number - b.spec.number),
+          );
+          if (result !== undefined) resolve(result);
+        } catch (error) {
+          reject(error as Error);
+        }
       };
       void Promise.all([sets.start(), rollouts.start()])
         .then(() => {

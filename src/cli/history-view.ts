@@ -1,6 +1,5 @@
 import { describeDeletes } from '../api/deletes.js';
 import type { Rollout } from '../api/rollout.js';
-import type { History } from '../rollout/history/history.js';
 import { ageOf, describePins } from './status-view.js';
 import { columns } from './text.js';
 
@@ -10,8 +9,10 @@ function notes({ spec, status }: Rollout): string {
     `by ${by}${at ? ` at ${at}` : ''}${reason ? ` (${reason})` : ''}`;
   return [
     ...(spec.restores === undefined ? [] : [`rollback to ${spec.restores}, ${spec.cause}`]),
+    ...(spec.regroups ? ['applications changed lanes'] : []),
     ...[describeDeletes(spec.deletes) ?? []].flat(),
     ...(spec.approvals ?? []).map((entry) => `${entry.step} approved ${signed(entry)}`),
+    ...(spec.promotions ?? []).map((entry) => `${entry.step} promoted ${signed(entry)}`),
     ...(spec.expedites ?? []).map((entry) => `${entry.step} expedited ${signed(entry)}`),
     ...(spec.skips ?? []).map((entry) => `${entry.application} skipped ${signed(entry)}`),
     ...(spec.retries ? [`retried ${spec.retries}x`] : []),
@@ -22,14 +23,16 @@ function notes({ spec, status }: Rollout): string {
   ].join('; ');
 }
 
-export function renderHistory({ rollouts }: History, now: number): string {
+export function renderHistory(rollouts: readonly Rollout[], now: number): string {
+  const laned = rollouts.some(({ spec }) => spec.lane);
   return columns(
-    ['ROLLOUT', 'PHASE', 'STEPS PASSED', 'AGE', 'REVISION', 'NOTES'],
+    ['ROLLOUT', ...(laned ? ['LANE'] : []), 'PHASE', 'STEPS PASSED', 'AGE', 'REVISION', 'NOTES'],
     rollouts.map((rollout) => {
       const { spec, status, metadata } = rollout;
       const passed = status?.steps.filter(({ phase }) => phase === 'Passed').length ?? 0;
       return [
         spec.number,
+        ...(laned ? [spec.lane] : []),
         status?.phase,
         `${passed}/${spec.steps.length}`,
         ageOf(metadata.creationTimestamp, now),

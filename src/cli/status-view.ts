@@ -1,11 +1,12 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { ApplicationSetStatus, StepSummary } from '../api/application-set-status.js';
 import { shortRevisions } from '../api/revisions.js';
-import type { Pin } from '../api/rollout.js';
-import { verdictOf } from '../commands/wait.js';
+import type { Pin, Rollout } from '../api/rollout.js';
+import { lanesIn } from '../commands/lanes.js';
+import { verdictOf } from '../commands/verdict.js';
 import { formatDuration } from '../lib/time.js';
 import { pauseOf } from '../rollout/gates/pause.js';
-import type { History } from '../rollout/history/history.js';
+import { describeLane } from '../rollout/pipeline.js';
 import { describeStep } from '../rollout/status/summary.js';
 import { paintState } from './terminal.js';
 import { columns, printable } from './text.js';
@@ -21,7 +22,7 @@ export function describePins(pins: Pin[] | undefined): string {
 export const ageOf = (time: string | undefined, now: number): string =>
   time ? formatDuration(now - Date.parse(time)) : '';
 
-export function stepTable(steps: StepSummary[], history: History): string {
+function stepTable(steps: StepSummary[], rollouts: readonly Rollout[]): string {
   return columns(
     ['STEP', 'ROLLOUT', 'PHASE', 'HEALTHY', 'IN FLIGHT', 'FAILED', 'REVISION'],
     steps.map((step) => [
@@ -31,7 +32,7 @@ export function stepTable(steps: StepSummary[], history: History): string {
       `${step.healthy}/${step.total}${step.skipped > 0 ? ` (${step.skipped} skipped)` : ''}`,
       step.pending + step.progressing,
       `${step.failed}${step.unreachable > 0 ? ` (+${step.unreachable} unreachable)` : ''}`,
-      describePins(history.numbered(step.rollout ?? 0)?.spec.pins),
+      describePins(rollouts.find(({ spec }) => spec.number === step.rollout)?.spec.pins),
     ]),
   );
 }
@@ -47,6 +48,38 @@ function waits(steps: StepSummary[], now: number, flags: string): string[] {
         ...(step.action ? [`  ${step.until ? 'to hurry it' : 'next'}: ${step.action}${flags}`] : []),
       ];
     });
+}
+
+function laneWaits({ lanes = [] }: ApplicationSetStatus, now: number, flags: string): string[] {
+  return lanes.slice(0, LISTED).flatMap(({ name, state, reason, message, steps = [] }) => {
+    const own = state === 'Stalled' && !steps.some((step) => step.reason === reason) ? [message] : [];
+    return [...own, ...waits(steps, now, flags)].map((line) =>
+      line.startsWith(' ') ? line : `${describeLane(name)}: ${line}`,
+    );
+  });
+}
+
+/** "#12 Soaking" */
+function stepCell({ rollout, phase, reason, total, healthy }: StepSummary): string {
+  if (reason === 'EmptyStep') return '';
+  const word = phase === 'Waiting' && reason !== undefined && reason !== 'AwaitingEarlierStep' ? reason : phase;
+  return `#${rollout ?? 0} ${word}${total > 0 && phase !== 'Waiting' && healthy < total ? ` ${healthy}/${total}` : ''}`;
+}
+
+/** Lanes as rows against steps, the troubled first. */
+export function laneTable(set: ApplicationSet, rollouts: readonly Rollout[], wide = false): string {
+  const lanes = lanesIn(set, rollouts);
+  const shown = wide ? lanes : lanes.slice(0, LISTED);
+  const names = (set.status?.steps ?? []).map(({ name }) => name);
+  const rows = shown.map(({ name, history, set: own }) => {
+    const { state, reason } = verdictOf(own);
+    const cells = names.map((step) => own.status?.steps?.filter((one) => one.name === step).map(stepCell)[0]);
+    return [name, state, reason, ...cells, describePins(history.newest?.spec.pins)];
+  });
+  const table = columns(['LANE', 'STATE', 'REASON', ...names.map((name) => name.toUpperCase()), 'REVISION'], rows);
+  return shown.length < lanes.length
+    ? `${table}\n… and ${lanes.length - shown.length} more; -o wide lists them all`
+    : table;
 }
 
 function applicationTable({ applicationStatus = [], applications = 0 }: ApplicationSetStatus, wide: boolean): string {
@@ -68,18 +101,19 @@ function applicationTable({ applicationStatus = [], applications = 0 }: Applicat
 
 export function renderStatus(
   set: ApplicationSet,
-  history: History,
-  { wide = false, now, flags = '' }: { wide?: boolean; now: number; flags?: string },
+  rollouts: readonly Rollout[],
+  { wide = false, now, flags = '', lane }: { wide?: boolean; now: number; flags?: string; lane?: string },
 ): string {
   const { status = {}, metadata } = set;
   const { state, reason, message } = verdictOf(set);
-  const paused = pauseOf(set);
+  const paused = pauseOf(set, lane, now);
   const { steps = [], warnings = [], heldDeletions } = status;
   const lines = (...texts: string[]): string => texts.filter(Boolean).map(printable).join('\n');
   return [
-    `${metadata.namespace}/${metadata.name}: ${paintState(state)} ${lines(`(${reason})`, message, paused && reason !== 'Paused' ? paused.message : '')}`,
-    steps.length > 0 ? stepTable(steps, history) : '',
-    lines(...waits(steps, now, flags)),
+    `${metadata.namespace}/${metadata.name}${lane === undefined ? '' : `, ${describeLane(lane)}`}: ${paintState(state)} ${lines(`(${reason})`, message, paused && reason !== 'Paused' ? paused.message : '')}`,
+    ...(status.laneCounts
+      ? [laneTable(set, rollouts, wide), lines(...laneWaits(status, now, flags))]
+      : [steps.length > 0 ? stepTable(steps, rollouts) : '', lines(...waits(steps, now, flags))]),
     applicationTable(status, wide),
     reason === 'DeletionsHeld' ? lines(`held deletions: ${heldDeletions?.applications.join(', ')}`) : '',
     lines(...warnings.map((warning) => `warning: ${warning}`)),

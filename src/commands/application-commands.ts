@@ -1,13 +1,16 @@
 import { HOLD } from '../api/annotations.js';
 import { controllerOf } from '../api/object.js';
 import { APPLICATION_SETS } from '../api/resources.js';
+import type { Rollout } from '../api/rollout.js';
 import { hasStatus } from '../kube/api.js';
 import { namespaceOwnerRef } from '../kube/namespace-owner.js';
 import { timestamp } from '../lib/time.js';
 import { withNamespaceOwner } from '../rollout/application/namespace-owner.js';
 import { isSkipped } from '../rollout/history/history.js';
+import { laneFor, lanesOf } from '../rollout/step/strategy.js';
 import type { CommandClient } from './client.js';
-import { rollingSet } from './set-commands.js';
+import { hasLanes, lanesChosen, type LaneChoice } from './lanes.js';
+import { rollingSet, type Rolling } from './set-commands.js';
 
 /** The controller does this too, but it may not be running when the set is deleted. */
 async function addNamespaceOwner(commands: CommandClient, name: string): Promise<void> {
@@ -45,19 +48,36 @@ export async function unhold(commands: CommandClient, name: string): Promise<str
   return `application ${name} is no longer held, and will catch up with its step`;
 }
 
+/** Only a plan tells the lane of an application that has not been created, so the likeliest lane is read first. */
+async function rolloutAheadOf(
+  commands: CommandClient,
+  rolling: Rolling,
+  name: string,
+  choice: LaneChoice,
+): Promise<Rollout | undefined> {
+  const { set } = rolling;
+  const live = hasLanes(set) ? await commands.application(name).catch(() => undefined) : undefined;
+  const likely = laneFor(lanesOf(set.spec)?.by, live?.object.metadata.labels);
+  for (const { history } of lanesChosen(rolling, choice).toSorted(
+    (a, b) => Number(b.name === likely) - Number(a.name === likely),
+  )) {
+    const { newest } = history;
+    const step = newest && (await commands.plan(set, newest)).applications.get(name)?.step;
+    if (step !== undefined) return history.next(step) ?? newest;
+  }
+  return undefined;
+}
+
 /** Leaves an application out of the Rollout that its step works on, or will take next. */
 export async function skip(
   commands: CommandClient,
   name: string,
-  choice: { set?: string; reason?: string },
+  choice: { set?: string; lane?: string; reason?: string },
 ): Promise<string> {
   const owner = choice.set ?? controllerOf((await commands.application(name)).object)?.name;
   if (owner === undefined) throw new Error(`application ${name} belongs to no set; name one with --set`);
-  const { set, history } = await rollingSet(commands, owner);
-  const { newest } = history;
-  const step = newest && (await commands.plan(set, newest)).applications.get(name)?.step;
-  if (!newest || step === undefined) throw new Error(`no step of set ${owner} has application ${name}`);
-  const rollout = history.next(step) ?? newest;
+  const rollout = await rolloutAheadOf(commands, await rollingSet(commands, owner), name, choice);
+  if (!rollout) throw new Error(`no step of set ${owner} has application ${name}`);
   const entry = { application: name, ...(await commands.signature(choice.reason)) };
   await commands.command(rollout, (current) =>
     isSkipped(current, name) ? {} : { skips: [...(current.spec.skips ?? []), entry] },

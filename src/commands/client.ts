@@ -9,12 +9,15 @@ import {
   ARGO_APPLICATION_SETS,
   ARGO_APPLICATIONS,
   ROLLOUTS,
+  STRATEGIES,
 } from '../api/resources.js';
 import type { Rollout, RolloutSpec } from '../api/rollout.js';
+import type { RolloutStrategy } from '../api/rollout-strategy.js';
+import { isObjectName } from '../generate/names.js';
 import { hasStatus, type KubeApi } from '../kube/api.js';
 import { ChunkStore } from '../kube/chunks.js';
 import { timestamp, type Clock } from '../lib/time.js';
-import { History } from '../rollout/history/history.js';
+import { resolveStrategy, strategyRefOf, type ResolvedSet } from '../rollout/step/shared-strategy.js';
 
 const SELF_REVIEWS: Resource = {
   group: 'authentication.k8s.io',
@@ -50,9 +53,20 @@ export class CommandClient {
     return this.#find([APPLICATIONS, ARGO_APPLICATIONS], name);
   }
 
-  async history({ metadata }: ApplicationSet): Promise<History> {
+  /** A set as it reads with its RolloutStrategy. */
+  async resolve(set: ApplicationSet): Promise<ResolvedSet> {
+    const name = strategyRefOf(set);
+    const address = name !== undefined && isObjectName(name) && { namespace: this.namespace, name };
+    const strategy = address ? await this.api.get<RolloutStrategy>(STRATEGIES, address) : undefined;
+    return resolveStrategy(set, () => strategy);
+  }
+
+  /** The Rollouts of all its lanes. */
+  async rollouts({ metadata }: ApplicationSet): Promise<Rollout[]> {
     const { items } = await this.api.list<Rollout>(ROLLOUTS, { namespace: this.namespace });
-    return new History(items.filter((rollout) => controllerOf(rollout)?.uid === metadata.uid));
+    return items
+      .filter((rollout) => controllerOf(rollout)?.uid === metadata.uid)
+      .sort((a, b) => a.spec.number - b.spec.number);
   }
 
   async plan(set: ApplicationSet, rollout: Rollout): Promise<Plan> {

@@ -7,8 +7,10 @@ import { ticketOf } from '../api/ticket.js';
 import { hasStatus } from '../kube/api.js';
 import { sameJson } from '../lib/json.js';
 import { restoredPlan } from '../rollout/history/plan.js';
-import { rollbackTarget } from '../rollout/history/rollback.js';
+import { rollbackTarget, withAncestors } from '../rollout/history/rollback.js';
+import { describeLane } from '../rollout/pipeline.js';
 import type { CommandClient } from './client.js';
+import { chooseLane, inLane } from './lanes.js';
 import { rollingSet } from './set-commands.js';
 
 export interface Reversal {
@@ -41,7 +43,11 @@ function hooksAt({ status }: Application, revisions: string[]): Pick<Reversal, '
   };
 }
 
-async function applicationsOf(commands: CommandClient, uid: string | undefined): Promise<Map<string, Application>> {
+/** The Applications that the set with this UID owns. */
+export async function applicationsOf(
+  commands: CommandClient,
+  uid: string | undefined,
+): Promise<Map<string, Application>> {
   const lists = [APPLICATIONS, ARGO_APPLICATIONS].map((resource) =>
     commands.api.list<Application>(resource, { namespace: commands.namespace }).catch((error: unknown) => {
       if (hasStatus(error, 403, 404)) return { items: [] };
@@ -58,14 +64,21 @@ async function applicationsOf(commands: CommandClient, uid: string | undefined):
 export async function previewRollback(
   commands: CommandClient,
   name: string,
-  number?: number,
+  { to: number, lane: named }: { to?: number; lane?: string } = {},
 ): Promise<RollbackPreview> {
-  const { set, steps, history } = await rollingSet(commands, name);
+  const rolling = await rollingSet(commands, name);
+  const { set, steps, rollouts, problem } = rolling;
+  if (problem) throw new Error(`cannot roll back set ${name}: ${problem}`);
+  const { history, name: lane } = chooseLane(rolling, { lane: named, rollout: number });
   const from = history.newest;
   if (!from) throw new Error(`set ${name} has no rollout yet`);
-  const to = rollbackTarget(history, from, number);
-  if ('problem' in to) throw new Error(`cannot roll back set ${name}: ${to.problem}`);
-  const plan = restoredPlan(await commands.plan(set, to), await commands.plan(set, from), steps);
+  const to = rollbackTarget(withAncestors(history, rollouts), from, number);
+  if ('problem' in to) throw new Error(`cannot roll back set ${name}${inLane(set, lane)}: ${to.problem}`);
+  const plan = restoredPlan(
+    await commands.plan(set, to),
+    await commands.plan(set, history.newestGenerated ?? from),
+    steps,
+  );
   const applications = await applicationsOf(commands, set.metadata.uid);
   const reversals = steps.toReversed().flatMap(({ name: step }) =>
     plan.applications.flatMap(({ metadata, step: own, target }): Reversal[] => {
@@ -92,5 +105,5 @@ export async function requestRollback(
       throw new Error(`${spec.rollback.by} has already asked for a rollback of rollout ${spec.number}`);
     return { rollback };
   });
-  return `rolling back to rollout ${to.spec.number}`;
+  return `rolling back to rollout ${to.spec.number}${from.spec.lane ? ` in ${describeLane(from.spec.lane)}` : ''}`;
 }

@@ -1,46 +1,56 @@
-import { CONFIRM_DELETION, PAUSED } from '../api/annotations.js';
-import type { ApplicationSet } from '../api/application-set.js';
+import { CONFIRM_DELETION } from '../api/annotations.js';
+import { confirmationOn, type ApplicationSet } from '../api/application-set.js';
 import type { Rollout } from '../api/rollout.js';
+import { someOf } from '../lib/lists.js';
 import { isApproved, recordOf, type History } from '../rollout/history/history.js';
 import { stepsOf, type NamedStep } from '../rollout/step/strategy.js';
 import type { CommandClient } from './client.js';
+import { chooseLane, inLane, laneNamed, lanesChosen, lanesIn, type LaneChoice, type LaneView } from './lanes.js';
+import { verdictOf } from './verdict.js';
 
 /* Each command returns a sentence that says what it did, or throws one that says why it did nothing. */
 
 export interface Rolling {
+  /** As it reads with its RolloutStrategy. */
   set: ApplicationSet;
   steps: NamedStep[];
-  history: History;
+  rollouts: Rollout[];
+  lanes: LaneView[];
+  /** Why its RolloutStrategy cannot be used. It then has no steps. */
+  problem?: string;
 }
 
 export async function rollingSet(commands: CommandClient, name: string): Promise<Rolling> {
-  const { object: set } = await commands.set(name);
+  const { set, problem } = await commands.resolve((await commands.set(name)).object);
   const steps = stepsOf(set.spec);
   if (!steps) throw new Error(`set ${name} has no RollingSync strategy, so it has no rollouts`);
-  return { set, steps, history: await commands.history(set) };
+  const rollouts = await commands.rollouts(set);
+  return { set, steps, rollouts, lanes: lanesIn(set, rollouts), problem };
 }
 
-const numbers = (rollouts: Rollout[]): string => rollouts.map(({ spec }) => spec.number).join(', ');
+const numbers = (rollouts: Rollout[]): string =>
+  someOf(
+    rollouts.map(({ spec }) => String(spec.number)),
+    20,
+  );
 
-export async function pause(commands: CommandClient, name: string, reason?: string): Promise<string> {
-  await rollingSet(commands, name);
-  const { by } = await commands.signature();
-  await commands.annotate(await commands.set(name), PAUSED, `by ${by}${reason ? `, ${reason}` : ''}`);
-  return `set ${name} paused: running operations finish, and no new one starts`;
+export function stepNamed({ set, steps, problem }: Rolling, name: string | undefined): NamedStep {
+  const step = steps.find((known) => known.name === name);
+  if (step) return step;
+  throw new Error(
+    problem ??
+      `set ${set.metadata.name} has no step "${name}"; its steps are ${steps.map((known) => known.name).join(', ')}`,
+  );
 }
 
-export async function resume(commands: CommandClient, name: string): Promise<string> {
-  const found = await commands.set(name);
-  if (found.object.metadata.annotations?.[PAUSED] === undefined) return `set ${name} is not paused`;
-  await commands.annotate(found, PAUSED, null);
-  return `set ${name} resumed`;
-}
-
-/** The step that a command names, or else the only one that waits for the given reasons. */
-function chooseStep({ set, steps }: Rolling, name: string | undefined, reasons: string[]): NamedStep {
-  const waiting = (set.status?.steps ?? [])
-    .filter(({ reason }) => reasons.includes(reason ?? ''))
-    .map((step) => step.name);
+/** The lane and the step that a command names, or else the only ones that wait for the given reasons. */
+function chooseStep(rolling: Rolling, choice: StepChoice, reasons: string[]): { lane: LaneView; step: NamedStep } {
+  const { step: name } = choice;
+  const waitingIn = ({ set }: LaneView): string[] =>
+    (set.status?.steps ?? []).filter(({ reason }) => reasons.includes(reason ?? '')).map((step) => step.name);
+  if (name !== undefined) stepNamed(rolling, name);
+  const lane = chooseLane(rolling, choice, (one) => waitingIn(one).some((step) => step === (name ?? step)));
+  const waiting = waitingIn(lane);
   if (name === undefined && waiting.length !== 1) {
     throw new Error(
       waiting.length === 0
@@ -48,17 +58,11 @@ function chooseStep({ set, steps }: Rolling, name: string | undefined, reasons: 
         : `steps ${waiting.join(', ')} all wait; choose one with --step`,
     );
   }
-  const step = steps.find((known) => known.name === (name ?? waiting[0]));
-  if (!step)
-    throw new Error(
-      `set ${set.metadata.name} has no step "${name}"; its steps are ${steps.map((known) => known.name).join(', ')}`,
-    );
-  return step;
+  return { lane, step: stepNamed(rolling, name ?? waiting[0]) };
 }
 
-export interface StepChoice {
+export interface StepChoice extends LaneChoice {
   step?: string;
-  rollout?: number;
   reason?: string;
 }
 
@@ -72,8 +76,8 @@ export function approvable(history: History, step: string): Rollout[] {
 /** Binds a step to one Rollout that its predecessor has passed. */
 export async function approve(commands: CommandClient, name: string, choice: StepChoice): Promise<string> {
   const rolling = await rollingSet(commands, name);
-  const { history } = rolling;
-  const step = chooseStep(rolling, choice.step, ['AwaitingApproval']);
+  const { lane, step } = chooseStep(rolling, choice, ['AwaitingApproval']);
+  const { history } = lane;
   if (!step.approval) throw new Error(`step ${step.name} needs no approval`);
   const candidates = approvable(history, step.name);
   const chosen = candidates.filter(({ spec }) => choice.rollout === undefined || spec.number === choice.rollout);
@@ -90,7 +94,7 @@ export async function approve(commands: CommandClient, name: string, choice: Ste
   await commands.command(rollout, (current) =>
     isApproved(current, step.name) ? {} : { approvals: [...(current.spec.approvals ?? []), approval] },
   );
-  return `step ${step.name} approved for rollout ${rollout.spec.number} by ${approval.by}`;
+  return `step ${step.name} approved for rollout ${rollout.spec.number}${inLane(rolling.set, lane.name)} by ${approval.by}`;
 }
 
 /** Shortens a step's soak, or lets it start outside its windows, for one Rollout. */
@@ -103,8 +107,11 @@ export async function expedite(
   if (soak === undefined && !ignoreWindows)
     throw new Error('say what to ease: --soak DURATION, --ignore-windows, or both');
   const rolling = await rollingSet(commands, name);
-  const { history } = rolling;
-  const step = chooseStep(rolling, choice.step, ['Soaking', 'WindowClosed']).name;
+  const {
+    lane,
+    step: { name: step },
+  } = chooseStep(rolling, choice, ['Soaking', 'WindowClosed']);
+  const { history } = lane;
   const rollout =
     choice.rollout === undefined ? (history.next(step) ?? history.newest) : history.numbered(choice.rollout);
   const isAhead = rollout && history.isAlive(rollout) && !history.hasPassed(rollout, step);
@@ -113,21 +120,23 @@ export async function expedite(
   if (!rollout || !(isAhead || deletes)) throw new Error(`step ${step} has no such rollout ahead of it`);
   const entry = { step, soak, ignoreWindows, ...(await commands.signature(choice.reason)) };
   await commands.command(rollout, ({ spec }) => ({ expedites: [...(spec.expedites ?? []), entry] }));
-  return `step ${step} expedited for rollout ${rollout.spec.number} by ${entry.by}`;
+  return `step ${step} expedited for rollout ${rollout.spec.number}${inLane(rolling.set, lane.name)} by ${entry.by}`;
 }
 
-/** Raises the attempt of what has failed, in the Rollout that each step with failures stands on. */
-export async function retry(commands: CommandClient, name: string): Promise<string> {
-  const { set, history } = await rollingSet(commands, name);
+/** The Rollout that each step with failures stands on. */
+function failingRollouts({ set, history }: LaneView): Rollout[] {
   const failing = (set.status?.steps ?? []).filter(
     ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
   );
-  const rollouts = new Set(
-    failing.flatMap((step) => {
-      const taken = history.taken(step.name);
-      return taken && (taken === history.next(step.name) || taken === history.released(step.name)) ? [taken] : [];
-    }),
-  );
+  return failing.flatMap((step) => {
+    const taken = history.taken(step.name);
+    return taken && (taken === history.next(step.name) || taken === history.released(step.name)) ? [taken] : [];
+  });
+}
+
+/** Raises the attempt of what has failed, in one lane or in all. */
+export async function retry(commands: CommandClient, name: string, choice: LaneChoice = {}): Promise<string> {
+  const rollouts = new Set(lanesChosen(await rollingSet(commands, name), choice).flatMap(failingRollouts));
   if (rollouts.size === 0) throw new Error(`set ${name} has no failure in a rollout that can go on`);
   for (const rollout of rollouts) await commands.command(rollout, ({ spec }) => ({ retries: (spec.retries ?? 0) + 1 }));
   return `retrying what failed in rollout ${numbers([...rollouts])}`;
@@ -135,9 +144,10 @@ export async function retry(commands: CommandClient, name: string): Promise<stri
 
 /** Ends one Rollout, or every unfinished one. */
 export async function abort(commands: CommandClient, name: string, choice: Omit<StepChoice, 'step'>): Promise<string> {
-  const { history } = await rollingSet(commands, name);
-  const rollouts = history.rollouts.filter(
-    (rollout) => history.isAlive(rollout) && rollout.spec.number === (choice.rollout ?? rollout.spec.number),
+  const rollouts = lanesChosen(await rollingSet(commands, name), choice).flatMap(({ history }) =>
+    history.rollouts.filter(
+      (rollout) => history.isAlive(rollout) && rollout.spec.number === (choice.rollout ?? rollout.spec.number),
+    ),
   );
   if (rollouts.length === 0)
     throw new Error(
@@ -152,11 +162,26 @@ export async function abort(commands: CommandClient, name: string, choice: Omit<
   return `aborted rollout ${numbers(rollouts)}; applications stay as they are`;
 }
 
-/** Confirms exactly the deletions that are held now. */
-export async function confirmDeletion(commands: CommandClient, name: string): Promise<string> {
+/** Confirms exactly the deletions that are held now, in one lane or in all. */
+export async function confirmDeletion(
+  commands: CommandClient,
+  name: string,
+  { lane }: LaneChoice = {},
+): Promise<string> {
   const found = await commands.set(name);
   const held = found.object.status?.heldDeletions;
   if (!held) throw new Error(`set ${name} holds no deletion`);
+  if (lane !== undefined) {
+    const { set } = laneNamed(found.object, lanesIn(found.object, await commands.rollouts(found.object)), lane);
+    if (verdictOf(set).reason !== 'DeletionsHeld')
+      throw new Error(`set ${name} holds no deletion${inLane(found.object, lane)}`);
+    const { token, lanes } = confirmationOn(found.object);
+    if (token !== held.token || lanes) {
+      const all = new Set([...(token === held.token ? (lanes ?? []) : []), lane]);
+      await commands.annotate(found, CONFIRM_DELETION, `${held.token}:${[...all].join(',')}`);
+    }
+    return `confirmed the held deletions${inLane(found.object, lane)}, and those of no other lane`;
+  }
   await commands.annotate(found, CONFIRM_DELETION, held.token);
   const more = held.count > held.applications.length ? ` and ${held.count - held.applications.length} more` : '';
   return `confirmed the deletion of ${held.count} applications: ${held.applications.join(', ')}${more}`;

@@ -1,25 +1,10 @@
 import { SET_REFRESH } from '../api/annotations.js';
 import type { ApplicationSet } from '../api/application-set.js';
-import type { Pin } from '../api/rollout.js';
+import type { Pin, Rollout } from '../api/rollout.js';
 import { isRollback, leftBehind, type History } from '../rollout/history/history.js';
-
-export interface Verdict {
-  state: 'Ready' | 'Reconciling' | 'Stalled';
-  reason: string;
-  message: string;
-}
-
-const pending = (message: string): Verdict => ({ state: 'Reconciling', reason: 'Progressing', message });
-
-/** What a set's conditions say, if they describe the set as it is now. */
-export function verdictOf({ metadata, status }: ApplicationSet): Verdict {
-  const current = status?.observedGeneration === metadata.generation ? status?.conditions : undefined;
-  for (const state of ['Stalled', 'Ready', 'Reconciling'] as const) {
-    const condition = current?.find(({ type, status: holds }) => type === state && holds === 'True');
-    if (condition) return { state, reason: condition.reason, message: condition.message };
-  }
-  return pending('no controller has looked at this version of the set yet');
-}
+import { describeLane } from '../rollout/pipeline.js';
+import { hasLanes, laneNamed, lanesIn, type LaneView } from './lanes.js';
+import { pending, verdictOf, type Verdict } from './verdict.js';
 
 function includes(pins: Pin[] | undefined, revision: string): boolean {
   const abbreviated = /^[0-9a-f]{7,}$/.test(revision);
@@ -57,14 +42,52 @@ function verdictOn(revision: string, set: ApplicationSet, history: History): Ver
     : overall;
 }
 
-/** Whether a wait may end. Status that lags behind a command, a refresh or a new Rollout ends none. */
-export function awaitedVerdict(set: ApplicationSet, history: History, revision?: string): Verdict {
+/** Status that lags behind a command, a refresh or a new Rollout ends no wait. */
+function verdictOfLane({ set, history }: LaneView, revision?: string): Verdict {
   const { newest, rollbackRequest } = history;
   if (verdictOf(set).reason === 'InvalidSpec') return verdictOf(set);
   if (set.metadata.annotations?.[SET_REFRESH] !== undefined) return pending('a refresh is under way');
   if (verdictOf(set).state !== 'Stalled' && rollbackRequest === newest && newest && !set.status?.warnings?.length)
     return pending('a rollback has been asked for');
-  if (newest && set.status?.steps && newest.spec.number !== set.status.rollout)
+  if (newest && set.status?.steps && newest.spec.number > (set.status.rollout ?? 0))
     return pending(`starting rollout ${newest.spec.number}`);
   return revision === undefined ? verdictOf(set) : verdictOn(revision, set, history);
+}
+
+/** A lane that a commit adds is not there before the controller has seen that commit. */
+function isUpToDate(set: ApplicationSet, revision: string | undefined): boolean {
+  const { metadata, status } = set;
+  const current =
+    status?.observedGeneration === metadata.generation && metadata.annotations?.[SET_REFRESH] === undefined;
+  return current && (revision === undefined || includes(status?.sources, revision));
+}
+
+/** Whether a wait for one lane, or for all, may end. */
+export function awaitedVerdict(
+  set: ApplicationSet,
+  rollouts: readonly Rollout[],
+  { revision, lane }: { revision?: string; lane?: string } = {},
+): Verdict {
+  const lanes = lanesIn(set, rollouts);
+  const overall = verdictOf(set);
+  if (lane !== undefined) {
+    const isKnown = hasLanes(set) && lanes.some(({ name }) => name === lane);
+    if (!isKnown && !isUpToDate(set, revision)) return pending(`the controller has not found lane ${lane} yet`);
+    if (!isKnown && ['GenerationFailed', 'InvalidSpec'].includes(overall.reason)) return overall;
+    return verdictOfLane(laneNamed(set, lanes, lane), revision);
+  }
+  if (!hasLanes(set)) return verdictOfLane(lanes[0] as LaneView, revision);
+  if (overall.reason === 'InvalidSpec') return overall;
+  if (!isUpToDate(set, undefined)) return pending('the controller has yet to look at the set');
+  const verdicts = lanes.map((one) => {
+    const verdict = verdictOfLane(one, revision);
+    return { ...verdict, message: `${describeLane(one.name)}: ${verdict.message}` };
+  });
+  const isOfNoLane = overall.state === 'Stalled' && !verdicts.some(({ state }) => state === 'Stalled');
+  if (isOfNoLane && overall.reason === 'GenerationFailed' && isUpToDate(set, revision)) return overall;
+  const worst = ['Stalled', 'Reconciling'].flatMap((state) => verdicts.find((one) => one.state === state) ?? [])[0];
+  const exception = verdicts.find(({ reason }) => reason === 'CompletedWithExceptions');
+  return (
+    worst ?? exception ?? (overall.state === 'Ready' || revision === undefined ? overall : (verdicts[0] ?? overall))
+  );
 }

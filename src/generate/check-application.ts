@@ -1,6 +1,8 @@
-import { TICKET } from '../api/annotations.js';
+import { DEPENDS_ON, TICKET } from '../api/annotations.js';
 import type { GeneratedApplication } from '../api/application.js';
 import type { KnownClusters } from '../api/cluster.js';
+import { dependenciesOf, MAX_DEPENDENCIES } from '../api/dependencies.js';
+import type { Metadata } from '../api/object.js';
 import type { SchemaProblem } from '../api/validate.js';
 import { isObjectName, keyProblem, labelValueProblem, nameProblem, quoted } from './names.js';
 
@@ -11,6 +13,17 @@ export interface Surroundings {
   clusters: KnownClusters;
   projectExists(name: string): boolean;
   refusalOf?: (application: GeneratedApplication) => string | undefined;
+}
+
+/** What is wrong with an Application's list of dependencies. */
+export function dependenciesProblem(metadata: Pick<Metadata, 'annotations'>): string | undefined {
+  const names = dependenciesOf(metadata);
+  if (names.length > MAX_DEPENDENCIES)
+    return `it names ${names.length} Applications, and the limit is ${MAX_DEPENDENCIES}`;
+  const foreign = names.find((name) => name.includes('/'));
+  if (foreign)
+    return `${quoted(foreign)} has a namespace: an Application can depend only on others of its own, by name alone`;
+  return names.map(nameProblem).find(Boolean);
 }
 
 function metadataProblem(metadata: GeneratedApplication['metadata']): SchemaProblem | undefined {
@@ -28,6 +41,8 @@ function metadataProblem(metadata: GeneratedApplication['metadata']): SchemaProb
     bytes += key.length + Buffer.byteLength(value);
   }
   if (bytes > MAX_ANNOTATION_BYTES) return { path: ['metadata', 'annotations'], message: 'are larger than 256 KiB' };
+  const badDependency = dependenciesProblem(metadata);
+  if (badDependency) return { path: ['metadata', 'annotations', DEPENDS_ON], message: badDependency };
   const badFinalizer = finalizers.map(keyProblem).find(Boolean);
   return badFinalizer ? { path: ['metadata', 'finalizers'], message: badFinalizer } : undefined;
 }

@@ -13,6 +13,14 @@ export interface DesiredApplication extends GeneratedApplication {
   pullRequest?: string;
 }
 
+/** An Application that the set does not generate, as the sources had it at the moment of the set's own generation. */
+export interface Neighbour {
+  /** Absent if its sources could not be read, or its set does not generate it. */
+  target?: Target;
+  /** Its set no longer generates it, and may delete it. `perhaps`: that set's generation was incomplete. */
+  leaves?: 'yes' | 'perhaps';
+}
+
 /** A generation with its pins: what the set asks for as of the last time that its sources were read. */
 export interface Desired {
   applications: ReadonlyMap<string, DesiredApplication>;
@@ -23,7 +31,20 @@ export interface Desired {
   /** Pins in use that a force-push has taken away, by `pinKey`. */
   lost: ReadonlySet<string>;
   warnings: string[];
+  /** By name: those that the set's applications depend on, and those that depend on its leavers. */
+  neighbours?: ReadonlyMap<string, Neighbour>;
+  /** For a lane: the generation of some other lane is incomplete. */
+  incompleteElsewhere?: boolean;
 }
+
+/** Status is read by more people than the set's author may have had in mind. */
+export const withoutCredentials = (url: string): string => url.replace(/^(https?:\/\/)[^/@]*@/i, '$1');
+
+type Ref = Pick<Source, 'repoURL' | 'chart' | 'targetRevision'>;
+
+/** The same for a source and for its pin. */
+export const refKey = ({ repoURL, chart, targetRevision }: Ref): string =>
+  JSON.stringify([withoutCredentials(repoURL), chart ?? '', targetRevision || 'HEAD']);
 
 export function pinKey({ repoURL }: Source, revision: string): string {
   return `${revision} of ${repoURL}`;

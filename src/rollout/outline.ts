@@ -10,7 +10,7 @@ import { hasEnded, History } from './history/history.js';
 import { progressOf, type PipelineView } from './pipeline.js';
 import { stepsOf } from './step/strategy.js';
 
-export interface Outline extends Pick<PipelineView, 'snapshot' | 'projects' | 'clusters' | 'desired'> {
+export interface Outline extends Pick<PipelineView, 'snapshot' | 'lane' | 'projects' | 'clusters' | 'desired'> {
   rollouts: Rollout[];
   /** By step name: the number of its next Rollout. */
   next: Record<string, number | undefined>;
@@ -31,11 +31,21 @@ function outlineRollout({ apiVersion, kind, metadata, spec, status }: Rollout): 
   };
 }
 
-export function outlineOf({ snapshot, projects, clusters, desired, history, steps, plans }: PipelineView): Outline {
+export function outlineOf({
+  snapshot,
+  lane,
+  projects,
+  clusters,
+  desired,
+  history,
+  steps,
+  plans,
+}: PipelineView): Outline {
   const { apiVersion, kind, metadata, spec } = snapshot.set;
   const { name, namespace, uid } = metadata;
   return {
     snapshot: { ...snapshot, set: { apiVersion, kind, metadata: { name, namespace, uid }, spec } },
+    lane,
     projects,
     clusters,
     desired,

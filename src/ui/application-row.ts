@@ -121,6 +121,7 @@ export function applicationRow(known: Known, now: number): ApplicationRow | unde
     name,
     set,
     step: (listed ?? nextTarget ?? ticket)?.step ?? '',
+    lane: (listed ?? nextTarget)?.lane,
     ...display,
     message: clip(display.message, 300),
     ...pinsOf(known, display),

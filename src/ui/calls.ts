@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { CommandClient } from '../commands/client.js';
+import { pause, resume } from '../commands/pause.js';
 import { previewRollback, requestRollback } from '../commands/rollback.js';
-import { approve, pause, resume, retry } from '../commands/set-commands.js';
+import { approve, retry } from '../commands/set-commands.js';
 import { systemClock } from '../kube/clock.js';
 import type { HomeConnection } from '../kube/connect.js';
 import { withoutLogins } from '../lib/mask.js';
@@ -18,6 +19,7 @@ export interface UiContext {
 
 const objectName = z.string().regex(/^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/, 'is not a Kubernetes name');
 const named = z.strictObject({ namespace: objectName, name: objectName });
+const inLane = named.extend({ lane: z.string().max(63).optional() });
 const number = z.int().min(1);
 const reason = z.string().max(512).optional();
 
@@ -26,12 +28,12 @@ const REQUESTS = {
   session: z.strictObject({}),
   application: named,
   diff: named.extend({ revisions: z.array(z.string().max(256)).max(100) }),
-  previewRollback: named.extend({ to: number.optional() }),
-  approve: named.extend({ step: z.string().max(63), rollout: number, reason }),
-  pause: named.extend({ reason }),
-  resume: named,
-  retry: named,
-  rollback: named.extend({ from: number, to: number, reason }),
+  previewRollback: inLane.extend({ to: number.optional() }),
+  approve: inLane.extend({ step: z.string().max(63), rollout: number, reason }),
+  pause: inLane.extend({ reason }),
+  resume: inLane,
+  retry: inLane,
+  rollback: inLane.extend({ from: number, to: number, reason }),
 };
 
 export type CallName = keyof typeof REQUESTS;
@@ -64,16 +66,16 @@ const HANDLERS = {
     return { diffs, warnings };
   },
   async previewRollback(request, context): Promise<RollbackAnswer> {
-    const { from, to, ...effects } = await previewRollback(clientFor(request, context), request.name, request.to);
+    const { from, to, ...effects } = await previewRollback(clientFor(request, context), request.name, request);
     return { from: from.spec.number, to: to.spec.number, ...effects };
   },
   approve: (request, context) => approve(clientFor(request, context), request.name, request),
-  pause: (request, context) => pause(clientFor(request, context), request.name, request.reason),
-  resume: (request, context) => resume(clientFor(request, context), request.name),
-  retry: (request, context) => retry(clientFor(request, context), request.name),
+  pause: (request, context) => pause(clientFor(request, context), request.name, request),
+  resume: (request, context) => resume(clientFor(request, context), request.name, request),
+  retry: (request, context) => retry(clientFor(request, context), request.name, request),
   async rollback(request, context) {
     const commands = clientFor(request, context);
-    const preview = await previewRollback(commands, request.name, request.to);
+    const preview = await previewRollback(commands, request.name, request);
     const newest = preview.from.spec.number;
     if (newest !== request.from) {
       throw new Refusal(409, `rollout ${newest} has started since this preview, so nothing was changed; look again`);

@@ -1,8 +1,9 @@
 import type { ApplicationSummary } from '../api/application-set-status.js';
 import { controllerOf, keyOf, type KubeObject } from '../api/object.js';
 import { CommandClient } from '../commands/client.js';
+import { lanesIn } from '../commands/lanes.js';
 import { sameJson } from '../lib/json.js';
-import { History } from '../rollout/history/history.js';
+import { resolveStrategy } from '../rollout/step/shared-strategy.js';
 import { applicationRow } from './application-row.js';
 import type { ApplicationRow, RolloutRow, SetRow, Update } from './protocol.js';
 import { rolloutRow, setRow } from './set-row.js';
@@ -42,7 +43,10 @@ export class Feed {
 
   constructor(private readonly world: WatchOptions) {
     this.#watches = createWatches(world);
-    const { sets, rollouts, applications } = this.#watches;
+    const { sets, rollouts, strategies, applications } = this.#watches;
+    strategies.onChange(() => {
+      for (const key of this.#members.keys()) this.#touch(this.#sets, key);
+    });
     sets.onChange((key, before, after) => {
       if (before?.metadata.uid !== after?.metadata.uid) {
         for (const rollout of rollouts.ofSet(key)) this.#rollouts.touch(keyOf(rollout));
@@ -84,8 +88,8 @@ export class Feed {
   }
 
   get #kinds(): Watches[keyof Watches][] {
-    const { sets, rollouts, applications } = this.#watches;
-    return [sets, rollouts, applications];
+    const { sets, rollouts, strategies, applications } = this.#watches;
+    return [sets, rollouts, strategies, applications];
   }
 
   #touch(table: Table<unknown>, key: string): void {
@@ -125,23 +129,27 @@ export class Feed {
   }
 
   #setRow(key: string): SetRow | undefined {
-    const set = this.#watches.sets.get(key);
+    const stored = this.#watches.sets.get(key);
     const members = this.#rosterOf(key);
     const listed = [...members.listed.keys()];
-    if (!set) {
+    if (!stored) {
       this.#members.delete(key);
       this.#mention(key, [...listed, ...members.planned], []);
       return undefined;
     }
-    const history = new History(this.#watches.rollouts.ofSet(key).filter((rollout) => this.#isCurrent(rollout)));
+    const { set } = resolveStrategy(stored, (name) =>
+      this.#watches.strategies.get(`${stored.metadata.namespace}/${name}`),
+    );
+    const rollouts = this.#watches.rollouts.ofSet(key).filter((rollout) => this.#isCurrent(rollout));
+    const lanes = lanesIn(set, rollouts);
     members.listed = new Map(set.status?.applicationStatus?.map((summary) => [summary.application, summary]));
     this.#mention(key, listed, [...members.listed.keys()]);
-    if (members.targetCache.follow(set, history)) {
+    if (members.targetCache.follow(set, lanes)) {
       const { planned } = members;
       members.planned = members.targetCache.names();
       this.#mention(key, planned, members.planned);
     }
-    const row = setRow(set, history);
+    const row = setRow(set, lanes, rollouts, this.world.clock.now());
     return members.targetCache.problem === undefined
       ? row
       : { ...row, warnings: [...row.warnings, members.targetCache.problem] };

@@ -3,7 +3,7 @@ import type { ApplicationCondition, ResourceResult, ResourceStatus } from '../ap
 import type { Pin, RolloutSpec, RolloutStatus } from '../api/rollout.js';
 import type { Step } from '../api/step.js';
 import type { Reversal } from '../commands/rollback.js';
-import type { Verdict } from '../commands/wait.js';
+import type { Verdict } from '../commands/verdict.js';
 
 /* What the server and the page say to each other. The two always ship together, so this is no public interface. */
 
@@ -21,7 +21,8 @@ export interface StepRow extends StepSummary {
   approvable: number[];
 }
 
-export interface SetRow extends Named {
+/** What there is to say of a set, and of each of its lanes. */
+export interface Standing {
   verdict: Verdict;
   since?: string;
   /** Who paused it, and why. */
@@ -33,6 +34,17 @@ export interface SetRow extends Named {
   healthy: number;
   /** The Rollouts that it could return to. */
   restorable: number[];
+}
+
+export interface LaneRow extends Standing {
+  lane: string;
+}
+
+export interface SetRow extends Named, Standing {
+  /** The troubled first. Absent for a set without lanes. */
+  lanes?: LaneRow[];
+  /** The page sets this while it shows one lane in the set's place. */
+  lane?: string;
   heldDeletions: string[];
   warnings: string[];
 }
@@ -47,6 +59,8 @@ export interface ApplicationRow extends Named {
   /** Empty if it belongs to none, as is `step`. */
   set: string;
   step: string;
+  /** Present in a set with lanes. */
+  lane?: string;
   state: ApplicationState;
   reason?: string;
   message: string;

@@ -1,26 +1,17 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { StepSummary } from '../api/application-set-status.js';
 import type { Rollout } from '../api/rollout.js';
+import { hasLanes, NO_COUNTS, type LaneView } from '../commands/lanes.js';
 import { approvable } from '../commands/set-commands.js';
-import { verdictOf } from '../commands/wait.js';
+import { verdictOf } from '../commands/verdict.js';
 import { withoutLogins } from '../lib/mask.js';
 import { missingApproval } from '../rollout/gates/approval.js';
 import { pauseOf } from '../rollout/gates/pause.js';
-import type { History } from '../rollout/history/history.js';
+import { History } from '../rollout/history/history.js';
+import { withAncestors } from '../rollout/history/rollback.js';
 import { STALLS } from '../rollout/status/readiness.js';
 import { stepsOf, type NamedStep } from '../rollout/step/strategy.js';
-import type { RolloutRow, SetRow, StepRow } from './protocol.js';
-
-const NO_COUNTS = {
-  total: 0,
-  waiting: 0,
-  pending: 0,
-  progressing: 0,
-  healthy: 0,
-  failed: 0,
-  unreachable: 0,
-  skipped: 0,
-};
+import type { RolloutRow, SetRow, Standing, StepRow } from './protocol.js';
 
 function stepRow(step: NamedStep, summary: StepSummary | undefined, history: History): StepRow {
   const { name, matchExpressions, checks = [], ...gates } = step;
@@ -33,21 +24,39 @@ function stepRow(step: NamedStep, summary: StepSummary | undefined, history: His
   };
 }
 
-export function setRow(set: ApplicationSet, history: History): SetRow {
-  const { metadata, status = {} } = set;
+function standingOf(
+  { set, history, name: lane }: Pick<LaneView, 'set' | 'history'> & { name?: string },
+  rollouts: readonly Rollout[],
+  now: number,
+): Standing {
+  const { status = {} } = set;
   const verdict = verdictOf(set);
   const summaries = new Map(status.steps?.map((summary) => [summary.name, summary]));
+  const { completed } = withAncestors(history, rollouts);
   return {
-    namespace: metadata.namespace ?? '',
-    name: metadata.name,
     verdict,
-    since: status.conditions?.find((one) => one.type === verdict.state && one.status === 'True')?.lastTransitionTime,
-    paused: pauseOf(set)?.message,
+    since:
+      status.conditions?.find((one) => one.type === verdict.state && one.status === 'True')?.lastTransitionTime ||
+      undefined,
+    paused: pauseOf(set, lane, now)?.message,
     steps: stepsOf(set.spec)?.map((step) => stepRow(step, summaries.get(step.name), history)),
     rollout: status.rollout,
     applications: status.applications ?? 0,
     healthy: status.healthy ?? 0,
-    restorable: history.completed.filter((one) => one !== history.newest).map(({ spec }) => spec.number),
+    restorable: completed.filter((one) => one !== history.newest).map(({ spec }) => spec.number),
+  };
+}
+
+/** `set` is as it reads with its RolloutStrategy. What is done to a set with lanes is done to one of them. */
+export function setRow(set: ApplicationSet, lanes: LaneView[], rollouts: readonly Rollout[], now: number): SetRow {
+  const { metadata, status = {} } = set;
+  const laned = hasLanes(set);
+  const history = (laned ? undefined : lanes[0]?.history) ?? new History([]);
+  return {
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    ...standingOf({ set, history }, rollouts, now),
+    lanes: laned ? lanes.map((lane) => ({ lane: lane.name, ...standingOf(lane, rollouts, now) })) : undefined,
     heldDeletions: status.heldDeletions?.applications ?? [],
     warnings: status.warnings ?? [],
   };

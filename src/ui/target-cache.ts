@@ -1,12 +1,15 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { Rollout } from '../api/rollout.js';
 import type { CommandClient } from '../commands/client.js';
-import { messageOf } from '../lib/json.js';
-import { isSkipped, type History } from '../rollout/history/history.js';
+import { hasLanes, type LaneView } from '../commands/lanes.js';
+import { compareText, messageOf } from '../lib/json.js';
+import { isSkipped } from '../rollout/history/history.js';
 
 /** The target that is on its way to an application, or that it has reached. */
 export interface NextTarget {
   rollout: number;
+  /** Present in a set with lanes. */
+  lane?: string;
   step: string;
   digest: string;
   revisions: string[];
@@ -17,6 +20,13 @@ const RETRY_AFTER = 10_000;
 
 type NextTargets = Map<string, Pick<NextTarget, 'step' | 'digest' | 'revisions'>>;
 
+interface LanePlans {
+  lane?: string;
+  newest: Rollout;
+  /** By step. */
+  ahead: Map<string, Rollout>;
+}
+
 /**
  * A ticket cannot say that a newer target waits, and a set's status says so for 200 applications at most. For a larger
  * set this reads the plans that its steps stand on, and keeps their digests.
@@ -25,8 +35,9 @@ export class TargetCache {
   /** Why a plan could not be read. */
   problem?: string;
   readonly #plans = new Map<string | undefined, NextTargets | undefined>();
-  #newest?: Rollout;
-  #ahead = new Map<string, Rollout>();
+  #lanes: LanePlans[] = [];
+  /** By the name of an application. */
+  #laneOf = new Map<string, number>();
   #basis = '';
   #retryAt = Infinity;
 
@@ -36,29 +47,45 @@ export class TargetCache {
   ) {}
 
   /** Takes in a new state of the set. Returns whether that may have changed any application's aim. */
-  follow(set: ApplicationSet, history: History): boolean {
+  follow(set: ApplicationSet, lanes: LaneView[]): boolean {
     const { steps = [], applications = 0, applicationStatus = [] } = set.status ?? {};
-    const newest = applications > applicationStatus.length ? history.newest : undefined;
-    this.#newest = newest;
-    this.#ahead = new Map(newest && steps.map(({ name }) => [name, history.next(name) ?? newest]));
-    const needed = newest ? [newest, ...this.#ahead.values()] : [];
+    const planned = (applications > applicationStatus.length ? lanes : []).flatMap(
+      ({ name: lane, history }): LanePlans[] => {
+        const { newest } = history;
+        if (!newest) return [];
+        const ahead = new Map(steps.map(({ name }) => [name, history.next(name) ?? newest]));
+        return [{ lane: hasLanes(set) ? lane : undefined, newest, ahead }];
+      },
+    );
+    // Status reorders the lanes all the time.
+    this.#lanes = planned.sort((a, b) => compareText(a.lane ?? '', b.lane ?? ''));
+    const needed = this.#lanes.flatMap(({ newest, ahead }) => [newest, ...ahead.values()]);
     this.#keep(set, needed);
-    if (!newest) this.problem = undefined;
+    if (needed.length === 0) this.problem = undefined;
     const before = this.#basis;
     this.#basis = JSON.stringify(needed.map((one) => [one.metadata.uid, one.spec.skips, this.#targets(one)?.size]));
-    return this.#basis !== before;
+    if (this.#basis === before) return false;
+    this.#laneOf = new Map(
+      this.#lanes.flatMap(({ newest }, index) =>
+        [...(this.#targets(newest)?.keys() ?? [])].map((name) => [name, index]),
+      ),
+    );
+    return true;
   }
 
   names(): string[] {
-    return [...(this.#targets(this.#newest)?.keys() ?? [])];
+    return [...this.#laneOf.keys()];
   }
 
   of(name: string): NextTarget | undefined {
-    const step = this.#targets(this.#newest)?.get(name)?.step;
+    const { lane, newest, ahead } = this.#lanes[this.#laneOf.get(name) ?? -1] ?? {};
+    const step = this.#targets(newest)?.get(name)?.step;
     if (step === undefined) return undefined;
-    const rollout = [this.#ahead.get(step), this.#newest].find((one) => this.#targets(one)?.has(name));
+    const rollout = [ahead?.get(step), newest].find((one) => this.#targets(one)?.has(name));
     const target = this.#targets(rollout)?.get(name);
-    return rollout && target && { ...target, step, rollout: rollout.spec.number, skipped: isSkipped(rollout, name) };
+    return (
+      rollout && target && { ...target, lane, step, rollout: rollout.spec.number, skipped: isSkipped(rollout, name) }
+    );
   }
 
   #targets(rollout: Rollout | undefined): NextTargets | undefined {
@@ -68,8 +95,9 @@ export class TargetCache {
   #keep(set: ApplicationSet, needed: Rollout[]): void {
     const retry = this.commands.clock.now() >= this.#retryAt;
     if (retry) this.#retryAt = Infinity;
+    const uids = new Set(needed.map(({ metadata }) => metadata.uid));
     for (const [uid, targets] of this.#plans) {
-      if ((retry && !targets) || !needed.some(({ metadata }) => metadata.uid === uid)) this.#plans.delete(uid);
+      if ((retry && !targets) || !uids.has(uid)) this.#plans.delete(uid);
     }
     for (const rollout of needed) if (!this.#plans.has(rollout.metadata.uid)) void this.#read(set, rollout);
   }

@@ -9,8 +9,10 @@ import {
   ARGO_APPLICATION_SETS,
   ARGO_APPLICATIONS,
   ROLLOUTS,
+  STRATEGIES,
 } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
+import type { RolloutStrategy } from '../api/rollout-strategy.js';
 import { hasStatus, type KubeApi } from '../kube/api.js';
 import { WatchCache, withoutManagedFields, type Index } from '../kube/cache.js';
 import type { Clock } from '../lib/time.js';
@@ -86,6 +88,7 @@ export class KindWatch<T extends KubeObject> {
 export interface Watches {
   sets: KindWatch<ApplicationSet>;
   rollouts: KindWatch<Rollout>;
+  strategies: KindWatch<RolloutStrategy>;
   applications: KindWatch<Application>;
 }
 
@@ -95,6 +98,7 @@ export function createWatches(world: WatchOptions): Watches {
       fromServer(withoutManagedFields(set)),
     ),
     rollouts: new KindWatch(world, [ROLLOUTS]),
+    strategies: new KindWatch(world, [STRATEGIES]),
     applications: new KindWatch(world, [APPLICATIONS, ARGO_APPLICATIONS], trimApplication),
   };
 }

@@ -2,10 +2,11 @@ import { HOLD, PAUSED } from '../../src/api/annotations.js';
 import type { Application } from '../../src/api/application.js';
 import { controllerOf } from '../../src/api/object.js';
 import { APPLICATION_SETS, APPLICATIONS, ROLLOUTS } from '../../src/api/resources.js';
-import type { Rollout } from '../../src/api/rollout.js';
 import { hold, unhold } from '../../src/commands/application-commands.js';
+import { hasLanes } from '../../src/commands/lanes.js';
 import { terminate } from '../../src/commands/operation-commands.js';
-import { confirmDeletion, resume, retry } from '../../src/commands/set-commands.js';
+import { resume } from '../../src/commands/pause.js';
+import { confirmDeletion, retry } from '../../src/commands/set-commands.js';
 import type { Request } from './cluster/client.js';
 import { DEPLOYMENTS } from './cluster/kinds.js';
 import { divergence } from './oracle/convergence.js';
@@ -20,6 +21,7 @@ import {
   refresh,
   relabel,
   restoreFromBackup,
+  rewire,
   setFleet,
   sync,
 } from './world/people.js';
@@ -30,18 +32,19 @@ const PATIENCE = 40 * POLL;
 const BETWEEN_LOOKS = 30 * SECOND;
 
 /** A new commit would hide a controller that is stuck, so one is pushed only where the manual says that one is needed. */
-function needsCommit({ era, home, set, sets }: World) {
+function needsCommit(world: World) {
+  const { era, set, sets } = world;
   const releases = sets.flatMap(({ metadata }) => {
     const { fleet, releaseFor } = viewOf(era, metadata.name);
     return Object.keys(fleet).map(releaseFor);
   });
   if (releases.some((release) => release.split('.').length > 2)) return true;
-  const rollouts = home
-    .all<Rollout>(ROLLOUTS)
-    .filter(({ metadata, spec }) => metadata.ownerReferences && spec.set === SET);
-  const { abort, restores, skips } = rollouts.at(-1)?.spec ?? {};
+  const stands = world.lanesOf(set!).some(({ history }) => {
+    const { abort, restores, skips } = history.newest?.spec ?? {};
+    return abort || restores !== undefined || skips;
+  });
   const newestSeen = set!.status?.sources?.[0]?.revision ?? era.tip.sha;
-  return newestSeen === era.tip.sha && !!(abort || restores !== undefined || skips);
+  return newestSeen === era.tip.sha && stands;
 }
 
 const isHung = ({ repository }: World, { spec }: Application) => releaseOf(repository, spec)?.endsWith('.hang');
@@ -51,14 +54,46 @@ function refill(world: World, step: string) {
   relabel(world, (env) => (world.era.intent.steps.some(({ name }) => name === env) ? env : step));
 }
 
+/** Only what status names is mended: a cycle, and a dependency that does not exist. Returns whether anything was. */
+function mendDependencies(world: World) {
+  const { fleet, wiring, intent } = world.era;
+  const said = world.sets.flatMap(({ status }) => [
+    ...(status?.conditions ?? []),
+    ...(status?.applicationStatus ?? []),
+  ]);
+  const dependencies = Object.entries(wiring?.dependencies ?? {});
+  const cycle = said
+    .find(({ message }) => message.includes('form a cycle'))
+    ?.message.split(': ')
+    .at(-1)!
+    .split(/ → |\./);
+  const missing = said.flatMap(({ message }) => /dependency (\w) .*: no set generates it/.exec(message)?.[1] ?? []);
+  const isBroken = (app: string, on: string) =>
+    (cycle?.includes(app) && cycle.includes(on)) || (missing.includes(on) && !(on in fleet));
+  if (dependencies.some(([app, names]) => names.some((on) => isBroken(app, on))))
+    rewire(world, {
+      dependencies: Object.fromEntries(
+        dependencies.map(([app, names]) => [app, names.filter((on) => !isBroken(app, on))]),
+      ),
+    });
+  else if (missing.includes('a') && !('a' in fleet)) setFleet(world, { ...fleet, a: intent.steps[0].name });
+  else return false;
+  return true;
+}
+
 /** Does what an operator would on reading status: only the things that wait for a person. */
 async function attend(world: World) {
   const { commands, home, set } = world;
-  const { steps = [], heldDeletions } = set!.status ?? {};
+  const { heldDeletions } = set!.status ?? {};
+  const lanes = world.sets.flatMap((one) =>
+    world.lanesOf(one).map((lane) => ({ ...lane.set, lane: hasLanes(one) ? lane.name : undefined })),
+  );
+  const steps = lanes.flatMap(({ metadata, status }) => (metadata.name === SET ? (status?.steps ?? []) : []));
   if (set!.metadata.annotations?.[PAUSED]) await command(world, resume(commands, SET));
   if (heldDeletions) await command(world, confirmDeletion(commands, SET));
   if (Object.values(world.era.fleet).some((env) => env.endsWith('~')))
     return relabel(world, (env) => env.replace('~', ''));
+  if (mendDependencies(world)) return;
   const deserted = steps.find(({ reason }) => reason === 'StepDeserted');
   if (deserted) return refill(world, deserted.name);
   // What an application left unproven when it was taken out of its step takes a change to clear.
@@ -74,12 +109,12 @@ async function attend(world: World) {
   }
   await approveWaiting(world);
   // A release that a newer one is to replace is not retried.
-  for (const { metadata, status } of world.sets) {
+  for (const { metadata, status, lane } of lanes) {
     const failing = status?.steps?.filter(
       ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
     );
     if (failing?.some(({ rollout }) => rollout === status!.rollout))
-      await command(world, retry(commands, metadata.name));
+      await command(world, retry(commands, metadata.name, { lane }));
   }
 
   for (const application of home.all<Application>(APPLICATIONS)) {

@@ -1,6 +1,7 @@
 import { randomStream, type Random } from './random.js';
 import { MINUTE, SECOND } from './scheduler.js';
 import { DENY, STORIES, withStory } from './stories.js';
+import { withWiring, type Lanes, type Wiring, type WIRING_ACTIONS } from './wiring.js';
 
 export const NAMES = ['a', 'b', 'c', 'd', 'e'];
 /** The applications of the second set, with their `env` labels. */
@@ -50,6 +51,8 @@ export interface Features {
   bases?: boolean;
   /** A second set has the same controller, repository and bases. */
   neighbour?: boolean;
+  /** In the second set, `y` depends on `a` of the first. */
+  neighbourDepends?: boolean;
   /** Applications have claims, Namespaces that others use too, and a Secret that the chart makes up and a person adds to. */
   data?: boolean;
   /** Further objects in application `a`. */
@@ -181,7 +184,8 @@ const ACTIONS = {
 } as const;
 
 type Kind = keyof typeof ACTIONS;
-export type Deed = { [K in Kind]: { kind: K } & ReturnType<(typeof ACTIONS)[K][1]> }[Kind];
+type Deeds = typeof ACTIONS & typeof WIRING_ACTIONS;
+export type Deed = { [K in keyof Deeds]: { kind: K } & ReturnType<Deeds[K][1]> }[keyof Deeds];
 
 /** It comes after `wait` milliseconds, or if that is sooner, after the controller's next `writes` writes or `atFault`. */
 export type Action = Deed & { wait: number; writes?: number; atFault?: boolean };
@@ -194,6 +198,8 @@ export interface Scenario {
   steps: Step[];
   /** The `env` label of each application. */
   fleet: Record<string, string>;
+  lanes?: Lanes;
+  wiring?: Wiring;
   actions: Action[];
   /** What is done to the fleet once it is at rest. */
   epilogue?: 'restart' | 'restore' | 'teardown' | 'heldTeardown';
@@ -273,5 +279,5 @@ export function scenarioOf(seed: number): Scenario {
     ]),
   };
   const stories = Object.keys(STORIES) as (keyof typeof STORIES)[];
-  return random.chance(0.3) ? withStory(scenario, random.pick(stories), random) : scenario;
+  return withWiring(random.chance(0.3) ? withStory(scenario, random.pick(stories), random) : scenario, seed);
 }

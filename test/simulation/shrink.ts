@@ -10,12 +10,15 @@ const without = <T extends object>(object: T, key: string) =>
 const setKeys = (object: object) => Object.keys(object).filter((key) => object[key] !== undefined && key !== 'name');
 
 function* simpler(scenario: Scenario): Generator<Scenario> {
-  const { actions, features, fleet, steps, epilogue } = scenario;
+  const { actions, features, fleet, steps, epilogue, lanes, wiring } = scenario;
   for (let size = actions.length; size >= 1; size >>= 1) {
     for (let end = actions.length; end >= size; end -= size)
       yield { ...scenario, actions: actions.toSpliced(end - size, size) };
   }
   if (epilogue) yield { ...scenario, epilogue: undefined };
+  if (lanes) yield { ...scenario, lanes: lanes.maxConcurrent ? {} : undefined };
+  for (const app in wiring?.dependencies)
+    yield { ...scenario, wiring: { dependencies: without(wiring.dependencies, app) } };
   for (const key of setKeys(features)) yield { ...scenario, features: without(features, key) };
   if (Object.keys(fleet).length > 1) for (const app in fleet) yield { ...scenario, fleet: without(fleet, app) };
   for (const [index, step] of steps.entries()) {

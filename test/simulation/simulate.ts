@@ -23,8 +23,10 @@ const options = new Command('npm run simulate --')
   .opts();
 
 function tell({ scenario, trace, violation }: Report) {
-  const { features, steps, fleet } = scenario!;
-  const setting = Object.entries({ features, steps, fleet }).map(([name, value]) => `${name}: ${inBrief(value)}`);
+  const { features, steps, fleet, lanes = {}, wiring = {} } = scenario!;
+  const setting = Object.entries({ features, steps, fleet, lanes, wiring }).map(
+    ([name, value]) => `${name}: ${inBrief(value)}`,
+  );
   const verdict = violation ? `${violation.promise}: ${violation.message}` : 'Every promise was kept.';
   console.log([...setting, '', ...trace!, '', verdict, '', `As data: ${JSON.stringify(scenario)}`].join('\n'));
 }

@@ -28,6 +28,7 @@ test(`the promises hold under the faults of seeds 1 to ${SEEDS}`, LONG, async ()
     'Cap',
     'Data',
     'Deletion',
+    'Dependencies',
     'Evidence',
     'Gates',
     'Once',

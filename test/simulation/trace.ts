@@ -1,5 +1,5 @@
-import type { ApplicationSet } from '../../src/api/application-set.js';
 import type { Application } from '../../src/api/application.js';
+import type { ApplicationSet } from '../../src/api/application-set.js';
 import type { Manifest } from '../../src/api/object.js';
 import type { Rollout } from '../../src/api/rollout.js';
 import type { Change } from './cluster/server.js';
@@ -34,6 +34,9 @@ function aboutRollout({ spec, status }: Rollout) {
     line(`${name}=${phase}`, claims && `claims ${claims}`, yielding && 'yielding', relapse && 'relapsed'),
   );
   return line(
+    spec.lane && `lane ${spec.lane}`,
+    spec.regroups && 'regroups',
+    spec.promotions && `promoted to ${spec.promotions.map(({ step }) => step)}`,
     spec.pins?.[0]?.revision.slice(0, 4),
     spec.restores && `restores ${spec.restores}`,
     spec.abort && 'aborted',

@@ -1,5 +1,5 @@
 {{- if .Values.admissionPolicy.enabled }}
-{{- $lists := list "approvals" "expedites" "skips" }}
+{{- $lists := list "approvals" "promotions" "expedites" "skips" }}
 {{- $marks := list "labels" "annotations" }}
 {{- $controller := printf "system:serviceaccount:%s:%s" .Release.Namespace (include "fleetstep.name" .) }}
 apiVersion: admissionregistration.k8s.io/v1
@@ -24,6 +24,8 @@ spec:
   variables:
     - name: user
       expression: request.userInfo.username
+    - name: signer
+      expression: "variables.user == '{{ $controller }}' ? 'fleetstep' : variables.user"
     {{- range $lists }}
     - name: {{ . }}Before
       expression: "oldObject != null && has(oldObject.spec.{{ . }}) ? oldObject.spec.{{ . }} : []"
@@ -57,17 +59,17 @@ spec:
     - expression: variables.{{ . }}After.filter(entry, entry in variables.{{ . }}Before) == variables.{{ . }}Before
       reason: Forbidden
       message: "spec.{{ . }} only grows: its entries cannot be changed, repeated, reordered or removed"
-    - expression: variables.{{ . }}Added.all(entry, entry.by == variables.user)
+    - expression: variables.{{ . }}Added.all(entry, entry.by == variables.signer)
       reason: Forbidden
       messageExpression: >-
-        'a new entry of spec.{{ . }} must have by: ' + variables.user
+        'a new entry of spec.{{ . }} must have by: ' + variables.signer
     {{- end }}
     - expression: >-
-        size(variables.approvalsAdded) + size(variables.expeditesAdded) == 0 ||
+        size(variables.approvalsAdded) + size(variables.promotionsAdded) + size(variables.expeditesAdded) == 0 ||
         authorizer.requestResource.check('approve').allowed()
       reason: Forbidden
       messageExpression: >-
-        variables.user + ' may not approve or expedite: that takes the verb approve on rollouts,
+        variables.user + ' may not approve, promote or expedite: that takes the verb approve on rollouts,
         which the role {{ include "fleetstep.name" . }}-approver grants'
     {{- range list "abort" "rollback" }}
     - expression: >-
@@ -77,10 +79,10 @@ spec:
       message: spec.{{ . }} cannot be changed or removed once it is set
     - expression: >-
         !has(object.spec.{{ . }}) || (oldObject != null && has(oldObject.spec.{{ . }})) ||
-        object.spec.{{ . }}.by == (variables.user == '{{ $controller }}' ? 'fleetstep' : variables.user)
+        object.spec.{{ . }}.by == variables.signer
       reason: Forbidden
       messageExpression: >-
-        'spec.{{ . }} must have by: ' + (variables.user == '{{ $controller }}' ? 'fleetstep' : variables.user)
+        'spec.{{ . }} must have by: ' + variables.signer
     {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

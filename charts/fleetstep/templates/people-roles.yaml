@@ -10,7 +10,7 @@
 {{ include "fleetstep.role" . }}
 rules:
   - apiGroups: [fleetstep.dev]
-    resources: [applicationsets, rollouts]
+    resources: [applicationsets, rollouts, rolloutstrategies]
     verbs: [get, list, watch]
   - apiGroups: [{{ include "fleetstep.engineGroup" $ }}]
     resources: [applications, appprojects]

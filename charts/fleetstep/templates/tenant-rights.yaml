@@ -6,7 +6,7 @@
 # One watch of each kind serves every tenant.
 rules:
   - apiGroups: [fleetstep.dev]
-    resources: [applicationsets, rollouts]
+    resources: [applicationsets, rollouts, rolloutstrategies]
     verbs: [list, watch]
   - apiGroups: [{{ include "fleetstep.engineGroup" . }}]
     resources: [applications]

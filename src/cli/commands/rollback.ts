@@ -1,14 +1,14 @@
-import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import { shortRevisions } from '../../api/revisions.js';
 import { previewRollback, requestRollback, type RollbackPreview } from '../../commands/rollback.js';
-import { rolloutArgument } from '../arguments.js';
+import { laneOption, rolloutArgument } from '../arguments.js';
 import { withClient } from '../command-client.js';
+import { confirm } from '../confirm.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
 import { describePins } from '../status-view.js';
 import { columns, printable } from '../text.js';
 
-type Options = ConnectionOptions & { to?: number; reason?: string; dryRun?: boolean; yes?: boolean };
+type Options = ConnectionOptions & { to?: number; lane?: string; reason?: string; dryRun?: boolean; yes?: boolean };
 
 function renderPreview({ to, aborts, reversals }: RollbackPreview): string {
   const aborting = aborts.length > 0 ? `, aborting rollout ${aborts.join(', ')}` : '';
@@ -24,19 +24,12 @@ function renderPreview({ to, aborts, reversals }: RollbackPreview): string {
   return `${heading}\n\n${columns(['STEP', 'APPLICATION', 'FROM', 'TO', 'HOOKS THAT WILL RUN'], rows)}\n`;
 }
 
-async function confirmed(): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stdout });
-  const answer = await terminal.question('Roll back? [y/N] ').finally(() => terminal.close());
-  return /^y(es)?$/i.test(answer.trim());
-}
-
 function rollback(name: string, options: Options): Promise<void> {
   return withClient(options, async (commands) => {
-    const preview = await previewRollback(commands, name, options.to);
+    const preview = await previewRollback(commands, name, options);
     console.log(renderPreview(preview));
     if (options.dryRun) return;
-    if (process.stdin.isTTY && process.stdout.isTTY && !options.yes && !(await confirmed()))
-      throw new Error('nothing was changed');
+    await confirm('Roll back?', options);
     console.log(await requestRollback(commands, preview, options.reason));
   });
 }
@@ -45,6 +38,7 @@ export function register(program: Command): void {
   addConnectionOptions(program.command('rollback'))
     .description('Abort what is unfinished and release an earlier plan, last step first')
     .argument('<set>')
+    .addOption(laneOption('that of --to, or the only one'))
     .option('--to <number>', 'the rollout to return to (default: the last good one)', rolloutArgument)
     .option('--reason <text>', 'why, for the record')
     .option('--dry-run', 'only show what would change, and which hooks would run')

@@ -1,18 +1,21 @@
 import { Option, type Command } from 'commander';
 import type { ApplicationSet } from '../../api/application-set.js';
+import { laneOfRollout, type Rollout } from '../../api/rollout.js';
 import type { CommandClient } from '../../commands/client.js';
+import { laneNamed, lanesIn } from '../../commands/lanes.js';
+import { listSets } from '../../commands/list-sets.js';
 import { rollingSet } from '../../commands/set-commands.js';
-import type { History } from '../../rollout/history/history.js';
+import { laneOption } from '../arguments.js';
 import { withClient } from '../command-client.js';
 import { addConnectionOptions, connectionFlags, type ConnectionOptions } from '../connection.js';
 import { followSet, followSets } from '../follow.js';
 import { renderHistory } from '../history-view.js';
 import { listOf, outputOption, serialised, type Output } from '../output.js';
-import { listSets, setTable } from '../set-list.js';
+import { setTable } from '../set-list.js';
 import { renderStatus } from '../status-view.js';
 import { screen } from '../terminal.js';
 
-type Options = ConnectionOptions & { output?: Output; watch?: boolean; allNamespaces?: boolean };
+type Options = ConnectionOptions & { output?: Output; lane?: string; watch?: boolean; allNamespaces?: boolean };
 
 /** A watch prints one document after another. */
 const asDocument = (text: string, output?: Output): string => (output === 'yaml' ? `---\n${text}` : text);
@@ -35,37 +38,43 @@ async function showSet(
   commands: CommandClient,
   name: string,
   options: Options,
-  render: (set: ApplicationSet, history: History) => string,
+  render: (set: ApplicationSet, rollouts: Rollout[]) => string,
 ): Promise<void> {
   if (!options.watch) {
     const { object: set } = await commands.set(name);
-    return console.log(render(set, await commands.history(set)));
+    return console.log(render(set, await commands.rollouts(set)));
   }
   const show = screen();
-  await followSet(commands, name, (set, history) => show(asDocument(render(set, history), options.output)));
+  await followSet(commands, name, (set, rollouts) => show(asDocument(render(set, rollouts), options.output)));
 }
 
 function status(name: string | undefined, options: Options): Promise<void> {
-  const { output, allNamespaces } = options;
+  const { output, allNamespaces, lane } = options;
+  if (name === undefined && lane !== undefined) throw new Error('--lane needs the name of a set');
   if (name !== undefined && allNamespaces) throw new Error('-A lists sets; to show one, give its namespace with -n');
   const flags = connectionFlags(options);
   return withClient(options, (commands) => {
-    const render = (set: ApplicationSet, history: History): string =>
-      serialised(set, output) ??
-      renderStatus(set, history, { wide: output === 'wide', now: commands.clock.now(), flags });
+    const render = (whole: ApplicationSet, rollouts: Rollout[]): string => {
+      const set = lane === undefined ? whole : laneNamed(whole, lanesIn(whole, rollouts), lane).set;
+      return (
+        serialised(set, output) ??
+        renderStatus(set, rollouts, { wide: output === 'wide', now: commands.clock.now(), flags, lane })
+      );
+    };
     return name === undefined ? showSets(commands, options) : showSet(commands, name, options, render);
   });
 }
 
 function history(name: string, options: Options): Promise<void> {
   return withClient(options, async (commands) => {
-    await rollingSet(commands, name);
-    await showSet(
-      commands,
-      name,
-      options,
-      (_, found) => serialised(listOf(found.rollouts), options.output) ?? renderHistory(found, commands.clock.now()),
-    );
+    const { set, lanes, rollouts: kept } = await rollingSet(commands, name);
+    const isShown = (rollout: Rollout): boolean => laneOfRollout(rollout) === (options.lane ?? laneOfRollout(rollout));
+    // A lane that has lost its applications still has a history.
+    if (options.lane !== undefined && !kept.some(isShown)) laneNamed(set, lanes, options.lane);
+    await showSet(commands, name, options, (_, all) => {
+      const rollouts = all.filter(isShown);
+      return serialised(listOf(rollouts), options.output) ?? renderHistory(rollouts, commands.clock.now());
+    });
   });
 }
 
@@ -74,6 +83,7 @@ export function register(program: Command): void {
   addConnectionOptions(program.command('status'))
     .description('List the sets, or show where one stands and what each of its steps waits for')
     .argument('[set]')
+    .addOption(laneOption('all'))
     .option('-A, --all-namespaces', 'list the sets of every namespace')
     .addOption(outputOption('json', 'yaml', 'wide'))
     .addOption(watch())
@@ -81,6 +91,7 @@ export function register(program: Command): void {
   addConnectionOptions(program.command('history'))
     .description("List a set's rollouts, with who approved, skipped or aborted what")
     .argument('<set>')
+    .addOption(laneOption('all'))
     .addOption(outputOption('json', 'yaml'))
     .addOption(watch())
     .action(history);

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { rollingSet } from '../../commands/set-commands.js';
 import { awaitedVerdict } from '../../commands/wait.js';
 import { formatDuration } from '../../lib/time.js';
-import { durationArgument } from '../arguments.js';
+import { durationArgument, laneOption } from '../arguments.js';
 import { withClient } from '../command-client.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
 import { followSet } from '../follow.js';
@@ -12,7 +12,7 @@ import { printable } from '../text.js';
 const EXIT = { failed: 2, timedOut: 3 };
 const DEFAULT_TIMEOUT = 30 * 60_000;
 
-type Options = ConnectionOptions & { revision?: string; timeout?: number; strict?: boolean };
+type Options = ConnectionOptions & { revision?: string; lane?: string; timeout?: number; strict?: boolean };
 
 function wait(name: string, options: Options): Promise<void> {
   const { revision, timeout = DEFAULT_TIMEOUT, strict } = options;
@@ -23,8 +23,8 @@ function wait(name: string, options: Options): Promise<void> {
     const verdict = await followSet(
       commands,
       name,
-      (set, history) => {
-        const now = awaitedVerdict(set, history, revision);
+      (set, rollouts) => {
+        const now = awaitedVerdict(set, rollouts, options);
         if (now.state !== 'Reconciling') return now;
         if (now.message !== progress) console.error(printable((progress = now.message)));
         return undefined;
@@ -48,6 +48,7 @@ export function register(program: Command): void {
   addConnectionOptions(program.command('wait'))
     .description('Wait until a set is Ready. Exits 0 on success, 2 if it stalls, and 3 at the time-out')
     .argument('<set>')
+    .addOption(laneOption('all'))
     .option('--revision <sha>', 'end only for this commit or chart version, or one that replaced it')
     .option('--timeout <duration>', 'how long to wait (default: 30m)', durationArgument)
     .option('--strict', 'fail if the rollout ended with held or failed applications')

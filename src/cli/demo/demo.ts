@@ -74,7 +74,7 @@ In another terminal:
   export REPO_URL=${repository.url}
   fleetstep status ${SET_NAME}
   kubectl get fset,froll,fapp
-  git clone $REPO_URL /tmp/shop    # then push "pass" in place of "fail" in shop/smoke-test.yaml`);
+  git clone $REPO_URL /tmp/shop    # then push "pass" in place of "fail" in cart/smoke-test.yaml`);
     await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   } finally {
     await sandbox.stop();

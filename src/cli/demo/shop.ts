@@ -3,34 +3,36 @@ import { IN_CLUSTER_SERVER } from '../../api/application-spec.js';
 
 export const SET_NAME = 'shop';
 
-const SITES = {
-  dev: ['dev'],
-  staging: ['staging-eu', 'staging-us'],
-  prod: ['prod-ap', 'prod-eu', 'prod-sa', 'prod-us'],
-};
+const SITES = { dev: ['dev'], staging: ['staging'], prod: ['prod-eu', 'prod-us'] };
 
-/** The demo's repository at one version. The sandbox makes a pod fail if its image tag says "fail". */
-export function shopFiles(version: string, smokeTest: 'pass' | 'fail' = 'pass'): Record<string, string> {
+export const SERVICES = ['cart', 'search'];
+
+/** One service's folder at one version. The sandbox makes a pod fail if its image tag says "fail". */
+export function serviceFiles(
+  service: string,
+  version: string,
+  smokeTest: 'pass' | 'fail' = 'pass',
+): Record<string, string> {
   return {
-    'shop/web.yaml': `apiVersion: apps/v1
+    [`${service}/deployment.yaml`]: `apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: web
+  name: ${service}
 spec:
   replicas: 2
   selector:
-    matchLabels: { app: web }
+    matchLabels: { app: ${service} }
   template:
     metadata:
-      labels: { app: web }
+      labels: { app: ${service} }
     spec:
       containers:
-        - { name: web, image: 'example.test/shop:${version}' }
+        - { name: ${service}, image: 'example.test/${service}:${version}' }
 `,
-    'shop/smoke-test.yaml': `apiVersion: batch/v1
+    [`${service}/smoke-test.yaml`]: `apiVersion: batch/v1
 kind: Job
 metadata:
-  name: smoke-test
+  name: ${service}-smoke-test
   annotations:
     argocd.argoproj.io/hook: PostSync
 spec:
@@ -44,7 +46,7 @@ spec:
   };
 }
 
-/** Seven sites in three steps. Prod needs an approval and goes two at a time, and a failure is rolled back. */
+/** Two services on four sites, each in a lane of its own. Prod needs an approval and goes one site at a time, and a failure is rolled back. */
 export function shopSet(namespace: string, repoURL: string): ApplicationSet {
   const elements = Object.entries(SITES).flatMap(([env, sites]) => sites.map((site) => ({ env, site })));
   const selecting = (
@@ -58,10 +60,17 @@ export function shopSet(namespace: string, repoURL: string): ApplicationSet {
     kind: 'ApplicationSet',
     metadata: { name: SET_NAME, namespace },
     spec: {
-      generators: [{ list: { elements } }],
+      generators: [
+        {
+          matrix: {
+            generators: [{ list: { elements: SERVICES.map((service) => ({ service })) } }, { list: { elements } }],
+          },
+        },
+      ],
       strategy: {
         type: 'RollingSync',
         rollingSync: {
+          lanes: { by: 'service' },
           onFailure: 'Rollback',
           steps: [
             selecting('dev'),
@@ -71,10 +80,10 @@ export function shopSet(namespace: string, repoURL: string): ApplicationSet {
         },
       },
       template: {
-        metadata: { name: 'shop-{{site}}', labels: { env: '{{env}}' } },
+        metadata: { name: '{{service}}-{{site}}', labels: { env: '{{env}}', service: '{{service}}' } },
         spec: {
           project: 'default',
-          source: { repoURL, targetRevision: 'main', path: 'shop' },
+          source: { repoURL, targetRevision: 'main', path: '{{service}}' },
           destination: { server: IN_CLUSTER_SERVER, namespace: 'shop-{{site}}' },
           syncPolicy: { automated: { prune: true, selfHeal: true }, syncOptions: ['CreateNamespace=true'] },
         },

@@ -1,14 +1,12 @@
 import { SET_REFRESH } from '../../api/annotations.js';
-import type { ApplicationSet } from '../../api/application-set.js';
+import type { Reason } from '../../api/reasons.js';
 import { APPLICATION_SETS } from '../../api/resources.js';
 import type { CommandClient } from '../../commands/client.js';
 import { approve } from '../../commands/set-commands.js';
-import { verdictOf } from '../../commands/wait.js';
 import type { ServedRepository } from '../../sandbox/git.js';
 import { followSet } from '../follow.js';
-import { renderStatus, stepTable } from '../status-view.js';
-import { printable } from '../text.js';
-import { SET_NAME, shopFiles, shopSet } from './shop.js';
+import { laneTable, renderStatus } from '../status-view.js';
+import { serviceFiles, SERVICES, SET_NAME, shopSet } from './shop.js';
 
 const SCENE_TIMEOUT = 180_000;
 
@@ -30,51 +28,55 @@ class LiveTable {
   }
 }
 
-/** Shows the set until it gives a reason, as of a Rollout. */
-async function watchUntil(commands: CommandClient, rollout: number, reason: string): Promise<void> {
+/** Shows the lanes until each gives its reason, as of a commit. */
+async function watchUntil(commands: CommandClient, commit: string, reasons: Record<string, Reason>): Promise<void> {
   const table = new LiveTable();
-  const reached = (set: ApplicationSet): boolean => set.status?.rollout === rollout && verdictOf(set).reason === reason;
   const done = await followSet(
     commands,
     SET_NAME,
-    (set, history) => {
-      table.show(`${stepTable(set.status?.steps ?? [], history)}\n${printable(verdictOf(set).message)}`);
-      return reached(set) || undefined;
+    (set, rollouts) => {
+      const { sources, lanes = [] } = set.status ?? {};
+      if (lanes.length > 0) table.show(laneTable(set, rollouts));
+      const reached = Object.entries(reasons).every(([lane, reason]) =>
+        lanes.some((one) => one.name === lane && one.reason === reason),
+      );
+      return (sources?.[0]?.revision === commit && reached) || undefined;
     },
     AbortSignal.timeout(SCENE_TIMEOUT),
   );
   table.end();
-  if (!done) throw new Error(`the demo gave up waiting for ${reason} in rollout ${rollout}`);
+  if (!done) throw new Error(`the demo gave up waiting for ${JSON.stringify(reasons)}`);
 }
 
-async function rollThrough(commands: CommandClient, rollout: number): Promise<void> {
-  await watchUntil(commands, rollout, 'AwaitingApproval');
-  console.log(`\n$ fleetstep approve ${SET_NAME}\n${await approve(commands, SET_NAME, {})}\n`);
-  await watchUntil(commands, rollout, 'RolloutComplete');
+async function approveLane(commands: CommandClient, lane: string): Promise<void> {
+  console.log(`\n$ fleetstep approve ${SET_NAME} --lane ${lane}\n${await approve(commands, SET_NAME, { lane })}\n`);
 }
 
 export async function tellStory(commands: CommandClient, repository: ServedRepository): Promise<void> {
-  const push = async (files: Record<string, string>, message: string): Promise<void> => {
-    const commit = await repository.commit(files, message);
-    // This is what a webhook would do.
-    await commands.annotate(await commands.set(SET_NAME), SET_REFRESH, commit);
-  };
-
-  console.log('\n1. One ApplicationSet describes seven sites. They are created step by step.\n');
-  await repository.commit(shopFiles('1.0'), 'Open the shop');
+  console.log('\n1. One ApplicationSet describes two services on four sites. They are created step by step.\n');
+  const first = await repository.commit(
+    { ...serviceFiles('cart', '1.0'), ...serviceFiles('search', '1.0') },
+    'Open the shop',
+  );
   await commands.api.create(APPLICATION_SETS, shopSet(commands.namespace, repository.url));
-  await rollThrough(commands, 1);
+  await watchUntil(commands, first, { cart: 'AwaitingApproval', search: 'AwaitingApproval' });
+  for (const service of SERVICES) await approveLane(commands, service);
+  await watchUntil(commands, first, { cart: 'RolloutComplete', search: 'RolloutComplete' });
 
-  console.log('\n2. A commit rolls through dev and staging, and waits for approval in front of prod.\n');
-  await push(shopFiles('1.1'), 'Add gift wrapping');
-  await rollThrough(commands, 2);
+  console.log('\n2. One commit changes both. Cart fails its smoke test in dev, and is rolled back. Search goes on.\n');
+  const second = await repository.commit(
+    { ...serviceFiles('cart', '1.1', 'fail'), ...serviceFiles('search', '1.1') },
+    'Add gift wrapping',
+  );
+  // This is what a webhook would do.
+  await commands.annotate(await commands.set(SET_NAME), SET_REFRESH, second);
+  await watchUntil(commands, second, { cart: 'RolledBack', search: 'AwaitingApproval' });
 
-  console.log('\n3. A bad commit fails its smoke test in dev. It stops there, and dev is rolled back.\n');
-  await push(shopFiles('1.2', 'fail'), 'Rewrite the checkout');
-  await watchUntil(commands, 4, 'RolledBack');
-
+  console.log('\n3. Search is approved and ships, while cart stays at its last good release.');
+  await approveLane(commands, 'search');
+  await watchUntil(commands, second, { cart: 'RolledBack', search: 'RolloutComplete' });
   const { object: set } = await commands.set(SET_NAME);
   console.log(
-    `\n$ fleetstep status ${SET_NAME}\n${renderStatus(set, await commands.history(set), { now: commands.clock.now() })}`,
+    `\n$ fleetstep status ${SET_NAME}\n${renderStatus(set, await commands.rollouts(set), { now: commands.clock.now() })}`,
   );
 }

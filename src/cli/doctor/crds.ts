@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { apiVersionOf, type Manifest, type Resource } from '../../api/object.js';
-import { APPLICATION_SETS, CRDS, ROLLOUTS } from '../../api/resources.js';
+import { APPLICATION_SETS, CRDS, ROLLOUTS, STRATEGIES } from '../../api/resources.js';
 import { ENGINE_RESOURCES } from '../../controller/process/start.js';
 import { hasStatus } from '../../kube/api.js';
 import { systemClock } from '../../kube/clock.js';
@@ -47,7 +47,7 @@ export function checkCrds({ api, engine }: Installation): Promise<Diagnosis[]> {
     return 'served, with every field of this release';
   };
   return Promise.all(
-    [APPLICATION_SETS, ROLLOUTS, ...Object.values(ENGINE_RESOURCES[engine])].map((resource) => {
+    [APPLICATION_SETS, ROLLOUTS, STRATEGIES, ...Object.values(ENGINE_RESOURCES[engine])].map((resource) => {
       const name = `${resource.plural}.${resource.group}`;
       return diagnose(name, () => check(resource, name));
     }),

@@ -3,7 +3,8 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import type { ConfigMap, Secret } from '../../api/object.js';
 import { CONFIG_MAPS, SECRETS } from '../../api/resources.js';
 import { sourcesOf, type Source } from '../../api/source.js';
-import { verdictOf } from '../../commands/wait.js';
+import { listSets } from '../../commands/list-sets.js';
+import { verdictOf } from '../../commands/verdict.js';
 import { objectName } from '../../controller/host-access.js';
 import { receiverNames, receiverOf } from '../../controller/notify/receiver.js';
 import { ENGINE_RESOURCES } from '../../controller/process/start.js';
@@ -12,7 +13,6 @@ import { systemClock } from '../../kube/clock.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { withoutLogins } from '../../lib/mask.js';
 import { temporarySources } from '../../source/temporary.js';
-import { listSets } from '../set-list.js';
 import { diagnose, PARALLEL_CHECKS, type Diagnosis } from './diagnosis.js';
 import { argoSecrets, type Installation } from './installation.js';
 

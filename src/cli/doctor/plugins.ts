@@ -1,8 +1,8 @@
 import type { Application } from '../../api/application.js';
 import { APPLICATIONS } from '../../api/resources.js';
 import { pluginsOf } from '../../api/source.js';
+import { listSets } from '../../commands/list-sets.js';
 import { pluginLack, readAbilities } from '../../controller/process/abilities.js';
-import { listSets } from '../set-list.js';
 import type { Diagnosis } from './diagnosis.js';
 import type { Installation } from './installation.js';
 

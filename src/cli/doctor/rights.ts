@@ -23,6 +23,7 @@ function serving(installation: Installation): Need[] {
       [sets, `${READ} update patch`],
       [sets, 'update', 'status'],
     ]),
+    [kinds.STRATEGIES, READ],
     [kinds.ROLLOUTS, ALL],
     [kinds.ROLLOUTS, 'update', 'status'],
     [ENGINE_RESOURCES[installation.engine].applications, ALL],
@@ -55,7 +56,12 @@ export function checkRights(installation: Installation): Promise<Diagnosis[]> {
 export async function checkTenantRights(installation: Installation): Promise<Diagnosis[]> {
   if (installation.tenantNamespaces.length === 0) return [];
   const tenants = await tenantsOf(installation);
-  const watched = [...setKindsOf(installation), kinds.ROLLOUTS, ENGINE_RESOURCES[installation.engine].applications];
+  const watched = [
+    ...setKindsOf(installation),
+    kinds.ROLLOUTS,
+    kinds.STRATEGIES,
+    ENGINE_RESOURCES[installation.engine].applications,
+  ];
   const inEach: Need[] = [...serving(installation), [kinds.SECRETS, 'get'], [kinds.CONFIG_MAPS, 'get']];
   const rights = [
     ...rightsIn(

@@ -1,10 +1,9 @@
 /** The changes that make it safe to delete a set, and their reverse. */
-import { RESOURCES_FINALIZER, REVERSE_DELETION } from '../../api/annotations.js';
+import { DISARMED, RESOURCES_FINALIZER, REVERSE_DELETION } from '../../api/annotations.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { copyPaths, removePaths, valueAt, type FieldPath } from '../../lib/field-paths.js';
 import { sameJson } from '../../lib/json.js';
 import type { Journal } from './journal.js';
-import { DISARMED } from './manifest.js';
 import { changesEngine } from './modes.js';
 
 const DISARMED_FIELDS: FieldPath[] = [

@@ -9,6 +9,7 @@ import { generate } from '../../generate/generate.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { compareText, messageOf } from '../../lib/json.js';
 import type { DesiredApplication } from '../../rollout/desired.js';
+import { historiesOf } from '../../rollout/history/history.js';
 import { mayDelete, mayUpdate } from '../../rollout/policy.js';
 import { stepsOf, strategyWarnings } from '../../rollout/step/strategy.js';
 import type { MigrationDeps } from './dependencies.js';
@@ -98,12 +99,17 @@ async function examineOne(
   ];
 }
 
-/** The branch names of the newest plan, for a way back that works while Git or a generator is down. */
+/** The branch names of the newest plans, for a way back that works while Git or a generator is down. */
 async function plannedRefs({ commands, set, to }: Subject): Promise<(name: string) => string[] | undefined> {
-  const { newest } = to === 'argoproj' ? await commands.history(set) : { newest: undefined };
-  const plan = newest && (await commands.plan(set, newest));
+  const histories = historiesOf(to === 'argoproj' ? await commands.rollouts(set) : []);
+  const plans = await mapLimit(
+    [...histories.values()].flatMap(({ newest }) => newest ?? []),
+    8,
+    (one) => commands.plan(set, one),
+  );
+  const planned = new Map(plans.flatMap(({ applications }) => [...applications]));
   return (name) => {
-    const target = plan?.applications.get(name)?.target;
+    const target = planned.get(name)?.target;
     return target && refsOf(target);
   };
 }
@@ -127,13 +133,17 @@ function obstaclesTo(subject: Subject, listing: NamespaceListing): string[] {
 
 /** Generates a set as Fleetstep would, and compares that with its live Applications. It only reads. */
 export async function examine(given: Omit<Subject, 'lives'>, listing: NamespaceListing): Promise<MigrationPlan> {
-  const { set, from, to, deps } = given;
+  const { from, to, deps } = given;
+  const { set, problem } = await given.commands.resolve(given.set);
   const lives = new Map(
     ownedBy(set.metadata.uid, listing.applications[from]).map((live) => [live.metadata.name, live]),
   );
-  const subject = { ...given, lives };
-  const invalid = specProblems(set);
-  const obstacles = [...obstaclesTo(subject, listing), ...(invalid && to !== 'argoproj' ? [invalid.message] : [])];
+  const subject = { ...given, set, lives };
+  const invalid = problem === undefined ? specProblems(set) : { message: problem };
+  const obstacles = [
+    ...obstaclesTo({ ...given, lives }, listing),
+    ...(invalid && to !== 'argoproj' ? [invalid.message] : []),
+  ];
   const desired = invalid ? { applications: [], problems: [invalid.message] } : await desiredBy(subject);
 
   const warnings = new Set(invalid || to === 'argoproj' ? [] : strategyWarnings(set.spec));
@@ -145,13 +155,13 @@ export async function examine(given: Omit<Subject, 'lives'>, listing: NamespaceL
       : `it is not generated, and would be ${mayDelete(set.spec) ? 'deleted' : 'left as it is'}`;
   const strays = [...lives.keys()].filter((name) => !found.has(name));
 
-  const parent = parentOf(set, listing);
-  const { dropped } = manifestFor(set, to);
+  const parent = parentOf(given.set, listing);
+  const { dropped } = manifestFor(given.set, to);
   if (parent && !parent.atOnce) warnings.add(parent.message);
   if (dropped.length > 0) warnings.add(`Argo CD has no ${dropped.join(', ')}: these are dropped`);
   const refsInPlan = await plannedRefs(subject);
   return {
-    ...{ set, from, to, obstacles },
+    ...{ set: given.set, from, to, obstacles },
     applications: [
       ...examined.map(([finding]) => finding),
       ...strays.map((name) => ({ name, differences: [fate], unsupported: [] })),

@@ -1,6 +1,7 @@
-import { CONFIRM_DELETION, ENGINE, SET_REFRESH } from '../../api/annotations.js';
+import { CONFIRM_DELETION, DEPENDS_ON, DISARMED, ENGINE, SET_REFRESH, STRATEGY } from '../../api/annotations.js';
 import type { ApplicationSet, ApplicationSetSpec } from '../../api/application-set.js';
 import { apiVersionOf } from '../../api/object.js';
+import { strategyRefOf } from '../../rollout/step/shared-strategy.js';
 import { LAST_APPLIED } from '../../sync/apply/adopt.js';
 import { TRACKING_ID } from '../../sync/tracking.js';
 import { MODES, type Mode } from './modes.js';
@@ -11,9 +12,7 @@ export const PARENT_LABELS = [
   'argocd.argoproj.io/instance',
   'kustomize.toolkit.fluxcd.io/name',
 ];
-/** On a set that a move is about to delete: some of its fields are not as their author wrote them. */
-export const DISARMED = 'fleetstep.dev/disarmed';
-const LEFT_BEHIND = [DISARMED, TRACKING_ID, ENGINE, SET_REFRESH, CONFIRM_DELETION, LAST_APPLIED];
+const LEFT_BEHIND = [DISARMED, STRATEGY, TRACKING_ID, ENGINE, SET_REFRESH, CONFIRM_DELETION, LAST_APPLIED];
 
 export function without(strings: Record<string, string> = {}, keys: string[]): Record<string, string> {
   return Object.fromEntries(Object.entries(strings).filter(([key]) => !keys.includes(key)));
@@ -26,6 +25,8 @@ function inArgoTerms(spec: ApplicationSetSpec): { spec: ApplicationSetSpec; drop
   const { deletionGuard, ...policy } = syncPolicy ?? {};
   if (deletionGuard) dropped.add('syncPolicy.deletionGuard');
   if (strategy?.rollingSync?.onFailure) dropped.add('onFailure');
+  if (strategy?.rollingSync?.lanes) dropped.add('lanes');
+  if (spec.template.metadata.annotations?.[DEPENDS_ON]) dropped.add('dependencies');
   const steps = strategy?.rollingSync?.steps?.map(({ matchExpressions, maxUpdate, ...own }) => {
     for (const field of Object.keys(own)) dropped.add(`steps[].${field}`);
     return { matchExpressions, maxUpdate };
@@ -40,10 +41,18 @@ function inArgoTerms(spec: ApplicationSetSpec): { spec: ApplicationSetSpec; drop
   };
 }
 
+/** What an annotation had to say on Argo CD's set, Fleetstep's own says in its spec. */
+function withStrategyRef(set: ApplicationSet): ApplicationSetSpec {
+  const ref = strategyRefOf(set);
+  return ref === undefined
+    ? set.spec
+    : { ...set.spec, strategy: { ...set.spec.strategy, type: 'RollingSync', ref, rollingSync: undefined } };
+}
+
 /** The set to create in its new mode. No parent has applied that one, so it bears no parent's marks. */
 export function manifestFor(set: ApplicationSet, to: Mode): { manifest: ApplicationSet; dropped: string[] } {
   const { name, namespace, labels, annotations } = set.metadata;
-  const { spec, dropped } = to === 'argoproj' ? inArgoTerms(set.spec) : { spec: set.spec, dropped: [] };
+  const { spec, dropped } = to === 'argoproj' ? inArgoTerms(set.spec) : { spec: withStrategyRef(set), dropped: [] };
   const metadata = {
     name,
     namespace,

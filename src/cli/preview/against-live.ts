@@ -6,15 +6,19 @@ import { controllerOf, keyOf, type ConfigMap, type KubeObject, type Resource, ty
 import * as kinds from '../../api/resources.js';
 import { revisionsOf, sourcesOf, type Source } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
+import { CommandClient } from '../../commands/client.js';
 import { generate } from '../../generate/generate.js';
 import { tidyApplication } from '../../generate/normalise.js';
 import { reviseApplication } from '../../generate/revise.js';
 import { hasStatus, type KubeApi } from '../../kube/api.js';
+import { systemClock } from '../../kube/clock.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { removePaths } from '../../lib/field-paths.js';
 import type { Baseline, Existing } from './baseline.js';
 import type { Fleet } from './fleet.js';
 import { PreviewInputs, type NamespaceConfig } from './inputs.js';
 import type { InputOptions } from './options.js';
+import { setFileOf, type SetFile } from './sets.js';
 
 /** The objects of both API groups, since a cluster may have either. Fleetstep's come last, and so win. */
 async function listBoth<T extends KubeObject>(api: KubeApi, both: Resource[], namespace: string): Promise<T[]> {
@@ -35,6 +39,17 @@ export async function liveNamespaceConfig(api: KubeApi, namespace: string): Prom
   ]);
   const names = new Set(['default', ...projects.map(({ metadata }) => metadata.name)]);
   return { namespace, secrets: secrets.items, configMaps: configMaps.items, projects: names, api };
+}
+
+/** A set whose RolloutStrategy is not among the files follows the one in the cluster. */
+export function withLiveStrategies(api: KubeApi, files: SetFile[]): Promise<SetFile[]> {
+  return mapLimit(files, 4, async (file) => {
+    const { namespace = '' } = file.set.metadata;
+    const written = file.unresolved && { ...file.unresolved.written, metadata: file.set.metadata };
+    return written
+      ? setFileOf(written, await new CommandClient(api, namespace, systemClock).resolve(written), file.placeOf)
+      : file;
+  });
 }
 
 /** A ticket puts pins in a spec and may turn its automated sync off. Neither is a difference from what is generated. */

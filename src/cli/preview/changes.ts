@@ -6,7 +6,7 @@ import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { messageOf, sameJson } from '../../lib/json.js';
 import { withoutLogins } from '../../lib/mask.js';
 import { mayDelete, mayUpdate } from '../../rollout/policy.js';
-import { stepFor, stepsOf } from '../../rollout/step/strategy.js';
+import { laneFor, lanesOf, stepFor, stepsOf } from '../../rollout/step/strategy.js';
 import type { Capabilities } from '../../source/sources.js';
 import type { Baseline, Existing } from './baseline.js';
 import { Diffs, identityOf, type DiffGroup } from './diffs.js';
@@ -19,6 +19,7 @@ export interface Change {
   application: string;
   set: string;
   step?: string;
+  lane?: string;
 }
 
 export interface Comparison {
@@ -81,8 +82,15 @@ function pairsOf(fleets: Fleet[], baseline: Baseline, findings: Findings): Pair[
 
 function changeOf({ set, subject, before, after }: Pair): Change {
   const step = stepFor(stepsOf(set.spec) ?? [], subject.metadata.labels)?.name;
+  const lane = laneFor(lanesOf(set.spec)?.by, subject.metadata.labels);
   const action = before ? (after ? 'update' : 'delete') : 'create';
-  return { action, application: subject.metadata.name, set: set.metadata.name, ...(step ? { step } : {}) };
+  return {
+    action,
+    application: subject.metadata.name,
+    set: set.metadata.name,
+    ...(step ? { step } : {}),
+    ...(lane ? { lane } : {}),
+  };
 }
 
 /** The objects of an application before and after, or none if they cannot be compared. */

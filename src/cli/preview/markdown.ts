@@ -1,6 +1,7 @@
 import { clip } from '../../lib/json.js';
 import { someOf } from '../../lib/lists.js';
 import { counted, printableLines } from '../text.js';
+import { orderLines } from './order.js';
 import { changeRows, changeSummary, fleetRows, fleetSummary, type Report } from './report.js';
 
 /** GitHub refuses a comment of more than 65,536 characters. */
@@ -40,7 +41,7 @@ const folded = (summary: string, body: string): string =>
   `<details><summary>${escaped(summary)}</summary>\n\n${body}\n</details>\n`;
 
 /** One comment for a pull request, the most important parts first. */
-export function markdownOf({ fleets, comparison, findings }: Report): string {
+export function markdownOf({ fleets, order, comparison, findings }: Report): string {
   const sets = fleets.map((fleet) => {
     const [title, rows] = [`${fleet.set.metadata.name}: ${fleetSummary(fleet)}`, table(fleetRows(fleet))];
     return comparison ? folded(title, rows) : `### ${escaped(title)}\n\n${rows}`;
@@ -53,6 +54,7 @@ export function markdownOf({ fleets, comparison, findings }: Report): string {
     findings.length > 0 ? block('text', findings.join('\n')) : '',
     table(changeRows(comparison?.changes ?? [])),
     ...diffs,
+    ...order.map((one) => block('text', orderLines(one).join('\n'))),
     ...sets,
   ]
     .filter(Boolean)

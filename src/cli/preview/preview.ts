@@ -8,11 +8,12 @@ import { withProgress } from '../terminal.js';
 import { counted } from '../text.js';
 import type { Baseline } from './baseline.js';
 import { Findings } from './findings.js';
-import { fleetsOf, stepPath, type Fleet } from './fleet.js';
+import { fleetsOf, stepPath, whereEmpty, type Fleet } from './fleet.js';
 import { PreviewInputs } from './inputs.js';
 import { markdownOf } from './markdown.js';
 import { namespaceConfigFrom } from './namespace-config.js';
 import { LIVE, type Condition, type PreviewOptions } from './options.js';
+import { orderOf } from './order.js';
 import { dataOf, type Report } from './report.js';
 import { AS_ARGO, inNamespace, readSets, requireSets, type SetFile } from './sets.js';
 import { textOf } from './tables.js';
@@ -35,23 +36,24 @@ async function resultIn(
   let baseline: Baseline | undefined;
   try {
     const fleets = await fleetsOf(sets, inputs, findings);
+    const order = orderOf(fleets, findings);
     baseline = await baselineOf?.(fleets);
-    if (!baseline) return { fleets };
+    if (!baseline) return { fleets, order };
     const { compare } = await import('./changes.js');
-    return { fleets, comparison: await compare(fleets, inputs, baseline, findings) };
+    return { fleets, order, comparison: await compare(fleets, inputs, baseline, findings) };
   } finally {
     await Promise.all([inputs.close(), baseline?.inputs.close()]);
   }
 }
 
 async function againstLive(sets: SetFile[], options: PreviewOptions, findings: Findings): Promise<Result> {
-  const { liveBaseline, liveNamespaceConfig: liveSurroundings } = await import('./against-live.js');
+  const { liveBaseline, liveNamespaceConfig, withLiveStrategies } = await import('./against-live.js');
   const connection = { ...options, namespace: options.namespace ?? sets[0]?.set.metadata.namespace };
   return withConnection(connection, async ({ api, namespace }) => {
-    const namespaceConfig = await liveSurroundings(api, namespace);
+    const namespaceConfig = await liveNamespaceConfig(api, namespace);
     const { secrets = namespaceConfig.secrets } = await namespaceConfigFrom(options.clusters, findings);
     const inputs = new PreviewInputs({ ...namespaceConfig, secrets }, { ...options, fetches: true });
-    return resultIn(inputs, inNamespace(sets, namespace), findings, (fleets) =>
+    return resultIn(inputs, await withLiveStrategies(api, inNamespace(sets, namespace)), findings, (fleets) =>
       liveBaseline({ api, namespaceConfig }, fleets, options),
     );
   });
@@ -83,12 +85,13 @@ function enforce(conditions: Condition[], { fleets, comparison }: Result, findin
   const deleted = (comparison?.changes ?? []).filter(({ action }) => action === 'delete').map((it) => it.application);
   if (deleted.length > 0)
     fail('deletions', `${counted(deleted.length, 'application')} to delete: ${someOf(deleted, 10)}`);
-  for (const { steps = [], unmatched, placeOf } of conditions.length > 0 ? fleets : []) {
+  for (const { steps = [], lanes, unmatched, placeOf } of conditions.length > 0 ? fleets : []) {
     const names = unmatched.map(({ metadata }) => metadata.name);
     if (names.length > 0) fail('unmatched', `no step matches ${someOf(names, 10)}`, placeOf(['spec', 'strategy']));
     for (const [index, { step, applications }] of steps.entries()) {
-      if (applications.length === 0)
-        fail('empty-step', `step ${step.name} has no application`, placeOf(stepPath(index)));
+      const where = whereEmpty({ lanes }, applications);
+      if (where !== undefined)
+        fail('empty-step', `step ${step.name} has no application${where}`, placeOf(stepPath(index)));
     }
   }
 }

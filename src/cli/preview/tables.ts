@@ -1,5 +1,6 @@
 import { someOf } from '../../lib/lists.js';
 import { columns, counted, printable, printableLines } from '../text.js';
+import { orderLines } from './order.js';
 import { changeRows, changeSummary, fleetRows, fleetSummary, type Report } from './report.js';
 
 function table([heading = [], ...body]: string[][]): string {
@@ -10,10 +11,11 @@ function table([heading = [], ...body]: string[][]): string {
   )}\n`;
 }
 
-export function textOf({ fleets, comparison }: Report): string {
+export function textOf({ fleets, order, comparison }: Report): string {
   const sections = fleets.map(
     (fleet) => `${printable(fleet.set.metadata.name)}: ${fleetSummary(fleet)}\n${table(fleetRows(fleet))}`,
   );
+  sections.push(...order.map((one) => `${orderLines(one).join('\n')}\n`));
   if (comparison) sections.push(`${changeSummary(comparison.changes)}\n${table(changeRows(comparison.changes))}`);
   for (const { applications, diff } of comparison?.diffs ?? []) {
     sections.push(

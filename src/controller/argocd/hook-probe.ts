@@ -87,7 +87,7 @@ async function probeCluster(
 export function probeHooks(scope: SetScope): void {
   const { context, state } = scope;
   const { answers, wanted } = probingOf(state);
-  for (const name of answers.keys()) if (!state.pipeline.apps.get(name)) answers.delete(name);
+  for (const name of answers.keys()) if (!state.assessmentOf(name)) answers.delete(name);
   const clusters = context.settings.clusters();
   const byServer = groupBy([...wanted.values()], ({ spec }) => clusters.identify(spec.destination));
   for (const [name, live] of wanted)

@@ -11,7 +11,7 @@ export function argoResources(
   if (!isArgoSet(set)) return undefined;
   const { group, version, kind } = context.applicationResource;
   return listed
-    .flatMap(({ application }) => state.pipeline.apps.get(application)?.live ?? [])
+    .flatMap(({ application }) => state.assessmentOf(application)?.live ?? [])
     .map(({ metadata: { name, namespace }, status }) => ({
       ...{ group, version, kind, namespace, name },
       status: status?.sync?.status,

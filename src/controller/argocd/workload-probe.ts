@@ -81,10 +81,9 @@ async function probeCluster(
 /** Reads, in the background, the workloads of applications that have passed and are not Healthy now. Returns when to call again. */
 export function probeWorkloads(scope: SetScope): number | undefined {
   const { context, state } = scope;
-  const { apps } = state.pipeline;
   const { answers, askedAt } = probingOf(state);
-  for (const name of answers.keys()) if (!apps.get(name)) answers.delete(name);
-  const unhealthy = apps.all('unhealthy').flatMap(({ live }) => (live && isInQuestion(live) ? [live] : []));
+  for (const name of answers.keys()) if (!state.assessmentOf(name)) answers.delete(name);
+  const unhealthy = state.all('unhealthy').flatMap(({ live }) => (live && isInQuestion(live) ? [live] : []));
   const clusters = context.settings.clusters();
   let wakeAt: number | undefined;
   for (const [server, applications] of groupBy(unhealthy, ({ spec }) => clusters.identify(spec.destination))) {

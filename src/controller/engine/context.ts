@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Application } from '../../api/application.js';
 import type { IgnoreDifference } from '../../api/application-spec.js';
 import type { KubeApi } from '../../kube/api.js';
 import type { Clock } from '../../lib/time.js';
@@ -42,6 +43,8 @@ export interface AppReconcile {
   flow: string;
   appState: AppState;
   store: ApplicationStore;
+  /** The Applications that name it as a dependency. */
+  dependants(): Application[];
   /** Asks for another reconcile as soon as can be. */
   requeue(): void;
   requeueAfter(delay: number): void;

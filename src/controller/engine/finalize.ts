@@ -15,6 +15,7 @@ import { forbiddenReason } from './cluster/permissions.js';
 import { diffContextFor } from './compare/drift.js';
 import { withoutRefresh } from './compare/status.js';
 import type { AppReconcile, ClusterReconcile } from './context.js';
+import { awaitDependants } from './dependencies.js';
 import { runSequence } from './operation/actions.js';
 import { resultOfError } from './operation/advance.js';
 import { SyncAttempt } from './operation/attempt.js';
@@ -129,7 +130,8 @@ async function advanceDeletion(
   problem: string | undefined,
 ): Promise<ActionResult> {
   if (attempt.progress.failure !== undefined) return { kind: 'fail', message: attempt.progress.failure };
-  const rendered = (await awaitSuccessor(reconcile, attempt)) ?? (await desiredFor(reconcile, problem));
+  const rendered =
+    awaitDependants(reconcile) ?? (await awaitSuccessor(reconcile, attempt)) ?? (await desiredFor(reconcile, problem));
   return 'kind' in rendered ? rendered : runDeletion(reconcile, attempt, rendered);
 }
 

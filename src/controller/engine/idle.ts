@@ -6,9 +6,11 @@ import { sameJson } from '../../lib/json.js';
 import { automate } from '../../sync/automation.js';
 import { SYNC_ERROR } from '../../sync/conditions.js';
 import { including } from '../../sync/inventory.js';
+import { isSelfHeal } from '../../sync/operation-state.js';
 import { forbiddenReason } from './cluster/permissions.js';
 import { changeFor, compare, comparedTo, namespaceChanged, type StatusReport } from './compare/status.js';
 import type { AppReconcile, ClusterReconcile } from './context.js';
+import { dependencyCondition } from './dependencies.js';
 import { windowBlock } from './operation/advance.js';
 import { removeStrayFinalizers } from './operation/hooks.js';
 import { beginAttempt, saveAttempt } from './operation/record.js';
@@ -71,8 +73,13 @@ export async function reconcileIdle(reconcile: ClusterReconcile): Promise<void> 
   if (!report || (report.outage && standsDuringOutage(reconcile))) return;
   appState.rendered ||= report.desired !== undefined;
 
-  const { operation, refusal } = automationFor(reconcile, report);
-  if (operation) return startOperation(reconcile, operation, report);
+  const { operation, ...automation } = automationFor(reconcile, report);
+  // A repair puts back what has been synced before, so it waits for nothing.
+  const waiting =
+    operation && !isSelfHeal(operation) ? await dependencyCondition(reconcile, report.revisions ?? []) : undefined;
+  if (!waiting) appState.stuckSince = undefined;
+  if (operation && !waiting) return startOperation(reconcile, operation, report);
+  const refusal = waiting ?? automation.refusal;
   await store.save(changeFor(reconcile, { ...report, conditions: report.conditions.concat(refusal ?? []) }));
   if (!report.comparison) return;
 

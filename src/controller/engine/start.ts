@@ -1,9 +1,12 @@
 import { REFRESH } from '../../api/annotations.js';
 import { operationIdOf, type Application } from '../../api/application.js';
 import type { Cluster, KnownClusters } from '../../api/cluster.js';
+import { dependencyKeysOf } from '../../api/dependencies.js';
 import { controllerOf, keyOf, type Manifest } from '../../api/object.js';
+import { ticketOf } from '../../api/ticket.js';
 import { ApiError } from '../../kube/api.js';
 import { flowOf, WorkQueue, type Outcome } from '../../kube/queue.js';
+import type { Index } from '../../kube/store.js';
 import { messageOf, sameJson } from '../../lib/json.js';
 import { runLua } from '../../lib/lua.js';
 import { configFrom, type Config } from '../../sync/config.js';
@@ -61,6 +64,7 @@ class Engine implements Runnable {
   readonly #closing = new Set<Promise<void>>();
   readonly #renderLimiter = new RenderLimiter();
   readonly #metrics: EngineMetrics;
+  readonly #byDependency: Index<Application>;
   readonly #subscriptions: (() => void)[];
   #config: Config;
   #healthRules: UserRules;
@@ -79,13 +83,14 @@ class Engine implements Runnable {
     this.#healthRules = this.#readHealthRules();
     this.#known = settings.clusters();
     this.#noClusterQueue = this.#queue();
+    this.#byDependency = applications.index(dependencyKeysOf);
     this.#metrics = engineMetrics(registry, {
       applications: () => [...this.#states.keys()].flatMap((key) => applications.get(key) ?? []),
       shards: () => ownedShards?.shards.size ?? SHARD_COUNT,
       clusters: () => [...this.#clusters.values()].map(({ clusterCache }) => clusterCache),
     });
     this.#subscriptions = [
-      applications.onChange((key) => this.#wake(key)),
+      applications.onChange((key, before) => this.#applicationChanged(key, before)),
       settings.onChange((kind, name) => this.#settingChanged(kind, name)),
     ];
     if (ownedShards) this.#subscriptions.push(ownedShards.onChange(() => this.#reshard()));
@@ -129,6 +134,18 @@ class Engine implements Runnable {
     const reconcile = this.#busy.get(key);
     if (reconcile) reconcile.again = true;
     else if (this.#route(key)) this.#queueOf(key).add(key);
+  }
+
+  /** Those that wait for an Application hear of it too: dependants that are to be synced, and dependencies that are to be deleted. */
+  #applicationChanged(key: string, before: Application | undefined): void {
+    this.#wake(key);
+    const waiting = this.#byDependency
+      .get(key)
+      .filter((one) => one.status?.sync?.status === 'OutOfSync' && !ticketOf(one));
+    const leaving = (before ? dependencyKeysOf(before) : []).filter(
+      (one) => this.context.applications.get(one)?.metadata.deletionTimestamp,
+    );
+    for (const other of [...waiting.map(keyOf), ...leaving]) this.#wake(other);
   }
 
   /** An application whose cluster belongs to another replica is as good as absent. */
@@ -301,6 +318,7 @@ class Engine implements Runnable {
       flow,
       appState,
       store: new ApplicationStore(application, appState, { applications, chunks, events, log, flow }),
+      dependants: () => this.#byDependency.get(key),
       requeue: () => this.#wake(key),
       requeueAfter: (delay) => this.#queueOf(key).addAfter(key, delay),
     };

@@ -83,6 +83,10 @@ export class AppState {
   takenUpWith?: ApplicationSpec;
   /** The refresh request that is being served. */
   refreshing?: string;
+  /** Since when its automated sync has waited for a dependency that is not on its way. */
+  stuckSince?: number;
+  /** When this process first saw that it is being deleted. */
+  deletedAt?: number;
   /** Since when its comparisons have failed. */
   unreadableSince?: number;
   /** Whether this process has compared the application yet. */

@@ -6,6 +6,7 @@ import type { Milestone, Notice } from './notice.js';
 /** A stall may have nothing to do with the commit, so only a failed step counts against it. */
 const STATES: Record<Milestone, CommitState | undefined> = {
   RolloutStarted: 'running',
+  StepPromoted: undefined,
   StepPassed: 'running',
   ApprovalNeeded: 'running',
   StepFailed: 'failed',
@@ -40,7 +41,7 @@ function spokenFor(rollout: Rollout, history: readonly Rollout[]): Pin[] {
   return pins.filter((pin) => !isLeft(pin));
 }
 
-/** The statuses that a milestone puts on commits. `history` is the set's Rollouts at that moment. */
+/** The statuses that a milestone puts on commits. `history` is the lane's Rollouts at that moment. */
 export function commitStatusesOf(notice: Notice, history: readonly Rollout[]): CommitStatus[] {
   const { set, milestone, message, rollout, before } = notice;
   const state = STATES[milestone];
@@ -56,7 +57,7 @@ export function commitStatusesOf(notice: Notice, history: readonly Rollout[]): C
     repoURL,
     commit: revision,
     state,
-    name: `fleetstep/${keyOf(set)}`,
+    name: `fleetstep/${keyOf(set)}${rollout.spec.lane ? `/${rollout.spec.lane}` : ''}`,
     description: message,
   }));
 }

@@ -25,7 +25,7 @@ export function slackMessage(notice: Notice): object {
 
 /** docs/how-to/notifications.md describes this body. Fields may be added to it, but none may change. */
 export function webhookMessage(notice: Notice, time: number): object {
-  const { set, milestone, message, rollout, step, reason, applications } = notice;
+  const { set, milestone, message, lane, rollout, step, reason, applications } = notice;
   return {
     format: WEBHOOK_FORMAT,
     id: digestOf([set.metadata.uid, milestone, message, time]).slice(0, 32),
@@ -34,6 +34,7 @@ export function webhookMessage(notice: Notice, time: number): object {
     severity: isWarning(milestone) ? 'warning' : 'info',
     namespace: set.metadata.namespace,
     set: set.metadata.name,
+    lane,
     rollout: rollout?.spec.number,
     step,
     reason,

@@ -5,6 +5,7 @@ import type { Rollout } from '../../api/rollout.js';
 export const MILESTONES = [
   'RolloutStarted',
   'RollbackStarted',
+  'StepPromoted',
   'StepPassed',
   'StepFailed',
   'ApprovalNeeded',
@@ -16,7 +17,7 @@ export const MILESTONES = [
 ] as const;
 export type Milestone = (typeof MILESTONES)[number];
 
-const WARNINGS: Milestone[] = ['RollbackStarted', 'StepFailed', 'RolloutAborted', 'Stalled'];
+const WARNINGS: Milestone[] = ['RollbackStarted', 'StepPromoted', 'StepFailed', 'RolloutAborted', 'Stalled'];
 
 export const isWarning = (milestone: Milestone): boolean => WARNINGS.includes(milestone);
 
@@ -25,6 +26,7 @@ export interface Notice {
   set: ApplicationSet;
   milestone: Milestone;
   message: string;
+  lane?: string;
   rollout?: Rollout;
   /** The same Rollout before the write that is announced. */
   before?: Rollout;

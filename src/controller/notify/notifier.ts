@@ -64,7 +64,7 @@ export class Notifier {
     });
   }
 
-  /** `history` is the set's Rollouts as they are now. */
+  /** `history` is the lane's Rollouts as they are now. */
   notify(notice: Notice, history: readonly Rollout[]): void {
     const { namespace = '' } = notice.set.metadata;
     const { client } = this.#accessOf(namespace);

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { apiVersionOf, GROUP, type Resource } from '../../api/object.js';
-import { ARGO_APPLICATIONS, ROLLOUTS } from '../../api/resources.js';
+import { ARGO_APPLICATIONS, ROLLOUTS, STRATEGIES } from '../../api/resources.js';
 import type { KubeApi } from '../../kube/api.js';
 import { backoff, pause } from '../../kube/clock.js';
 import { Discovery } from '../../kube/discovery.js';
@@ -45,7 +45,7 @@ async function requireAutomationSwitch({ api }: Options): Promise<void> {
 /** Throws if a CRD is missing. A server that does not answer is waited for. */
 export async function requireCrds(options: Options): Promise<void> {
   const { api, clock, log, engine, signal, onWait } = options;
-  const needed = [...setResourcesOf(options), ROLLOUTS, ...Object.values(ENGINE_RESOURCES[engine])];
+  const needed = [...setResourcesOf(options), ROLLOUTS, STRATEGIES, ...Object.values(ENGINE_RESOURCES[engine])];
   for (let failures = 1; !signal.aborted; failures += 1) {
     const discovery = new Discovery({ api, clock });
     const answers = await Promise.all(

@@ -1,63 +1,89 @@
+/** Keeps each lane's assessments up to date. */
 import { apiVersionOf, ownerReferenceTo } from '../../api/object.js';
 import { namespaceOwnerRef } from '../../kube/namespace-owner.js';
 import { assess } from '../../rollout/application/assess.js';
 import type { History } from '../../rollout/history/history.js';
 import { outlineOf } from '../../rollout/outline.js';
-import { plansInUse, progressOf, type Observations, type Pipeline } from '../../rollout/pipeline.js';
+import { plansInUse, progressOf, type Observations, type Pipeline, type PipelineView } from '../../rollout/pipeline.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
-import type { SetReconcile, SetScope } from './context.js';
+import type { LaneReconcile, SetScope } from './context.js';
+import { dependencyObservations } from './dependencies.js';
+import { laneOfApplication, routeChanges } from './lanes.js';
 import { loadPlans } from './plans.js';
 
+/** An assessment can change those of its dependants. A longer chain than this goes on in the next reconcile. */
+const MAX_ROUNDS = 8;
+
 export function observationsOf(scope: SetScope): Observations {
-  const { context, set } = scope;
+  const { context, set, state } = scope;
   return {
     applicationNamed: (name) => context.applications.get(`${set.metadata.namespace}/${name}`),
     availabilityOf: (live) => context.driver.availabilityOf(scope, live),
     hooksOf: (live) => context.driver.hooksOf(scope, live),
+    pipelineOf: (name) => state.assessedBy.get(name)?.pipeline,
+    ...dependencyObservations(scope),
   };
 }
 
-async function loadPipeline(reconcile: SetReconcile, history: History): Promise<Pipeline> {
-  const { context, set, state, generated } = reconcile;
+async function loadPipeline(reconcile: LaneReconcile, history: History): Promise<Pipeline> {
+  const { context, set, state, share, lane, cycle } = reconcile;
   const steps = stepsOf(set.spec) ?? [];
   const namespaceOwner = (state.namespaceOwner ??= await namespaceOwnerRef(context.api, set.metadata.namespace ?? ''));
-  const plans = await loadPlans(reconcile, plansInUse(history, steps));
+  const plans = await loadPlans(reconcile, lane.name, plansInUse(history, steps));
   const apiVersion = apiVersionOf(context.applicationResource);
   return {
     snapshot: { set, engine: context.driver.traits, apiVersion, owner: ownerReferenceTo(set), namespaceOwner },
+    lane: lane.name,
     projects: context.settings.projects(),
     clusters: context.settings.clusters(),
-    desired: generated.desired,
+    desired: share.desired,
     ...progressOf(history, steps),
     plans,
     observed: observationsOf(reconcile),
-    apps: state.pipeline.apps,
+    apps: lane.apps,
+    cycle,
   };
 }
 
-function allNames({ context, set }: SetScope, { desired, history, plans, apps }: Pipeline): string[] {
+/** An Application that is in none of these has been marked as changed since the set's state was made. */
+function allNames({ desired, history, plans, apps }: Pipeline): string[] {
   const planned = plans.get(history.newest?.spec.number ?? 0)?.applications.keys() ?? [];
-  return [...desired.applications.keys(), ...planned, ...context.ownedBy(set), ...apps.names()];
+  return [...desired.applications.keys(), ...planned, ...apps.names()];
 }
 
-/** The set's pipeline under a history, with its index up to date with the cached Applications and the time. */
-export async function refreshAssessments(reconcile: SetReconcile, history: History): Promise<Pipeline> {
-  const { context, state } = reconcile;
-  const pipeline = await loadPipeline(reconcile, history);
-  const { apps, observed } = pipeline;
-  const now = context.clock.now();
-
-  const basis = state.pipeline.viewOf(outlineOf(pipeline));
-  const outdated = basis === state.pipeline.assessedWith ? [] : allNames(reconcile, pipeline);
-  const names = new Set([...outdated, ...state.pipeline.changed, ...apps.dueBy(now)]);
-  state.pipeline.assessedWith = basis;
-  state.pipeline.changed.clear();
-
-  const view = { ...basis, observed };
+function assessEach(reconcile: LaneReconcile, view: PipelineView, names: Set<string>, now: number): void {
+  const { state, lane } = reconcile;
   for (const name of names) {
-    for (const waiter of apps.waitersOn(name)) names.add(waiter);
-    const input = { name, live: observed.applicationNamed(name), refusal: state.refusals.get(name) };
-    apps.set(name, assess(view, input, now));
+    for (const waiter of lane.apps.waitersOn(name)) names.add(waiter);
+    const input = { name, live: view.observed.applicationNamed(name), refusal: state.refusals.get(name) };
+    const own = laneOfApplication(reconcile, name) === lane.name;
+    const app = own ? assess(view, input, now) : undefined;
+    lane.apps.set(name, app);
+    if (app) state.assessedBy.set(name, lane);
+    else if (state.assessedBy.get(name) === lane) state.assessedBy.delete(name);
+    if (own && !app?.flags.includes('awaitingDependency')) state.stuck.delete(name);
+  }
+}
+
+/** A lane's pipeline under a history, with its index up to date with the cached Applications and the time. */
+export async function refreshAssessments(reconcile: LaneReconcile, history: History): Promise<Pipeline> {
+  const { context, set, lane } = reconcile;
+  const pipeline = await loadPipeline(reconcile, history);
+  const now = context.clock.now();
+  const basis = lane.viewOf(outlineOf(pipeline));
+  let names = [...(basis === lane.assessedWith ? [] : allNames(pipeline)), ...lane.apps.dueBy(now)];
+  lane.assessedWith = basis;
+  lane.pipeline = pipeline;
+  const view = { ...basis, observed: pipeline.observed };
+  for (let round = 0; round < MAX_ROUNDS; round += 1) {
+    routeChanges(reconcile);
+    const due = new Set([...names, ...lane.changed]);
+    if (due.size === 0) break;
+    names = [];
+    lane.changed.clear();
+    lane.undecided = true;
+    assessEach(reconcile, view, due, now);
+    context.dependencies.review(set.metadata.namespace, due);
   }
   return pipeline;
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { CONFIRM_DELETION } from '../../api/annotations.js';
 import type { Application } from '../../api/application.js';
+import { confirmationOn } from '../../api/application-set.js';
 import type { HeldDeletions } from '../../api/application-set-status.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
@@ -33,16 +33,25 @@ export interface Clearance {
   wakeAt?: number;
 }
 
-/** The UIDs that a person has confirmed for deletion. */
-async function confirmedUids({ context, set }: SetReconcile): Promise<Set<string>> {
+/** The UIDs that a person has confirmed for deletion, and those of the same list that are of other lanes than they named. */
+async function confirmedUids({
+  context,
+  set,
+  state,
+}: SetReconcile): Promise<Record<'confirmed' | 'withheld', Set<string>>> {
   const record = set.status?.heldDeletions;
-  if (!record || set.metadata.annotations?.[CONFIRM_DELETION] !== record.token) return new Set();
-  try {
-    return new Set(heldList.parse(await context.chunks.get(set, record.list)).map(({ uid }) => uid));
-  } catch (error) {
-    if (error instanceof ChunkError) return new Set();
+  const { token, lanes } = confirmationOn(set);
+  const [confirmed, withheld] = [new Set<string>(), new Set<string>()];
+  if (!record || token !== record.token) return { confirmed, withheld };
+  const list = await context.chunks.get(set, record.list).catch((error: unknown) => {
+    if (error instanceof ChunkError) return [];
     throw error;
+  });
+  for (const { name, uid } of heldList.parse(list)) {
+    const isConfirmed = !lanes || lanes.some((lane) => lane === state.assessedBy.get(name)?.name);
+    (isConfirmed ? confirmed : withheld).add(uid);
   }
+  return { confirmed, withheld };
 }
 
 async function storeHeldDeletions({ context, set }: SetReconcile, unwanted: AppAssessment[]): Promise<HeldDeletions> {
@@ -93,7 +102,7 @@ export async function deleteApplications(reconcile: SetReconcile, leavers: AppAs
 
 /** Returns when to check again. */
 async function checkAbsence({ context, state }: SetReconcile): Promise<number | undefined> {
-  const leaving = state.pipeline.apps.all('terminating', BATCH).flatMap(({ live }) => live ?? []);
+  const leaving = state.all('terminating', BATCH).flatMap(({ live }) => live ?? []);
   if (leaving.length === 0) return undefined;
   if (context.clock.now() >= state.absenceCheckedAt + ABSENCE_CHECK) {
     state.absenceCheckedAt = context.clock.now();
@@ -105,41 +114,46 @@ async function checkAbsence({ context, state }: SetReconcile): Promise<number | 
 /** Which of the due deletions the guard allows, and what it holds. */
 async function applyDeletionGuard(
   reconcile: SetReconcile,
-  pipeline: Pipeline,
   due: AppAssessment[],
 ): Promise<Pick<Clearance, 'record' | 'objection'> & { permitted: AppAssessment[] }> {
-  const { set, state } = reconcile;
-  const confirmed = await confirmedUids(reconcile);
-  const unwanted = state.pipeline.apps.all('unwanted');
+  const { set, state, generated } = reconcile;
+  const { confirmed, withheld } = await confirmedUids(reconcile);
+  const unwanted = state.all('unwanted');
   const others = unwanted.filter((app) => !confirmed.has(uidOf(app)));
   const record = others.length < unwanted.length ? set.status?.heldDeletions : undefined;
-  const objection = guardObjection(pipeline, others.length);
+  if (others.some((app) => withheld.has(uidOf(app)))) {
+    const permitted = due.filter((app) => confirmed.has(uidOf(app)));
+    return { permitted, record: set.status?.heldDeletions, objection: 'only other lanes have been confirmed' };
+  }
+  const objection = guardObjection(set, generated.desired, others.length);
   if (!objection) return { permitted: due, record };
   const permitted = due.filter((app) => confirmed.has(uidOf(app)));
   // Status has room for one list. While a confirmed one moves, the next waits; one that stands still is held anew.
-  if (record && permitted.length + state.pipeline.apps.total('terminating') > 0) return { permitted, record };
+  if (record && permitted.length + state.total('terminating') > 0) return { permitted, record };
   return { permitted: [], record: await storeHeldDeletions(reconcile, unwanted), objection };
 }
 
 /** The leavers that may be deleted now, as far as their steps, the guard and people allow. */
-export async function clearDeletions(reconcile: SetReconcile, pipeline: Pipeline): Promise<Clearance> {
+export async function clearDeletions(reconcile: SetReconcile, pipelines: Pipeline[]): Promise<Clearance> {
   const { context, set, state, generated } = reconcile;
   const none = { cleared: new Set<string>(), wakeAt: await checkAbsence(reconcile) };
   // An incomplete generation neither adds to a held list nor takes from it.
   if (generated.desired.problems.length > 0) return { ...none, record: set.status?.heldDeletions };
-  if (state.pipeline.apps.total('unwanted') === 0) return none;
-  const { due, wakeAt } = dueDeletions(pipeline, context.clock.now());
-  const { permitted, ...held } = await applyDeletionGuard(reconcile, pipeline, due);
+  if (state.total('unwanted') === 0) return none;
+  const asked = pipelines.map((pipeline) => dueDeletions(pipeline, context.clock.now()));
+  const wakeAt = earliest(...asked.map((one) => one.wakeAt));
+  const { permitted, ...held } = await applyDeletionGuard(
+    reconcile,
+    asked.flatMap(({ due }) => due),
+  );
   const cleared = permitted.length > 0 && requireFreshGeneration(reconcile) ? permitted.map(({ name }) => name) : [];
   return { ...held, cleared: new Set(cleared), wakeAt: earliest(none.wakeAt, wakeAt) };
 }
 
 /** A set without steps has no slots, so all that is cleared goes. */
-export async function deleteUnwanted(reconcile: SetReconcile, pipeline: Pipeline): Promise<Clearance> {
-  const clearance = await clearDeletions(reconcile, pipeline);
-  const leavers = [...clearance.cleared]
-    .slice(0, BATCH)
-    .flatMap((name) => reconcile.state.pipeline.apps.get(name) ?? []);
+export async function deleteUnwanted(reconcile: SetReconcile, pipelines: Pipeline[]): Promise<Clearance> {
+  const clearance = await clearDeletions(reconcile, pipelines);
+  const leavers = [...clearance.cleared].slice(0, BATCH).flatMap((name) => reconcile.state.assessmentOf(name) ?? []);
   await deleteApplications(reconcile, leavers);
   return clearance;
 }

@@ -1,16 +1,19 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import type { Condition } from '../../api/application-set-status.js';
+import type { Condition, LaneSummary, StepSummary } from '../../api/application-set-status.js';
 import { describeDeletes } from '../../api/deletes.js';
-import type { Rollout } from '../../api/rollout.js';
+import { DEFAULT_LANE, laneOfRollout, type Rollout } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
-import { someOf } from '../../lib/lists.js';
+import { groupBy, someOf } from '../../lib/lists.js';
 import { hasEnded, leftBehind, recordOf } from '../../rollout/history/history.js';
+import { describeLane } from '../../rollout/pipeline.js';
 import { describeStep } from '../../rollout/status/summary.js';
 import type { Context } from '../context.js';
 import { isWarning, type Milestone, type Notice } from '../notify/notice.js';
 import type { Notifier } from '../notify/notifier.js';
 import type { SetMetrics } from './metrics.js';
+
+const MAX_TOLD_APART = 5;
 
 const stallOf = ({ status }: ApplicationSet): Condition | undefined =>
   status?.conditions?.find((condition) => condition.type === 'Stalled' && condition.status === 'True');
@@ -32,11 +35,12 @@ export class SetEvents {
     private readonly context: Context,
     private readonly metrics: SetMetrics,
     private readonly notifier: Notifier,
-    private readonly rolloutsOf: (set: ApplicationSet) => readonly Rollout[],
+    private readonly rolloutsOf: (set: ApplicationSet, lane: string) => readonly Rollout[],
   ) {}
 
   rolloutCreated(set: ApplicationSet, rollout: Rollout): void {
-    const { number, restores, cause } = rollout.spec;
+    const { number, restores, cause, regroups } = rollout.spec;
+    if (regroups) return;
     const deletes = describeDeletes(rollout.spec.deletes);
     const tell = (milestone: Milestone, message: string): void => this.#emit({ set, rollout, milestone, message });
     if (restores === undefined)
@@ -45,11 +49,22 @@ export class SetEvents {
   }
 
   rolloutChanged(set: ApplicationSet, before: Rollout, after: Rollout): void {
-    const { number } = after.spec;
+    const { number, regroups, promotions = [] } = after.spec;
+    // Applications that changed lanes at rest have been through nothing worth telling.
+    if (regroups && !before.status && hasEnded(after.status?.phase)) return;
     const tell = (milestone: Milestone, message: string, step?: string): void =>
       this.#emit({ set, rollout: after, before, milestone, message, step });
     for (const record of after.status?.steps ?? []) {
       const { name, phase, message } = record;
+      const promotion = promotions.findLast(({ step }) => step === name);
+      if (promotion && record.startedAt && !recordOf(before, name).startedAt) {
+        tell(
+          'StepPromoted',
+          `step ${name} takes rollout ${number}, promoted by ${promotion.by}: ${promotion.reason}`,
+          name,
+        );
+        this.metrics.promoted(set);
+      }
       if (phase === recordOf(before, name).phase) continue;
       if (phase === 'Failed') tell('StepFailed', `step ${name} failed rollout ${number}: ${message}`, name);
       if (phase !== 'Passed') continue;
@@ -61,24 +76,65 @@ export class SetEvents {
     const left = phase === 'Completed' ? leftBehind(after) : 0;
     const exceptions = left > 0 ? `, leaving ${left} failed, held or skipped` : '';
     tell(`Rollout${phase}`, `rollout ${number} ${phase.toLowerCase()}${exceptions}`);
-    this.metrics.rolloutEnded(set, after, this.rolloutsOf(set));
+    this.metrics.rolloutEnded(set, after, this.rolloutsOf(set, laneOfRollout(after)));
   }
 
   statusChanged(before: ApplicationSet, set: ApplicationSet): void {
-    const numbered = (number?: number): Rollout | undefined =>
-      this.rolloutsOf(set).find(({ spec }) => spec.number === number);
+    const { steps, lanes, laneCounts, rollout } = set.status ?? {};
     const stall = stallOf(set);
-    if (stall && stall.reason !== stallOf(before)?.reason) {
-      const { message, reason } = stall;
-      this.#emit({ set, milestone: 'Stalled', message, reason, rollout: numbered(set.status?.rollout) });
-      this.metrics.stalled(set, reason);
+    // The lanes speak for themselves.
+    const isOfLane = lanes?.[0]?.state === 'Stalled' && lanes[0].reason === stall?.reason;
+    if (stall && !isOfLane && stall.reason !== stallOf(before)?.reason) this.#stalled(set, { ...stall, rollout });
+    if (!laneCounts) this.#askForApprovals(set, undefined, before.status?.steps, steps);
+  }
+
+  /** What stalls many lanes at once, such as a Git host that is down, is told once. */
+  lanesChanged(set: ApplicationSet, changes: { before: LaneSummary | undefined; after: LaneSummary }[]): void {
+    const stalled = changes.flatMap(({ before, after }) =>
+      after.state === 'Stalled' && (before?.state !== 'Stalled' || before.reason !== after.reason) ? after : [],
+    );
+    for (const [reason, lanes] of groupBy(stalled, (lane) => lane.reason)) {
+      const message = `lanes ${someOf(
+        lanes.map(({ name }) => name),
+        10,
+      )}; the first: ${lanes[0]?.message}`;
+      if (lanes.length > MAX_TOLD_APART) this.#stalled(set, { reason, message });
+      else for (const lane of lanes) this.#stalled(set, { ...lane, lane: lane.name });
     }
-    for (const step of set.status?.steps ?? []) {
-      const known = before.status?.steps?.find(({ name }) => name === step.name);
+    for (const { before, after } of changes) this.#askForApprovals(set, after.name, before?.steps, after.steps);
+  }
+
+  #numbered(set: ApplicationSet, lane: string | undefined, number: number | undefined): Rollout | undefined {
+    return this.rolloutsOf(set, lane ?? DEFAULT_LANE).find(({ spec }) => spec.number === number);
+  }
+
+  #stalled(
+    set: ApplicationSet,
+    { reason, message, lane, rollout }: { reason: string; message: string; lane?: string; rollout?: number },
+  ): void {
+    this.#emit({ set, milestone: 'Stalled', message, reason, lane, rollout: this.#numbered(set, lane, rollout) });
+    this.metrics.stalled(set, reason);
+  }
+
+  #askForApprovals(
+    set: ApplicationSet,
+    lane: string | undefined,
+    before: StepSummary[] = [],
+    steps: StepSummary[] = [],
+  ): void {
+    for (const step of steps) {
+      const known = before.find(({ name }) => name === step.name);
       if (step.reason !== 'AwaitingApproval' || (known?.reason === step.reason && known.rollout === step.rollout))
         continue;
       const message = `${describeStep(step)}. Next: ${step.action}`;
-      this.#emit({ set, milestone: 'ApprovalNeeded', message, rollout: numbered(step.rollout), step: step.name });
+      this.#emit({
+        set,
+        milestone: 'ApprovalNeeded',
+        message,
+        lane,
+        rollout: this.#numbered(set, lane, step.rollout),
+        step: step.name,
+      });
     }
   }
 
@@ -108,11 +164,13 @@ export class SetEvents {
     this.#emit({ set, milestone: 'ApplicationsDeleted', message: `deleted ${someOf(names, 20)}`, applications: names });
   }
 
-  #emit(notice: Notice): void {
-    const { set, milestone: reason, message } = notice;
+  #emit(told: Notice): void {
+    const { set, milestone: reason, rollout, lane = rollout?.spec.lane } = told;
+    const message = lane === undefined ? told.message : `${describeLane(lane)}: ${told.message}`;
+    const notice = { ...told, lane, message };
     const warning = isWarning(reason);
-    this.context.log[warning ? 'warn' : 'info']({ set: set.metadata.name, reason }, message);
+    this.context.log[warning ? 'warn' : 'info']({ set: set.metadata.name, lane, reason }, message);
     this.context.events.record(set, { type: warning ? 'Warning' : 'Normal', reason, message });
-    this.notifier.notify(notice, this.rolloutsOf(set));
+    this.notifier.notify(notice, this.rolloutsOf(set, lane ?? DEFAULT_LANE));
   }
 }

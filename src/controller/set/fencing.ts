@@ -4,10 +4,10 @@ import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { setAnnotations } from '../../rollout/application/writes.js';
 import type { History } from '../../rollout/history/history.js';
 import { holdsClaim } from '../../rollout/step/slots.js';
-import type { SetReconcile } from './context.js';
+import type { LaneReconcile, SetReconcile } from './context.js';
 
 async function fence({ context, set, state }: SetReconcile, name: string): Promise<void> {
-  const { live, reason } = state.pipeline.apps.get(name) ?? {};
+  const { live, reason } = state.assessmentOf(name) ?? {};
   // Whoever else took it over changed its version by doing so.
   if (reason === 'OwnedByAnother') return;
   if (live) {
@@ -25,20 +25,23 @@ async function fence({ context, set, state }: SetReconcile, name: string): Promi
 /**
  * A claim lapses when its application is no longer due: skipped, say, or reverted. But its ticket may have landed
  * unseen, or may still land, from a former leader or after a time-out. So before the slot goes to another, a guarded
- * write makes sure of neither. It throws if the application has changed, and the reconcile is made again.
+ * write makes sure of neither. It throws if the application has changed, and the reconcile is made again. `given` names the
+ * steps in which the lane's place may go to another lane.
  */
 export async function fenceLapsedClaims(
-  reconcile: SetReconcile,
+  reconcile: LaneReconcile,
   { rollouts }: History,
-  cleared: ReadonlySet<string>,
+  { cleared, given }: { cleared: ReadonlySet<string>; given: ReadonlySet<string> },
 ): Promise<void> {
   const { fenced } = reconcile.state;
-  const { apps } = reconcile.state.pipeline;
+  const { apps } = reconcile.lane;
   const records = rollouts.flatMap(({ status }) => status?.steps ?? []);
   const lapsed = records.flatMap(({ name: step, claims = [] }) =>
     claims.filter((name) => {
       const app = apps.get(name);
-      return !fenced.has(name) && !holdsClaim(app, step, cleared) && !app?.flags.includes('inFlight');
+      return (
+        !fenced.has(name) && (given.has(step) || !holdsClaim(app, step, cleared)) && !app?.flags.includes('inFlight')
+      );
     }),
   );
   await mapLimit([...new Set(lapsed)], 16, (name) => fence(reconcile, name));

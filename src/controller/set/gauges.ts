@@ -1,14 +1,16 @@
 import { Gauge, type Registry } from 'prom-client';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { applicationState } from '../../api/application-set-status.js';
+import { pausesOn } from '../../api/pause.js';
 import { getKey } from '../../lib/json.js';
-import type { AppIndex } from '../../rollout/app-index.js';
+import type { SetState } from './state.js';
 
 export type Labels = Record<string, string>;
 
 export interface ObservedSet {
   set: ApplicationSet;
-  apps: AppIndex;
+  state: SetState;
+  now: number;
   /** How many Applications it owns. */
   owned: number;
 }
@@ -32,8 +34,29 @@ const GAUGES: SetGauge[] = [
     name: 'fleetstep_applications',
     help: 'Applications of a set, by state.',
     labels: ['state'],
-    read: ({ apps }) =>
-      [...applicationState.options, 'Unreachable' as const].map((state) => [{ state }, apps.total(state)]),
+    read: ({ state }) =>
+      [...applicationState.options, 'Unreachable' as const].map((one) => [{ state: one }, state.total(one)]),
+  },
+  {
+    name: 'fleetstep_applications_awaiting_dependency',
+    help: 'Applications that wait for a dependency, or have failed for want of one.',
+    read: ({ state }) => [[{}, state.total('awaitingDependency')]],
+  },
+  {
+    name: 'fleetstep_lanes',
+    help: 'Lanes of a set that has them, by whichever of Ready, Reconciling and Stalled they are.',
+    labels: ['state'],
+    read({ set }) {
+      const { ready, reconciling, stalled } = set.status?.laneCounts ?? {};
+      return [ready, reconciling, stalled].flatMap((count, index) =>
+        count === undefined ? [] : [[{ state: STATES[index] ?? '' }, count]],
+      );
+    },
+  },
+  {
+    name: 'fleetstep_pauses',
+    help: 'Pauses in force on a set or on its lanes.',
+    read: ({ set, now }) => [[{}, pausesOn(set, now).length]],
   },
   {
     name: 'fleetstep_set_state',
@@ -46,10 +69,10 @@ const GAUGES: SetGauge[] = [
   },
   {
     name: 'fleetstep_step_awaiting_approval',
-    help: '1 for each step that waits for an approval.',
+    help: '1 for each step that waits for an approval, in any lane.',
     labels: ['step'],
-    read: ({ set }) =>
-      (set.status?.steps ?? [])
+    read: ({ set, state }) =>
+      [...(set.status?.steps ?? []), ...[...state.lanes.values()].flatMap(({ report }) => report?.steps ?? [])]
         .filter(({ reason }) => reason === 'AwaitingApproval')
         .map(({ name }) => [{ step: name }, 1]),
   },

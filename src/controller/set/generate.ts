@@ -1,9 +1,10 @@
-import { PULL_REQUEST, SET_REFRESH } from '../../api/annotations.js';
-import type { Application, GeneratedApplication } from '../../api/application.js';
+import { DEPENDS_ON, PULL_REQUEST, SET_REFRESH } from '../../api/annotations.js';
+import { isAutomated, type Application, type GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { keyOf } from '../../api/object.js';
+import { dependenciesOf } from '../../api/dependencies.js';
 import { sourcesOf } from '../../api/source.js';
 import { generate } from '../../generate/generate.js';
+import type { Generation } from '../../generate/generation.js';
 import { requeueInterval } from '../../generate/refresh.js';
 import { generatorsOf } from '../../generate/structure.js';
 import type { Outcome } from '../../kube/queue.js';
@@ -12,14 +13,16 @@ import { pinSpec, withAutomated } from '../../rollout/application/writes.js';
 import type { Desired, DesiredApplication } from '../../rollout/desired.js';
 import { mayUpdate } from '../../rollout/policy.js';
 import { stepsOf, strategyWarnings } from '../../rollout/step/strategy.js';
+import type { Snapshot } from '../../source/sources.js';
 import { unsupportedClusterLabels } from '../../sync/unsupported-settings.js';
 import { confined, isTenant } from '../tenancy.js';
-import type { SetContext } from './context.js';
+import type { SetContext, SetScope } from './context.js';
 import { createGeneratorInputs } from './generator-inputs/inputs.js';
+import { lookAtNeighbours } from './neighbours.js';
 import { lostPins, pinAll } from './pinning.js';
 import { readablePlans } from './plans.js';
 import type { SetState } from './state.js';
-import { specProblems } from './validity.js';
+import { invalidityOf } from './validity.js';
 
 /** How soon a generate run that found a problem is repeated, so that the problem clears by itself. */
 const AFTER_PROBLEM = 15_000;
@@ -45,6 +48,18 @@ function clusterLabelWarnings(context: SetContext, set: ApplicationSet): string[
   return context.settings.clusters().all.flatMap(unsupportedClusterLabels).slice(0, 3);
 }
 
+/** Without tickets, Argo CD follows the branch by itself, and knows of no dependency. */
+function unorderedWarnings({ engine }: SetContext, applications: GeneratedApplication[]): string[] {
+  const unordered =
+    engine === 'argocd' &&
+    applications.find(({ metadata, spec }) => dependenciesOf(metadata).length > 0 && isAutomated(spec));
+  return unordered
+    ? [
+        `${unordered.metadata.name} is created and deleted in the order of ${DEPENDS_ON}, but Argo CD syncs its commits in any order; a RollingSync strategy orders those too`,
+      ]
+    : [];
+}
+
 /** Keeps the objects of the last run where they are equal, so that later reconciles can tell "unchanged" by identity. */
 function keepIdentities(
   before: Desired | undefined,
@@ -59,11 +74,12 @@ function keepIdentities(
     const metadata = old && sameJson(old.metadata, fresh.metadata) ? old.metadata : fresh.metadata;
     return [metadata.name, same ? old : { ...fresh, metadata }];
   });
-  const view = ({ problems, mayBeEmpty, pins, lost, warnings }: typeof rest): unknown => [
+  const view = ({ problems, mayBeEmpty, pins, lost, warnings, neighbours = new Map() }: typeof rest): unknown => [
     problems,
     mayBeEmpty,
     pins,
     [...lost],
+    [...neighbours],
     warnings,
   ];
   return before && unchanged && sameJson(view(before), view(rest)) ? before : { ...rest, applications: new Map(kept) };
@@ -76,37 +92,49 @@ function keepIdentities(
 export function createGenerateReconciler(context: SetContext): (key: string) => Promise<Outcome> {
   const { sources, clock, pollInterval } = context;
   const inputsFor = createGeneratorInputs(context);
+  const liveIn = ({ metadata }: ApplicationSet, name: string): Application | undefined =>
+    context.applications.get(`${metadata.namespace}/${name}`);
 
-  async function desiredBy(set: ApplicationSet, state: SetState, depth: SetState['nextDepth']): Promise<Desired> {
+  /** The Applications that a set asks for, before they are pinned. */
+  async function generateFrom({ set }: SetScope, snapshot: Snapshot, fresh: boolean): Promise<Generation> {
+    const generation = await generate(set, inputsFor(set, snapshot, { fresh }));
+    const marked = generation.applications.map((one) =>
+      context.engine === 'builtin' && generation.pullRequests?.has(one.metadata.name) ? asPullRequest(one) : one,
+    );
+    const applications =
+      mayUpdate(set.spec) || !stepsOf(set.spec)
+        ? marked
+        : marked.map((one) => asLive(one, liveIn(set, one.metadata.name)));
+    return { ...generation, applications };
+  }
+
+  async function desiredBy(scope: SetScope, depth: SetState['nextDepth']): Promise<Desired> {
+    const { set, state } = scope;
     const fresh = depth === 'fresh';
     // The set is an input too. If it has changed unseen, no reconcile will use this result.
     if (fresh) await Promise.all([context.settings.verify(), context.sets.refresh(set.metadata)]);
     const maxAge = depth === 'poll' ? Math.min(SHARED_LOOKUP_AGE, pollInterval / 2) : 0;
     const snapshot = confined(context, set.metadata.namespace, sources.snapshot({ maxAge }));
-    const {
-      applications: plain,
-      problems,
-      mayBeEmpty,
-      pullRequests,
-      warnings: generatorWarnings = [],
-    } = await generate(set, inputsFor(set, snapshot, { fresh }));
-    const applications =
-      pullRequests && context.engine === 'builtin'
-        ? plain.map((one) => (pullRequests.has(one.metadata.name) ? asPullRequest(one) : one))
-        : plain;
-    const warnings = [...generatorWarnings, ...clusterLabelWarnings(context, set)];
+    const { applications, problems, mayBeEmpty, pullRequests, ...generation } = await generateFrom(
+      scope,
+      snapshot,
+      fresh,
+    );
+    const look = { snapshot, generate: (other: SetScope) => generateFrom(other, snapshot, false) };
+    const neighbours = await lookAtNeighbours(scope, applications, look);
+    const warnings = [...(generation.warnings ?? []), ...clusterLabelWarnings(context, set)];
     const before = state.generated?.desired;
-    if (!stepsOf(set.spec))
-      return keepIdentities(before, applications, { problems, mayBeEmpty, pins: [], lost: new Set(), warnings });
+    if (!stepsOf(set.spec)) {
+      const rest = { problems, mayBeEmpty, pins: [], lost: new Set<string>(), neighbours };
+      return keepIdentities(before, applications, {
+        ...rest,
+        warnings: [...warnings, ...unorderedWarnings(context, applications)],
+      });
+    }
 
-    const liveOf = (name: string): Application | undefined =>
-      context.applications.get(keyOf({ metadata: { namespace: set.metadata.namespace, name } }));
-    const generated = mayUpdate(set.spec)
-      ? applications
-      : applications.map((one) => asLive(one, liveOf(one.metadata.name)));
-    const all = await pinAll(sources, snapshot, generated);
-    const plans = await readablePlans({ context, set, state });
-    const { lost, warnings: stranded } = await lostPins(snapshot, all, liveOf, plans);
+    const all = await pinAll(sources, snapshot, applications);
+    const plans = await readablePlans(scope);
+    const { lost, warnings: stranded } = await lostPins(snapshot, all, (name) => liveIn(set, name), plans);
     const pinned = pullRequests
       ? all.applications.map((one) => ({ ...one, pullRequest: pullRequests.get(one.metadata.name) }))
       : all.applications;
@@ -115,24 +143,34 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
       mayBeEmpty,
       pins: all.pins,
       lost,
+      neighbours,
       warnings: [...strategyWarnings(set.spec), ...stranded, ...all.warnings, ...warnings],
     });
   }
 
   return async (key) => {
-    const set = context.sets.get(key);
-    if (!set || set.metadata.deletionTimestamp || specProblems(set)) return { kind: 'done' };
+    const cached = context.sets.get(key);
+    if (!cached || cached.metadata.deletionTimestamp || invalidityOf(context, cached)) return { kind: 'done' };
+    const { set } = context.resolve(cached);
     const state = context.stateOf(set);
     const refresh = set.metadata.annotations?.[SET_REFRESH];
     const depth = refresh === undefined ? state.nextDepth : 'fresh';
     state.nextDepth = 'poll';
     state.uncachedRunActive = depth === 'fresh';
-    const desired = await desiredBy(set, state, depth).finally(() => (state.uncachedRunActive = false));
+    const desired = await desiredBy({ context, set, state }, depth).finally(() => (state.uncachedRunActive = false));
     const endedAt = clock.now();
     const complete = desired.problems.length === 0;
     const completeAt = complete ? endedAt : state.generated?.completeAt;
     const { generation } = set.metadata;
-    state.generated = { generation, endedAt, fresh: depth === 'fresh', refresh, completeAt, desired };
+    state.generated = {
+      generation,
+      rolling: stepsOf(set.spec) !== undefined,
+      endedAt,
+      fresh: depth === 'fresh',
+      refresh,
+      completeAt,
+      desired,
+    };
     context.enqueue(set);
     const after = Math.min(
       requeueInterval(set, pollInterval) ?? Infinity,

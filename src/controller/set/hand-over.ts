@@ -9,7 +9,7 @@ import { controllerOf } from '../../api/object.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { isEngines, toggled } from '../../sync/finalizers.js';
 import type { SetContext, SetReconcile } from './context.js';
-import { specProblems } from './validity.js';
+import { invalidityOf } from './validity.js';
 import { changeEach } from './writer.js';
 
 /** How long a deleted set waits for another set's first generate run. */
@@ -45,7 +45,7 @@ export function wantedByOthers(context: SetContext, set: ApplicationSet): (name:
 function isUndecided(context: SetContext, set: ApplicationSet): boolean {
   return siblingsOf(context, set).some((sibling) => {
     const { generated } = context.stateOf(sibling);
-    if (specProblems(sibling)) return false;
+    if (invalidityOf(context, sibling)) return false;
     return !generated || generated.generation !== sibling.metadata.generation || generated.desired.problems.length > 0;
   });
 }
@@ -69,9 +69,7 @@ const isCascading = ({ metadata }: Application): boolean =>
 /** Sees to it that the Applications which this set generates, and another set has, outlive that set. */
 export async function prepareHandOver(reconcile: SetReconcile): Promise<void> {
   const { context, set, state } = reconcile;
-  const theirs = state.pipeline.apps
-    .all('obstructed')
-    .flatMap(({ reason, live }) => (reason === 'OwnedByAnother' && live) || []);
+  const theirs = state.all('obstructed').flatMap(({ reason, live }) => (reason === 'OwnedByAnother' && live) || []);
   const fromSets = theirs.filter((live) => controllerOf(live)?.kind === set.kind);
   await disownEach(reconcile, fromSets.filter(isCascading));
   const owners = new Set(fromSets.map((live) => controllerOf(live)?.uid));

@@ -1,7 +1,8 @@
-/** Reads what each newcomer's sources were at the revisions that its step has released. rollout/joining.ts has the rules. */
+/** Reads what each newcomer's sources were at the revisions that its step has released. rollout/history/joining.ts has the rules. */
 import type { PlannedApplication, StoredPlan } from '../../api/plan.js';
 import { sourcesOf } from '../../api/source.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { refKey } from '../../rollout/desired.js';
 import {
   acceptsNewcomers,
   earlierDecision,
@@ -11,7 +12,7 @@ import {
   type ReleasedPlan,
 } from '../../rollout/history/joining.js';
 import type { SetReconcile } from './context.js';
-import { digestAt, refKey, withoutCredentials } from './pinning.js';
+import { digestAt } from './pinning.js';
 import { planOf } from './plans.js';
 
 async function atRelease(
@@ -22,9 +23,7 @@ async function atRelease(
   const { metadata, target } = entry;
   if (!target) return undefined;
   const released = new Map(release.plan.pins.map((pin) => [refKey(pin), pin.revision]));
-  const revisions = sourcesOf(target.spec).map((source) =>
-    released.get(refKey({ ...source, repoURL: withoutCredentials(source.repoURL) })),
-  );
+  const revisions = sourcesOf(target.spec).map((source) => released.get(refKey(source)));
   if (!revisions.every((revision) => revision !== undefined)) return undefined;
   // If its sources cannot be read at those revisions, as when its path is new, it takes its turn like any change.
   const inputs = await digestAt(reconcile.context.sources, { metadata, spec: target.spec }, revisions).catch(
@@ -47,7 +46,7 @@ export async function withNewcomers(
   }
   const applications = await mapLimit(plan.applications, 16, async (entry) => {
     const release = releases.get(entry.step ?? '');
-    if (!release || entry.frozen || release.plan.applications.has(entry.metadata.name)) return entry;
+    if (!release || entry.frozen || entry.arrival || release.plan.applications.has(entry.metadata.name)) return entry;
     const decided = earlierDecision(input, entry, release);
     return { ...entry, joined: decided ? decided.joined : await atRelease(reconcile, entry, release) };
   });

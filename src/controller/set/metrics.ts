@@ -8,11 +8,12 @@ import { labelsOf, type Labels } from './gauges.js';
 const SPANS = [10, 30, 60, 180, 600, 1800, 3600, 14_400, 86_400, 604_800];
 const ENDINGS = ['Completed', 'Aborted', 'Superseded'];
 
-/** Counts and times by set. No label names an application or a revision, so the series stay few at any fleet size. */
+/** Counts and times by set. No label names an application, a lane or a revision, so the series stay few at any fleet size. */
 export class SetMetrics {
   readonly #tickets: Counter;
   readonly #rollouts: Counter;
   readonly #stalls: Counter;
+  readonly #promotions: Counter;
   readonly #rolloutTime: Histogram;
   readonly #stepTime: Histogram;
   readonly #leadTime: Histogram;
@@ -31,7 +32,12 @@ export class SetMetrics {
       new Histogram({ ...about(name, help, ...labels), buckets: SPANS });
     this.#tickets = new Counter(about('fleetstep_tickets_total', 'Tickets written.'));
     this.#rollouts = new Counter(about('fleetstep_rollouts_total', 'Rollouts that have ended, by how.', 'phase'));
-    this.#stalls = new Counter(about('fleetstep_stalls_total', 'Times that a set has stalled, by reason.', 'reason'));
+    this.#stalls = new Counter(
+      about('fleetstep_stalls_total', 'Times that a set or one of its lanes has stalled, by reason.', 'reason'),
+    );
+    this.#promotions = new Counter(
+      about('fleetstep_promotions_total', 'Rollouts that a step has taken on a promotion.'),
+    );
     this.#rolloutTime = span('fleetstep_rollout_duration_seconds', "Time from a Rollout's creation to its completion.");
     this.#stepTime = span('fleetstep_step_duration_seconds', "Time from a step's start to its pass.", 'step');
     this.#leadTime = span('fleetstep_commit_to_production_seconds', 'Time from a commit to its pass of the last step.');
@@ -45,6 +51,7 @@ export class SetMetrics {
   initSeries(set: ApplicationSet): void {
     this.#series.set(set.metadata.uid, new Map());
     for (const phase of ENDINGS) this.#count(this.#rollouts, set, { phase }, 0);
+    this.#count(this.#promotions, set, {}, 0);
     for (const histogram of [this.#rolloutTime, this.#leadTime]) {
       if (this.#track(histogram, set, {})) histogram.zero(labelsOf(set));
     }
@@ -65,6 +72,10 @@ export class SetMetrics {
     this.#count(this.#tickets, set, {});
   }
 
+  promoted(set: ApplicationSet): void {
+    this.#count(this.#promotions, set, {});
+  }
+
   stalled(set: ApplicationSet, reason: string): void {
     this.#count(this.#stalls, set, { reason });
   }
@@ -73,7 +84,7 @@ export class SetMetrics {
     this.#time(this.#stepTime, set, { step: name }, [startedAt, finishedAt]);
   }
 
-  /** `history` is the set's Rollouts. */
+  /** `history` is its lane's Rollouts. */
   rolloutEnded(set: ApplicationSet, rollout: Rollout, history: readonly Rollout[]): void {
     const { phase = '', finishedAt } = rollout.status ?? {};
     this.#count(this.#rollouts, set, { phase });

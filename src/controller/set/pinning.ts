@@ -6,20 +6,11 @@ import { ticketOf } from '../../api/ticket.js';
 import type { Problem } from '../../generate/generation.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip, compareText, digestOf, messageOf } from '../../lib/json.js';
-import { pinKey, type DesiredApplication } from '../../rollout/desired.js';
+import { groupBy } from '../../lib/lists.js';
+import { pinKey, refKey, withoutCredentials, type DesiredApplication } from '../../rollout/desired.js';
 import type { Inputs, Snapshot, Sources } from '../../source/sources.js';
 
 const PARALLEL_LOOKUPS = 16;
-
-export const refKey = ({
-  repoURL,
-  chart,
-  targetRevision,
-}: Pick<Source, 'repoURL' | 'chart' | 'targetRevision'>): string =>
-  JSON.stringify([repoURL, chart ?? '', targetRevision || 'HEAD']);
-
-/** Status is read by more people than the set's author may have had in mind. */
-export const withoutCredentials = (url: string): string => url.replace(/^(https?:\/\/)[^/@]*@/i, '$1');
 
 /** The digest of a target: its spec, and all that rendering reads at these revisions. */
 export async function digestAt(
@@ -70,7 +61,13 @@ export async function pinAll(sources: Sources, snapshot: Snapshot, generated: Ge
     problems: applications.flatMap(({ metadata: { name }, unreadable }): Problem[] =>
       unreadable === undefined
         ? []
-        : [{ reason: 'ApplicationValidationError', message: `application ${name}: ${unreadable}` }],
+        : [
+            {
+              reason: 'ApplicationValidationError',
+              message: `application ${name}: ${unreadable}`,
+              application: { name },
+            },
+          ],
     ),
     pins: [...pins].sort(([a], [b]) => compareText(a, b)).map(([, pin]) => pin),
     warnings: [...unpinned].sort().map((input) => `cannot be pinned, so it can change out of order: ${input}`),
@@ -88,6 +85,10 @@ export async function lostPins(
   plans: Plan[],
 ): Promise<{ lost: Set<string>; warnings: string[] }> {
   const inUse = new Map<string, { source: Source; revision: string; project: string; stranded?: string }>();
+  const planned = groupBy(
+    plans.flatMap(({ applications }) => [...applications.values()]),
+    ({ metadata }) => metadata.name,
+  );
   for (const { metadata, target } of pinned.applications) {
     if (!target) continue;
     const note = ({ spec, revisions, digest }: Target): void =>
@@ -101,10 +102,8 @@ export async function lostPins(
     const live = liveOf(metadata.name);
     const ticket = live && ticketOf(live);
     if (live && ticket) note({ spec: live.spec, revisions: ticket.revisions, digest: ticket.digest });
-    for (const { applications } of plans) {
-      const planned = applications.get(metadata.name)?.target;
-      if (planned?.digest === target.digest) note(planned);
-    }
+    for (const entry of planned.get(metadata.name) ?? [])
+      if (entry.target?.digest === target.digest) note(entry.target);
   }
   // A repository that does not answer has lost nothing that we know of.
   const held = await mapLimit([...inUse.values()], PARALLEL_LOOKUPS, ({ source, revision, project }) =>

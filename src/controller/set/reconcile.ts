@@ -1,29 +1,36 @@
 /** One reconcile of a set. It acts on the present state of the caches, and never on what has happened. */
 import { ENGINE, REVERSE_DELETION, SET_REFRESH } from '../../api/annotations.js';
 import type { ApplicationSet } from '../../api/application-set.js';
+import { expiryOf } from '../../api/hold.js';
 import { keyOf } from '../../api/object.js';
+import { pausesOn } from '../../api/pause.js';
 import type { Outcome } from '../../kube/queue.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip } from '../../lib/json.js';
 import { earliest } from '../../lib/time.js';
-import type { History } from '../../rollout/history/history.js';
+import { hasMoves } from '../../rollout/lanes/moves.js';
+import type { Pipeline } from '../../rollout/pipeline.js';
 import { BATCH } from '../../rollout/step/slots.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
 import { reconcileTakeover } from '../argocd/takeover.js';
 import { WriteRefusedError } from '../require-write.js';
 import { refreshAssessments } from './assessments.js';
-import type { SetContext, SetReconcile } from './context.js';
+import type { LaneReconcile, SetContext, SetReconcile } from './context.js';
 import { deleteUnwanted } from './deletions.js';
+import { askForLooks } from './dependencies.js';
 import { prepareHandOver, withFinalizer, withoutIdleHandOver } from './hand-over.js';
 import { keepHeld } from './holds.js';
+import { lanesFor } from './lanes.js';
 import { SetGone } from './owner.js';
+import { planLanes } from './planning.js';
 import { storedHistory, UnreadablePlan } from './plans.js';
 import { adoptRollouts, noteCompletions } from './recovery.js';
-import { rollBackOnRequest } from './rollbacks.js';
-import { createRolloutIfChanged, pruneRollouts } from './rollouts.js';
-import { reportStall, reportStatus, type Stall } from './status.js';
-import { reconcileSteps } from './steps.js';
+import { pruneRollouts } from './rollouts.js';
+import type { GenerationResult } from './state.js';
+import { concludeLane, isRetired, reportStall, reportStatus, type Stall } from './status.js';
+import { PARALLEL_LANES, reconcileSteps } from './steps.js';
 import { needsFinalizer, tearDown } from './teardown.js';
-import { specProblems } from './validity.js';
+import { invalidityOf } from './validity.js';
 import { writeApplications } from './writer.js';
 
 /** The refresh annotation goes once status shows what was generated for it, unless someone has asked again meanwhile. */
@@ -36,49 +43,78 @@ async function acknowledgeRefresh({ context, set, generated }: SetReconcile): Pr
 }
 
 /** Why nothing may be done for a set, if anything says so. */
-function stallOf({ engine }: SetContext, set: ApplicationSet): Stall | undefined {
+function stallOf(context: SetContext, set: ApplicationSet): Stall | undefined {
+  const { engine } = context;
   const asked = set.metadata.annotations?.[ENGINE] ?? engine;
   if (asked !== engine) {
     const message = `its annotation ${ENGINE} asks for engine ${clip(asked, 40)}, and this controller runs with --engine ${engine}`;
     return { reason: 'WrongEngine', message };
   }
-  const invalid = specProblems(set);
+  const invalid = invalidityOf(context, set);
   return invalid && { reason: 'InvalidSpec', ...invalid };
 }
 
+/** The writes that need no slot, such as outcomes and repairs. Each lane gets a share of a batch. */
+async function writeUnslotted(reconcile: SetReconcile, lanes: LaneReconcile[]): Promise<void> {
+  const pipelines = await refreshAll(lanes);
+  const writes = pipelines.flatMap(({ apps }) => apps.all('write', BATCH).flatMap(({ write }) => write ?? []));
+  await writeApplications(reconcile, writes.slice(0, 4 * BATCH));
+}
+
+/** Each write goes into the cache, so every step of a reconcile sees those before it. */
+const refreshAll = (lanes: LaneReconcile[]): Promise<Pipeline[]> =>
+  mapLimit(lanes, 1, (one) => refreshAssessments(one, storedHistory(one, one.lane.name)));
+
 /** Does a bounded share of what a set needs, so that a huge set never starves a small one. Returns when to come back. */
-async function reconcilePipeline(reconcile: SetReconcile): Promise<number | undefined> {
-  const { context, set } = reconcile;
-  const steps = stepsOf(set.spec);
-  // Each write goes into the cache, so every step below sees those before it.
-  const history = (): History => storedHistory(reconcile);
+async function reconcileLanes(reconcile: SetReconcile): Promise<number | undefined> {
+  const { context, set, state } = reconcile;
+  const rolling = stepsOf(set.spec) !== undefined;
 
-  // 1. Make a Rollout of what is new: a rollback that a person has asked for, or a change in what was generated.
-  if (steps) await adoptRollouts(reconcile);
-  const warning = steps && (await rollBackOnRequest(reconcile, history(), steps));
-  if (steps) await createRolloutIfChanged(reconcile, history(), steps);
+  // 1. Find the lanes in which something has happened, and make a Rollout of what is new in them.
+  if (rolling) await adoptRollouts(reconcile);
+  const found = await lanesFor(reconcile);
+  if (rolling) await planLanes(reconcile, found.due);
+  const { all, due } = state.grouping ? found : await lanesFor(reconcile);
+  if (due.some(({ share }) => hasMoves(share))) return context.clock.now();
 
-  // 2. Assess the applications that have changed, and make the writes that need no slot, such as outcomes and repairs.
-  const { apps } = await refreshAssessments(reconcile, history());
-  const writes = apps.all('write', BATCH).flatMap(({ write }) => write ?? []);
-  await writeApplications(reconcile, writes);
+  // 2. Assess the applications that have changed, and make the writes that need no slot.
+  await writeUnslotted(reconcile, due);
 
   // 3. Move the steps on, and start or delete the applications whose turn has come.
-  const stepped = steps && (await reconcileSteps(reconcile, history(), steps));
-  await noteCompletions(reconcile, history());
-  const pipeline = await refreshAssessments(reconcile, history());
+  const stepped = rolling ? await reconcileSteps(reconcile, due) : undefined;
+  await mapLimit(due, PARALLEL_LANES, (one) => noteCompletions(one, storedHistory(one, one.lane.name)));
+  const pipelines = await refreshAll(due);
   await prepareHandOver(reconcile);
-  const deletions = stepped?.clearance ?? (await deleteUnwanted(reconcile, pipeline));
+  const deletions = stepped?.clearance ?? (await deleteUnwanted(reconcile, pipelines));
   const probeAt = context.driver.probe(reconcile);
+  const askAt = await askForLooks(reconcile);
 
   // 4. Report, and clean up.
-  const reportAt = await reportStatus(reconcile, pipeline, { waits: stepped?.waits ?? new Map(), deletions, warning });
+  for (const [index, one] of due.entries())
+    concludeLane(one, pipelines[index] as Pipeline, stepped?.lanes[index], deletions);
+  const reportAt = await reportStatus(reconcile, all, deletions);
   await acknowledgeRefresh(reconcile);
-  await pruneRollouts(reconcile, pipeline.history);
-
-  const unfinished = apps.total('write') > 0 ? context.clock.now() : undefined;
-  return earliest(unfinished, reportAt, stepped?.wakeAt, deletions.wakeAt, probeAt, apps.wakeAt);
+  const empty = all.filter(isRetired).map(({ lane }) => lane.name);
+  await pruneRollouts(
+    reconcile,
+    pipelines.map(({ history }) => history),
+    due.some(isRetired) ? empty : [],
+  );
+  const pausedUntil = pausesOn(set, context.clock.now()).map(expiryOf);
+  const regroupAt = state.grouping ? undefined : context.clock.now();
+  return earliest(
+    reportAt,
+    deletions.wakeAt,
+    probeAt,
+    askAt,
+    regroupAt,
+    ...pausedUntil,
+    ...all.map(({ lane }) => lane.wakeAt),
+  );
 }
+
+const isCurrent = ({ generation, rolling }: GenerationResult, set: ApplicationSet): boolean =>
+  generation === set.metadata.generation && rolling === (stepsOf(set.spec) !== undefined);
 
 export async function reconcileSet(context: SetContext, key: string): Promise<Outcome> {
   const requeueAt = (time: number | undefined): Outcome =>
@@ -91,17 +127,24 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
   const contested = reconcileTakeover(context, cached);
   if (contested) return contested;
   const stall = stallOf(context, cached);
-  if (stall) return requeueAt(await reportStall(context, cached, stall));
+  if (stall) {
+    // It is not generated while it is invalid, and mending a RolloutStrategy raises no generation.
+    if (stall.reason === 'InvalidSpec') context.stateOf(cached).outdate();
+    return requeueAt(await reportStall(context, cached, stall));
+  }
 
   const tidied = await withoutIdleHandOver(context, cached);
-  const set = await withFinalizer(context, tidied, REVERSE_DELETION, needsFinalizer(cached));
-  const state = context.stateOf(set);
+  const state = context.stateOf(tidied);
+  const ordered = needsFinalizer({ context, set: context.resolve(tidied).set, state });
+  const { set, problem } = context.resolve(await withFinalizer(context, tidied, REVERSE_DELETION, ordered));
+  // It has been edited meanwhile, which enqueues it again.
+  if (problem !== undefined) return { kind: 'done' };
   const { generated } = state;
   // Nothing is decided on what an older spec generated. The run for this spec enqueues the set when it ends.
-  if (!generated || generated.generation !== set.metadata.generation) return { kind: 'done' };
+  if (!generated || !isCurrent(generated, set)) return { kind: 'done' };
 
   try {
-    return requeueAt(await reconcilePipeline({ context, set, state, generated }));
+    return requeueAt(await reconcileLanes({ context, set, state, generated }));
   } catch (error) {
     if (error instanceof SetGone) return { kind: 'done' };
     if (!(error instanceof UnreadablePlan || error instanceof WriteRefusedError)) throw error;

@@ -3,18 +3,22 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import { fromServer } from '../../api/argo-set.js';
 import { controllerOf, keyOf, type Resource } from '../../api/object.js';
-import { APPLICATION_SETS, ROLLOUTS } from '../../api/resources.js';
-import type { Rollout } from '../../api/rollout.js';
+import { APPLICATION_SETS, ROLLOUTS, STRATEGIES } from '../../api/resources.js';
+import { laneOfRollout, type Rollout } from '../../api/rollout.js';
+import type { RolloutStrategy } from '../../api/rollout-strategy.js';
 import { WatchCache, withoutManagedFields } from '../../kube/cache.js';
 import { Discovery } from '../../kube/discovery.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
+import { resolveStrategy, strategyRefOf } from '../../rollout/step/shared-strategy.js';
 import { ARGO_CD_DRIVER } from '../argocd/driver.js';
 import { noteOtherWriter } from '../argocd/takeover.js';
 import { createCheckSampler } from '../checks/sampler.js';
 import { setResourcesOf, type Context, type Runnable } from '../context.js';
 import { Notifier } from '../notify/notifier.js';
 import { servedScope } from '../tenancy.js';
-import { BUILTIN_DRIVER, type SetContext } from './context.js';
+import { BUILTIN_DRIVER, type SetContext, type SetScope } from './context.js';
+import { stuckAccordingTo } from './dependencies.js';
+import { Dependencies } from './dependency-tracker.js';
 import { SetEvents } from './events.js';
 import { registerSetGauges, type ObservedSet } from './gauges.js';
 import { createGenerateReconciler } from './generate.js';
@@ -29,11 +33,22 @@ const SETTINGS_DELAY = 200;
 const setKeyOf = ({ metadata, spec }: Rollout): string => `${metadata.namespace}/${spec.set}`;
 const ownerUids = (application: Application): string[] => [controllerOf(application)?.uid ?? ''];
 
+const laneKeysOf = (rollout: Rollout): string[] => [`${controllerOf(rollout)?.uid}/${laneOfRollout(rollout)}`];
+
+/** What the controllers of both API groups have in common. */
+interface Shared {
+  metrics: SetMetrics;
+  notifier: Notifier;
+  strategies: WatchCache<RolloutStrategy>;
+  dependencies: Dependencies;
+}
+
 /** The set controller: its caches, its two queues, and which event wakes which set. */
 class SetController implements Runnable {
   readonly #context: SetContext;
   readonly #resource: Resource;
   readonly #metrics: SetMetrics;
+  readonly #dependencies: Dependencies;
   /** By the UID of the set. */
   readonly #states = new Map<string, SetState>();
   readonly #generateQueue: WorkQueue;
@@ -41,7 +56,7 @@ class SetController implements Runnable {
   readonly #auditQueue: WorkQueue;
   readonly #subscriptions: (() => void)[] = [];
 
-  constructor(base: Context, resource: Resource, metrics: SetMetrics, notifier: Notifier) {
+  constructor(base: Context, resource: Resource, { metrics, notifier, strategies, dependencies }: Shared) {
     const { api, clock, log, registry } = base;
     const served = servedScope(base);
     const trim = (set: ApplicationSet): ApplicationSet => this.#trim(set);
@@ -50,6 +65,10 @@ class SetController implements Runnable {
     const byOwner = base.applications.index(ownerUids);
     const byHold = base.applications.index((application) => setWithHold(resource, application));
     const bySet = rollouts.index((rollout) => [setKeyOf(rollout)]);
+    const byLane = rollouts.index(laneKeysOf);
+    const byNamespace = sets.index(({ metadata }) => [metadata.namespace ?? '']);
+    const byUid = sets.index(({ metadata }) => [metadata.uid ?? '']);
+    this.#dependencies = dependencies;
     this.#resource = resource;
     this.#metrics = metrics;
     const context: SetContext = {
@@ -58,18 +77,29 @@ class SetController implements Runnable {
       discovery: new Discovery({ api, clock }),
       sets,
       rollouts,
-      setEvents: new SetEvents(base, this.#metrics, notifier, (set) =>
-        bySet.get(keyOf(set)).filter((rollout) => controllerOf(rollout)?.uid === set.metadata.uid),
-      ),
+      strategies,
+      dependencies,
+      setEvents: new SetEvents(base, this.#metrics, notifier, (set, lane) => context.rolloutsOf(set, lane)),
+      resolve: (set) => resolveStrategy(set, (name) => strategies.get(`${set.metadata.namespace}/${name}`)),
       sampleCheck: createCheckSampler(base),
       stateOf: (set) => this.#stateOf(set),
       ownedBy: (set) => byOwner.get(set.metadata.uid ?? '').map(({ metadata }) => metadata.name),
       withHolds: (key) => byHold.get(key),
       rolloutsNamedFor: (set) => bySet.get(keyOf(set)),
+      rolloutsOf: (set, lane) => byLane.get(`${set.metadata.uid}/${lane}`),
       enqueue: (set) => this.#reconcileQueue.add(keyOf(set)),
       enqueueGenerate: (set, depth) => this.#enqueueGenerate(set, depth),
     };
     this.#context = context;
+    const scopeOf = (set: ApplicationSet): SetScope => ({
+      context,
+      set: context.resolve(set).set,
+      state: this.#stateOf(set),
+    });
+    dependencies.directories.push({
+      withUid: (uid) => byUid.get(uid).map(scopeOf)[0],
+      inNamespace: (namespace) => byNamespace.get(namespace).map(scopeOf),
+    });
     const prefix = resource === APPLICATION_SETS ? '' : 'argocd-';
     const queue = (name: string, concurrency: number, reconcile: (key: string) => Promise<Outcome>): WorkQueue =>
       new WorkQueue({ clock, log, registry, name: prefix + name, concurrency, reconcile });
@@ -80,17 +110,25 @@ class SetController implements Runnable {
 
   observed(): ObservedSet[] {
     const { sets } = this.#context;
-    return sets
-      .values()
-      .map((set) => ({ set, apps: this.#stateOf(set).pipeline.apps, owned: this.#context.ownedBy(set).length }));
+    return sets.values().map((set) => ({
+      set,
+      state: this.#stateOf(set),
+      owned: this.#context.ownedBy(set).length,
+      now: this.#context.clock.now(),
+    }));
   }
 
-  async start(): Promise<void> {
-    const { sets, rollouts, applications, settings, pollInterval } = this.#context;
-    await Promise.all([sets.start(), rollouts.start()]);
+  async list(): Promise<void> {
+    await Promise.all([this.#context.sets.start(), this.#context.rollouts.start()]);
+  }
+
+  /** Every cache must have been listed, those of the other API group too, since dependencies reach into them. */
+  start(): void {
+    const { sets, rollouts, strategies, applications, settings, pollInterval } = this.#context;
     this.#subscriptions.push(
       sets.onChange((_, before, after) => this.#setChanged(before, after)),
-      rollouts.onChange((_, before, after) => this.#reconcileQueue.add(setKeyOf((after ?? before) as Rollout))),
+      rollouts.onChange((_, before, after) => this.#rolloutChanged(before, after)),
+      strategies.onChange((key) => this.#strategyChanged(key)),
       applications.onChange((_, before, after) => this.#applicationChanged(before, after)),
       settings.onChange((kind, name) => {
         if (kind !== 'config' || name.startsWith('argocd-')) this.#settingsChanged();
@@ -125,8 +163,13 @@ class SetController implements Runnable {
     return noteOtherWriter(fromServer(withoutManagedFields(known && same ? { ...set, spec: known.spec } : set)), set);
   }
 
-  #stateOf({ metadata: { uid = '', name, namespace } }: ApplicationSet): SetState {
-    const state = this.#states.get(uid) ?? new SetState(`${namespace}/${name}`);
+  #stateOf(set: ApplicationSet): SetState {
+    const { uid = '' } = set.metadata;
+    const known = this.#states.get(uid);
+    if (known) return known;
+    const state = new SetState(keyOf(set));
+    for (const name of this.#context.ownedBy(set)) state.markChanged(name);
+    for (const [name, wait] of stuckAccordingTo(set)) state.stuck.set(name, wait);
     if (this.#context.sets.get(state.key)?.metadata.uid === uid) this.#states.set(uid, state);
     return state;
   }
@@ -141,15 +184,39 @@ class SetController implements Runnable {
   #setChanged(before: ApplicationSet | undefined, after: ApplicationSet | undefined): void {
     const replaced = before?.metadata.uid !== after?.metadata.uid;
     if (before && replaced) {
+      const state = this.#states.get(before.metadata.uid ?? '');
       this.#states.delete(before.metadata.uid ?? '');
+      this.#dependencies.forget(before, state);
       this.#metrics.forget(before);
     }
     this.#reconcileQueue.add(keyOf((after ?? before) as ApplicationSet));
     if (!after) return;
     if (replaced) this.#metrics.initSeries(after);
     const [asked, refresh] = [before, after].map((set) => set?.metadata.annotations?.[SET_REFRESH]);
-    const edited = before?.metadata.generation !== after.metadata.generation;
+    const edited =
+      before?.metadata.generation !== after.metadata.generation ||
+      strategyRefOf(before ?? after) !== strategyRefOf(after);
     if (replaced || edited || (refresh !== undefined && refresh !== asked)) this.#enqueueGenerate(after, 'current');
+  }
+
+  #rolloutChanged(before: Rollout | undefined, after: Rollout | undefined): void {
+    const rollout = (after ?? before) as Rollout;
+    const [was, is] = [before, after].map((one) => one && controllerOf(one)?.uid);
+    for (const state of [was, is].flatMap((uid) => this.#states.get(uid ?? '') ?? [])) {
+      state.lane(laneOfRollout(rollout)).touched = true;
+      if (was === is && before?.metadata.uid === after?.metadata.uid) continue;
+      state.grouping = undefined;
+      state.rolloutsVersion += 1;
+    }
+    this.#reconcileQueue.add(setKeyOf(rollout));
+  }
+
+  #strategyChanged(key: string): void {
+    for (const set of this.#context.sets.values()) {
+      if (`${set.metadata.namespace}/${strategyRefOf(set)}` !== key) continue;
+      this.#reconcileQueue.add(keyOf(set));
+      this.#enqueueGenerate(set, 'current');
+    }
   }
 
   /** A hold needs a reconcile even if its set has gone. */
@@ -164,9 +231,7 @@ class SetController implements Runnable {
     const [was, is] = [before, after].map((application) => application && controllerOf(application)?.uid);
     const owner = this.#states.get(is ?? '');
     const concerned = (state: SetState, uid: string): boolean =>
-      uid === was ||
-      uid === is ||
-      (state.key.startsWith(`${namespace}/`) && state.pipeline.apps.get(name) !== undefined);
+      uid === was || uid === is || (state.key.startsWith(`${namespace}/`) && state.assessedBy.has(name));
     const states =
       owner && (was === is || !before)
         ? [owner]
@@ -183,24 +248,39 @@ class SetController implements Runnable {
 
   /** A watch can lose an event without a sign, so each poll checks the caches against the server. */
   async #audit(): Promise<Outcome> {
-    const { applications, sets, rollouts, settings, pollInterval } = this.#context;
-    await Promise.all([applications.verify(), sets.verify(), rollouts.verify(), settings.verify()]);
+    const { applications, sets, rollouts, strategies, settings, pollInterval } = this.#context;
+    await Promise.all([
+      applications.verify(),
+      sets.verify(),
+      rollouts.verify(),
+      strategies.verify(),
+      settings.verify(),
+    ]);
     return { kind: 'again', after: pollInterval };
   }
 }
 
 export async function startSetController(context: Context): Promise<Runnable> {
-  const { registry, metricLabels } = context;
-  const [metrics, notifier] = [new SetMetrics(registry), new Notifier(context)];
-  const controllers = setResourcesOf(context).map(
-    (resource) => new SetController(context, resource, metrics, notifier),
-  );
+  const { api, clock, log, registry, metricLabels, applications } = context;
+  const shared: Shared = {
+    metrics: new SetMetrics(registry),
+    notifier: new Notifier(context),
+    strategies: new WatchCache<RolloutStrategy>({ api, clock, log, ...servedScope(context), resource: STRATEGIES }),
+    dependencies: new Dependencies(applications),
+  };
+  const controllers = setResourcesOf(context).map((resource) => new SetController(context, resource, shared));
+  await Promise.all([shared.strategies.start(), ...controllers.map((controller) => controller.list())]);
   registerSetGauges(registry, () => controllers.flatMap((one) => one.observed()), metricLabels);
-  await Promise.all(controllers.map((controller) => controller.start()));
+  const unsubscribe = applications.onChange((_, before, after) =>
+    shared.dependencies.applicationChanged(before, after),
+  );
+  for (const controller of controllers) controller.start();
   return {
     async stop() {
+      unsubscribe();
+      shared.strategies.stop();
       await Promise.all(controllers.map((controller) => controller.stop()));
-      await notifier.stop();
+      await shared.notifier.stop();
     },
   };
 }

@@ -1,18 +1,26 @@
 /** What the controller holds in memory about a set. None of it is needed after a restart. */
+import type { ApplicationSetSpec } from '../../api/application-set.js';
+import type { LaneSummary } from '../../api/application-set-status.js';
 import type { OwnerReference } from '../../api/object.js';
 import type { Plan } from '../../api/plan.js';
+import type { Reason } from '../../api/reasons.js';
 import { whenChanged } from '../../lib/memo.js';
 import { AppIndex } from '../../rollout/app-index.js';
-import type { WriteRefusal } from '../../rollout/application/assessment.js';
+import type { AppAssessment, AppFlag, WriteRefusal } from '../../rollout/application/assessment.js';
 import type { Desired } from '../../rollout/desired.js';
 import type { Sample } from '../../rollout/gates/checks.js';
 import { draftPlan, type DraftPlan } from '../../rollout/history/plan.js';
+import type { Grouping } from '../../rollout/lanes/grouping.js';
 import { viewOf } from '../../rollout/outline.js';
+import type { Pipeline } from '../../rollout/pipeline.js';
+import type { LaneReport } from '../../rollout/status/lanes.js';
 
 /** What one run of a set's generators found, with its sources pinned. */
 export interface GenerationResult {
   /** The `metadata.generation` of the set that it ran for. */
   generation: number | undefined;
+  /** Whether the set had steps. An annotation can change that, and leaves the generation as it is. */
+  rolling: boolean;
   endedAt: number;
   /** It used no cache. Only such a run authorises a deletion. */
   fresh: boolean;
@@ -23,13 +31,15 @@ export interface GenerationResult {
   desired: Desired;
 }
 
-/** What lasts of a pipeline from one reconcile to the next. */
-export class PipelineState {
+/** What lasts of a lane from one reconcile to the next. */
+export class LaneState {
   readonly apps = new AppIndex();
   /** Applications that have changed since they were assessed. */
   readonly changed = new Set<string>();
   /** The view against which the index was last brought up to date. */
   assessedWith?: ReturnType<typeof viewOf>;
+  /** The pipeline as of that moment, for other lanes and sets to read. */
+  pipeline?: Pipeline;
   readonly viewOf = whenChanged(viewOf);
   readonly draftPlan = whenChanged(draftPlan);
   /** A draft that is too large to store. Finding that out takes seconds, so it is not tried twice. */
@@ -38,10 +48,43 @@ export class PipelineState {
   readonly plans = new Map<string, Plan>();
   /** The latest answer to each check, or `asking` while one is awaited. */
   readonly samples = new Map<string, Sample | 'asking'>();
+
+  /** Something has happened that its last reconcile did not see. */
+  touched = true;
+  /** Some assessment is newer than the last decision of its steps. */
+  undecided = false;
+  /** What its last reconcile was based on, and when it asked for the next. */
+  basis?: { desired: Desired; shared: unknown[] };
+  wakeAt?: number;
+  /** By step: its rank among the lanes that wait for a place there. */
+  readonly queued = new Map<string, number>();
+  report?: LaneReport;
+  /** The report that Events and notifications have told of. */
+  announced?: LaneSummary;
+  /** Why a rollback that a person has asked for cannot be done. */
+  warning?: string;
+
+  constructor(readonly name: string) {}
 }
 
 export class SetState {
-  readonly pipeline = new PipelineState();
+  readonly lanes = new Map<string, LaneState>();
+  /** Applications that have changed, and have yet to be passed on to their lanes. */
+  readonly changed = new Set<string>();
+  /** By the name of an application: the lane that has its assessment. */
+  readonly assessedBy = new Map<string, LaneState>();
+  /** It is made again when a Rollout comes or goes, and for each new spec or generation. */
+  grouping?: { of: [ApplicationSetSpec, Desired]; value: Grouping };
+  /** Rises when one of its Rollouts comes or goes. */
+  rolloutsVersion = 0;
+  /** By the name of a dependant. One that was taken from status after a restart has no `attempt`. */
+  readonly stuck = new Map<string, { since: number; attempt?: string }>();
+  /** When its dependencies were last asked to look at their sources. */
+  askedAt = -Infinity;
+  /** The highest number among its Rollouts. */
+  newestRollout?: number;
+  /** Why its last reconcile could do nothing. */
+  stall?: Reason;
   readonly refusals = new Map<string, WriteRefusal>();
   /** Applications whose last write by this process succeeded, so that no earlier write can still land. */
   readonly fenced = new Set<string>();
@@ -60,6 +103,34 @@ export class SetState {
 
   /** Has an application assessed again by the next reconcile. */
   markChanged(name: string): void {
-    this.pipeline.changed.add(name);
+    this.changed.add(name);
+  }
+
+  /** Has the next reconcile wait for a new generate run. */
+  outdate(): void {
+    if (this.generated) this.generated.generation = undefined;
+  }
+
+  lane(name: string): LaneState {
+    const lane = this.lanes.get(name) ?? new LaneState(name);
+    this.lanes.set(name, lane);
+    return lane;
+  }
+
+  assessmentOf(name: string): AppAssessment | undefined {
+    return this.assessedBy.get(name)?.apps.get(name);
+  }
+
+  /** Across lanes. */
+  all(flag: AppFlag, limit = Infinity): AppAssessment[] {
+    const found: AppAssessment[][] = [];
+    for (const { apps } of this.lanes.values()) if (apps.total(flag) > 0) found.push(apps.all(flag, limit));
+    return found.flat().slice(0, limit);
+  }
+
+  total(flag: AppFlag): number {
+    let sum = 0;
+    for (const { apps } of this.lanes.values()) sum += apps.total(flag);
+    return sum;
   }
 }

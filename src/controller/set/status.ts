@@ -1,21 +1,31 @@
 import type { ApplicationSet } from '../../api/application-set.js';
-import type { ApplicationSetStatus } from '../../api/application-set-status.js';
+import type { ApplicationSetStatus, LaneSummary } from '../../api/application-set-status.js';
 import { healthWarningsOf } from '../../api/application-state.js';
 import { toServer } from '../../api/argo-set.js';
 import type { Reason } from '../../api/reasons.js';
+import { DEFAULT_LANE } from '../../api/rollout.js';
 import { clip, sameJson } from '../../lib/json.js';
 import { withoutLoginsIn } from '../../lib/mask.js';
-import { timestamp } from '../../lib/time.js';
-import type { AppIndex } from '../../rollout/app-index.js';
-import type { Wait } from '../../rollout/gates/gate.js';
+import { earliest, timestamp } from '../../lib/time.js';
 import type { Pipeline } from '../../rollout/pipeline.js';
 import { conditionsOf, type ConditionInput } from '../../rollout/status/conditions.js';
-import { readinessOf, type Readiness } from '../../rollout/status/readiness.js';
+import {
+  laneCountsOf,
+  listedLanes,
+  readinessOfLanes,
+  stepsAcrossLanes,
+  troubledFirst,
+  type LaneReport,
+} from '../../rollout/status/lanes.js';
+import { describeProblems, readinessOf, type Readiness } from '../../rollout/status/readiness.js';
 import { fitSetStatus, listedPins } from '../../rollout/status/size-limit.js';
 import { applicationSummaries, stepSummaries } from '../../rollout/status/summary.js';
+import { lanesOf } from '../../rollout/step/strategy.js';
 import { argoResources } from '../argocd/status-resources.js';
-import type { SetContext, SetReconcile } from './context.js';
+import type { LaneReconcile, SetContext, SetReconcile } from './context.js';
 import type { Clearance } from './deletions.js';
+import type { LaneState, SetState } from './state.js';
+import type { LaneSteps } from './steps.js';
 
 /** Counts and messages are written at most this often. A change of phase or condition is written at once. */
 const STATUS_INTERVAL = 1000;
@@ -30,11 +40,15 @@ const significantFields = ({
   steps,
   heldDeletions,
   sources,
+  lanes,
+  laneCounts,
 }: ApplicationSetStatus = {}): unknown => [
   observedGeneration,
   rollout,
   heldDeletions?.token,
   sources,
+  laneCounts,
+  lanes?.map((lane) => [lane.name, lane.rollout, lane.state, lane.reason, lane.steps?.map(({ reason }) => reason)]),
   conditions?.map(({ status, reason }) => [status, reason]),
   steps?.map((step) => [step.rollout, step.phase, step.reason]),
 ];
@@ -69,7 +83,9 @@ export interface Stall {
 /** Says why nothing can be done for a set, and leaves the rest of its status as it was. */
 export async function reportStall(context: SetContext, set: ApplicationSet, stall: Stall): Promise<number | undefined> {
   const { reason, message, inStrategy } = stall;
-  const { generation } = set.metadata;
+  const { generation, namespace } = set.metadata;
+  context.stateOf(set).stall = reason;
+  context.dependencies.reviewAll(namespace);
   const input: ConditionInput = {
     readiness: { state: 'Stalled', reason, message },
     error: {
@@ -86,8 +102,9 @@ export async function reportStall(context: SetContext, set: ApplicationSet, stal
 function errorOf({ state, generated }: SetReconcile, { reason, message }: Readiness): ConditionInput['error'] {
   const [problem] = generated.desired.problems;
   if (problem) return { reason: problem.reason, message };
+  if (reason === 'DependencyCycle') return { reason: 'ApplicationSetRolloutError', message };
   if (reason !== 'OwnedByAnother' && reason !== 'WriteRefused') return undefined;
-  const [obstructed] = state.pipeline.apps.all('obstructed', 1);
+  const [obstructed] = state.all('obstructed', 1);
   return { reason: obstructed?.live ? 'UpdateApplicationError' : 'CreateApplicationError', message };
 }
 
@@ -99,60 +116,142 @@ function lastComplete({ set, generated }: SetReconcile): string | undefined {
 }
 
 /** Each once, with the first application that has it. */
-function healthWarnings(apps: AppIndex): string[] {
+function healthWarnings(state: SetState): string[] {
   const first = new Map<string, string>();
-  for (const { name, live } of apps.all('healthWarning')) {
+  for (const { name, live } of state.all('healthWarning')) {
     for (const warning of healthWarningsOf(live)) if (!first.has(warning)) first.set(warning, name);
   }
   return [...first].map(([warning, name]) => `${name}: ${warning}`);
 }
 
-export interface Outcomes {
-  waits: ReadonlyMap<string, Wait>;
-  deletions: Clearance;
-  warning?: string;
+/** A lane that has no applications any more, and nothing left to do. A set without lanes always has its one. */
+export function isRetired({ set, share, lane: { name, apps, pipeline } }: LaneReconcile): boolean {
+  if (!pipeline || (name === DEFAULT_LANE && !lanesOf(set.spec))) return false;
+  const { history } = pipeline;
+  const empty =
+    apps.total('member') + apps.total('leaver') + share.desired.applications.size + share.desired.problems.length === 0;
+  return empty && !history.rollouts.some((rollout) => history.isAlive(rollout));
+}
+
+/** What status last said of a lane, for a controller that has just started. */
+function storedSummary({ set, lane }: LaneReconcile): Pick<LaneSummary, 'steps'> | undefined {
+  return lanesOf(set.spec) ? set.status?.lanes?.find(({ name }) => name === lane.name) : set.status;
+}
+
+/** Notes where a lane stands, and when it needs its next reconcile. */
+export function concludeLane(
+  reconcile: LaneReconcile,
+  pipeline: Pipeline,
+  stepped: LaneSteps | undefined,
+  { record, objection }: Clearance,
+): void {
+  const { context, set, state, lane } = reconcile;
+  const { history, apps } = pipeline;
+  const now = context.clock.now();
+  const before = (lane.report ?? storedSummary(reconcile))?.steps ?? [];
+  const steps = stepSummaries({ pipeline, waits: stepped?.waits ?? new Map(), before, now });
+  const held = record && objection && apps.total('unwanted') > 0 ? { ...record, objection } : undefined;
+  const readiness = readinessOf({ pipeline, steps, held, now });
+  const counts = {
+    rollout: history.newest?.spec.number,
+    applications: apps.total('member'),
+    healthy: apps.total('Healthy'),
+  };
+  lane.report = { name: lane.name, ...readiness, message: clip(readiness.message, 2048), ...counts, steps };
+  state.stall = undefined;
+  lane.wakeAt = earliest(
+    apps.total('write') > 0 || (stepped && lane.undecided) ? now : undefined,
+    stepped?.wakeAt,
+    apps.wakeAt,
+  );
+  if (context.dependencies.isWatching(set.metadata.namespace))
+    context.dependencies.review(set.metadata.namespace, apps.names());
+}
+
+function readinessOfSet(reconcile: SetReconcile, reports: LaneReport[]): Readiness {
+  const { set, generated } = reconcile;
+  const { problems } = generated.desired;
+  const [first] = reports;
+  const unowned = problems.length > 0 && !reports.some(({ reason }) => reason === 'GenerationFailed');
+  if (unowned) return { state: 'Stalled', reason: 'GenerationFailed', message: describeProblems(problems) };
+  return first && !lanesOf(set.spec)
+    ? { state: first.state, reason: first.reason, message: first.message }
+    : readinessOfLanes(reports);
+}
+
+function stepsAndLanes(
+  { set }: SetReconcile,
+  reports: LaneReport[],
+): Pick<ApplicationSetStatus, 'steps' | 'lanes' | 'laneCounts'> {
+  if (!lanesOf(set.spec)) return { steps: unlessEmpty(reports[0]?.steps ?? []) };
+  const steps = unlessEmpty(stepsAcrossLanes(reports, set.status?.steps ?? []));
+  return { steps, lanes: unlessEmpty(listedLanes(reports)), laneCounts: laneCountsOf(reports) };
 }
 
 /** The one status write of a reconcile. */
-export function reportStatus(
+export async function reportStatus(
   reconcile: SetReconcile,
-  pipeline: Pipeline,
-  { waits, deletions, warning }: Outcomes,
+  lanes: LaneReconcile[],
+  { record }: Clearance,
 ): Promise<number | undefined> {
-  const { context, set, generated } = reconcile;
-  const { history, apps } = pipeline;
+  const { context, set, state, generated } = reconcile;
   const { generation } = set.metadata;
-  const now = context.clock.now();
-  const steps = stepSummaries({ pipeline, waits, before: set.status?.steps ?? [], now });
-  const { record, objection } = deletions;
-  const held = record && objection ? { ...record, objection } : undefined;
-  const found = readinessOf({ pipeline, steps, held, now });
+  const isShown = (one: LaneReconcile): boolean =>
+    lanesOf(set.spec) ? !isRetired(one) : one.lane.name === DEFAULT_LANE;
+  const shown = troubledFirst(
+    lanes
+      .filter(isShown)
+      .flatMap(({ lane }) =>
+        lane.report && lane.pipeline ? { lane, report: lane.report, pipeline: lane.pipeline } : [],
+      ),
+  );
+  const [reports, pipelines] = [shown.map(({ report }) => report), shown.map(({ pipeline }) => pipeline)];
+  const found = readinessOfSet(reconcile, reports);
   const lastCompleteGeneration = lastComplete(reconcile);
   const readiness = lastCompleteGeneration
     ? { ...found, message: `${found.message}. The last complete answer is from ${lastCompleteGeneration}` }
     : found;
-  const rolling = history.rollouts.some((rollout) => history.isAlive(rollout));
-  const input = { readiness, error: errorOf(reconcile, readiness), rolling };
-  const applicationStatus = applicationSummaries(pipeline);
-  const unmatched = pipeline.steps.size > 0 ? apps.count('', 'member') : 0;
-  return writeStatus(context, set, {
+  const rolling = pipelines.some(({ history }) => history.rollouts.some((rollout) => history.isAlive(rollout)));
+  const invalidRollout = reports.find(({ reason }) => reason === 'DependencyCycle')?.message;
+  const input = { readiness, error: errorOf(reconcile, readiness), rolling, invalidRollout };
+  const applicationStatus = applicationSummaries(pipelines);
+  const unmatched = pipelines.reduce(
+    (sum, { steps, apps }) => sum + (steps.size > 0 ? apps.count('', 'member') : 0),
+    0,
+  );
+  const warnings = [shown.flatMap(({ lane }) => lane.warning ?? []), generated.desired.warnings, healthWarnings(state)];
+  const putOff = await writeStatus(context, set, {
     observedGeneration: generation,
-    conditions: conditionsOf(input, set.status?.conditions ?? [], generation, now),
-    rollout: history.newest?.spec.number ?? set.status?.rollout,
-    applications: apps.total('member'),
-    healthy: apps.total('Healthy'),
+    conditions: conditionsOf(input, set.status?.conditions ?? [], generation, context.clock.now()),
+    rollout: state.newestRollout ?? set.status?.rollout,
+    applications: state.total('member'),
+    healthy: state.total('Healthy'),
     sources: unlessEmpty(listedPins(generated.desired.pins)),
-    steps: unlessEmpty(steps),
+    ...stepsAndLanes(reconcile, reports),
     applicationStatus,
     resources: argoResources(reconcile, applicationStatus),
     unmatched: unmatched || undefined,
     heldDeletions: record,
     lastCompleteGeneration,
     warnings: unlessEmpty(
-      [warning ?? [], generated.desired.warnings, healthWarnings(apps)]
+      warnings
         .flat()
         .slice(0, MAX_WARNINGS)
         .map((text) => clip(text, 400)),
     ),
   });
+  if (lanesOf(set.spec)) announceLanes(reconcile, shown);
+  return putOff;
+}
+
+/** Of a lane that status had no room for, a new controller cannot tell what has been announced, unless its Rollout is new. */
+function announceLanes({ context, set }: SetReconcile, lanes: { lane: LaneState; report: LaneReport }[]): void {
+  const changes = lanes.flatMap(({ lane, report }) => {
+    if (lane.announced === report) return [];
+    const stored = lane.announced ?? set.status?.lanes?.find(({ name }) => name === lane.name);
+    const isNew = (report.rollout ?? Infinity) > (set.status?.rollout ?? 0);
+    lane.announced = report;
+    return { before: isNew ? stored : { ...report, ...stored }, after: report };
+  });
+  context.setEvents.lanesChanged(set, changes);
 }

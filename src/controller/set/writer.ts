@@ -51,13 +51,13 @@ export async function changeEach(
 export async function writeApplications(reconcile: SetReconcile, applications: Application[]): Promise<void> {
   const { context, set, state } = reconcile;
   const isNewToSet = ({ metadata }: Application): boolean => {
-    const live = state.pipeline.apps.get(metadata.name)?.live;
+    const live = state.assessmentOf(metadata.name)?.live;
     return !live || !controllerOf(live);
   };
   if (applications.some(isNewToSet)) await confirmOwner(reconcile);
   else expectOwner(reconcile);
   return changeEach(reconcile, applications, async (application) => {
-    const before = state.pipeline.apps.get(application.metadata.name)?.live;
+    const before = state.assessmentOf(application.metadata.name)?.live;
     state.fenced.delete(application.metadata.name);
     const after = await (before ? context.applications.update(application) : context.applications.create(application));
     state.fenced.add(application.metadata.name);

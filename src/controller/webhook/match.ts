@@ -5,6 +5,7 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import type { PullRequestGenerator } from '../../api/generators.js';
 import { sourcesOf, type Source } from '../../api/source.js';
 import { generatorsOf } from '../../generate/structure.js';
+import { strategyRefOf } from '../../rollout/step/shared-strategy.js';
 import type { Provider, PullRequestChange, Push } from './events.js';
 
 /** A set's status lists no more sources than this, so a full list may lack the one in question. */
@@ -58,7 +59,8 @@ export function movedBy(push: Push, watched: readonly Watched[]): Watched[] {
   });
 }
 
-const isRolling = (set: ApplicationSet): boolean => set.spec.strategy?.type === 'RollingSync';
+const isRolling = (set: ApplicationSet): boolean =>
+  set.spec.strategy?.type === 'RollingSync' || strategyRefOf(set) !== undefined;
 
 /** A rolling set moves its applications' pins itself. Those of another set follow their own sources. */
 export function watchedBySet(set: ApplicationSet): Watched[] {

@@ -1,10 +1,16 @@
 import { TICKET } from '../../api/annotations.js';
-import type { Application } from '../../api/application.js';
+import { isAutomated, type Application } from '../../api/application.js';
 import { isComparedToSpec, isSettled, unhealthyMessage } from '../../api/application-state.js';
+import { dependenciesOf } from '../../api/dependencies.js';
+import { normaliseSpec } from '../../api/normal-spec.js';
 import { revisionsOf } from '../../api/source.js';
+import { sameJson } from '../../lib/json.js';
+import { obstacleOf } from '../dependencies/obstacle.js';
 import type { DesiredApplication } from '../desired.js';
 import type { PipelineView } from '../pipeline.js';
 import type { SetSnapshot } from '../snapshot.js';
+import { deadlineOf } from '../step/strategy.js';
+import { progressBehind, type DependantProgress } from './assess-dependant.js';
 import { assessDeparture } from './assess-leaver.js';
 import { flagsOf, type AppAssessment } from './assessment.js';
 import { send, WAITING, type MachineState } from './machine.js';
@@ -45,6 +51,30 @@ function writeFor(
   return differs(live, revised) ? { ...revised, operation: live.operation ?? wanted.operation } : undefined;
 }
 
+/** A write that makes the engine sync waits for the application's dependencies.  */
+function behindDependencies(
+  pipeline: PipelineView,
+  live: Application | undefined,
+  write: Application,
+  now: number,
+): DependantProgress | undefined {
+  const { metadata, spec, operation } = write;
+  const syncs =
+    operation !== live?.operation ||
+    (isAutomated(spec) && !sameJson(normaliseSpec(spec), live && normaliseSpec(live.spec)));
+  const { name } = metadata;
+  const dependant = { pipeline, step: '', outdated: false };
+  const obstacles = (syncs ? dependenciesOf(metadata) : []).flatMap(
+    (one) => obstacleOf(pipeline.observed.dependencyNamed(one, name), dependant) ?? [],
+  );
+  return progressBehind(
+    pipeline,
+    obstacles,
+    { name, waiting: WAITING, deadline: deadlineOf(undefined), attempt: '' },
+    now,
+  );
+}
+
 /** A set without RollingSync has no Rollouts and no tickets: it keeps its Applications as generated. */
 export function assessAllAtOnce(
   pipeline: PipelineView,
@@ -56,6 +86,8 @@ export function assessAllAtOnce(
   const app = { name, step: '', live, revisions: revisionsOf(live?.status?.sync), ...stateFromStatus(live) };
   if (wanted) {
     const write = writeFor(pipeline.snapshot, live, wanted);
+    const held = write && behindDependencies(pipeline, live, write, now);
+    if (held) return { ...app, ...held, flags: [held.state, 'member', ...held.flags] };
     return { ...app, write, flags: [app.state, ...flagsOf({ member: true, write })] };
   }
   if (!live || !isOwned(pipeline.snapshot, live)) return undefined;

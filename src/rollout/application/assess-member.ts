@@ -5,6 +5,7 @@ import { earliest } from '../../lib/time.js';
 import { isSkipped } from '../history/history.js';
 import type { PipelineView } from '../pipeline.js';
 import { adoptApplication } from './adopt.js';
+import { awaitingDependency } from './assess-dependant.js';
 import { flagsOf, type AppAssessment, type AppFlag, type AssignedTarget, type TicketRequest } from './assessment.js';
 import { blockerOf, isWork, needsTicket, ticketRequestFor, wantedTarget, type StepMember } from './eligibility.js';
 import { hasDrifted, isWaitingToRetry } from './evidence.js';
@@ -65,6 +66,8 @@ function awaitingTicket(
   const { live, ticket, released, entry } = member;
   const predecessor = live ? undefined : predecessorOf(pipeline, entry, now);
   if (predecessor) return behindPredecessor(waiting, predecessor, member);
+  const dependency = awaitingDependency(pipeline, member, { waiting, request }, now);
+  if (dependency) return dependency;
   const blocker = blockerOf(pipeline, member, request, now);
   if ('reason' in blocker)
     return {
@@ -202,6 +205,7 @@ export function assessMember(pipeline: PipelineView, name: string, member: StepM
     inFlight: result?.inFlight,
     atChildGate: isAtChildGate(result),
     relapsed: result?.state === 'Failed' && ticket?.outcome?.state === 'Healthy',
+    unadopted: live && !ticket,
     frozen,
     frozenWork: frozen?.mayBeWork,
   });

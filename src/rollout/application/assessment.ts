@@ -1,6 +1,6 @@
 import type { Application, GeneratedApplication } from '../../api/application.js';
 import type { ApplicationState } from '../../api/application-set-status.js';
-import type { Target } from '../../api/plan.js';
+import type { Prerequisite, Target } from '../../api/plan.js';
 import type { Ticket } from '../../api/ticket.js';
 import { clip } from '../../lib/json.js';
 import type { MachineState } from './machine.js';
@@ -39,6 +39,12 @@ export type AppFlag =
   | 'needsTicket'
   | 'needsRetryTicket'
   | 'replacesTicket'
+  /** Waits for a dependency that is not on its way, so a newer Rollout may be what ends the wait. */
+  | 'behindDependency'
+  /** Waits for a dependency, of whatever kind, or has failed for want of one. */
+  | 'awaitingDependency'
+  /** Its Application has no ticket of this set, so a new pin may let it be adopted. */
+  | 'unadopted'
   /** Deleted by hand, with a released target to return to if the step's Rollout is at a halt. */
   | 'missing'
   /** Has a `preemptWrite` to make. */
@@ -78,6 +84,7 @@ export interface AssignedTarget {
   /** Empty if it matches no step. */
   step: string;
   target: Target;
+  prerequisites?: Prerequisite[];
 }
 
 export interface TicketRequest {
@@ -109,6 +116,8 @@ export interface AppAssessment extends MachineState {
   preemptWrite?: Application;
   /** The application whose next change may change this assessment. */
   awaits?: string;
+  /** A dependency that has not looked at the same commit as this one's set. Both are to be asked to look again. */
+  unseen?: string;
   /** When time alone will change this assessment. */
   wakeAt?: number;
 }

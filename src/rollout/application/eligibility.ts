@@ -48,8 +48,10 @@ function isWorthRetrying(
 ): boolean {
   if (!live || !ticket?.outcome) return false;
   if (ticket.outcome.reason === 'ClusterUnreachable' && !pipeline.snapshot.engine.isUnreachable(live)) return true;
-  const retries = pipeline.history.numbered(wanted.rollout)?.spec.retries ?? 0;
-  return ticket.rollout === wanted.rollout ? retries > (ticket.outcome.retries ?? 0) : work || retries > 0;
+  const { retries = 0, regroups } = pipeline.history.numbered(wanted.rollout)?.spec ?? {};
+  return ticket.rollout === wanted.rollout
+    ? retries > (ticket.outcome.retries ?? 0)
+    : (work && !regroups) || retries > 0;
 }
 
 export function ticketRequestFor({ activeStep }: StepMember, assigned: AssignedTarget, work: boolean): TicketRequest {

@@ -16,6 +16,7 @@ type PlainEvent =
   | 'ticket written'
   | 'found at its target'
   | 'predecessor failed'
+  | 'dependency failed'
   | 'render is empty'
   | 'sync failed'
   | 'hook failed'
@@ -68,6 +69,7 @@ export const applicationMachine = setup({
         'ticket written': 'Pending',
         'found at its target': PASSING,
         'predecessor failed': ENDED,
+        'dependency failed': ENDED,
         'AllAtOnce: changing': SYNCING,
         'AllAtOnce: settled': HEALTHY,
         'AllAtOnce: broken': ENDED,

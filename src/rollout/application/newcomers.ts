@@ -6,7 +6,7 @@ import type { Reason } from '../../api/reasons.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { lacks } from '../desired.js';
-import { isSkipped, stepsBefore } from '../history/history.js';
+import { isPromoted, isSkipped, stepsBefore } from '../history/history.js';
 import type { PipelineView } from '../pipeline.js';
 import { ticketIn } from './writes.js';
 
@@ -77,7 +77,10 @@ export function predecessorOf(pipeline: PipelineView, entry: PlannedApplication,
   const { newest } = pipeline.history;
   const { newcomer, target, step = '' } = entry;
   if (!newest || !newcomer || !target) return undefined;
-  return stepsBefore(newest, step)
+  const promoted = [pipeline.steps.get(step)?.next, pipeline.history.released(step)].some(
+    (one) => one && isPromoted(one, step),
+  );
+  return (promoted ? [] : stepsBefore(newest, step))
     .map((earlier) => predecessorAt(pipeline, placeOf(pipeline.clusters, earlier, target), now))
     .find(Boolean);
 }

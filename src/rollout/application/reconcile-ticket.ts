@@ -39,7 +39,7 @@ function endingOf({ history }: PipelineView, { ticket, exclusion }: TicketInput)
 }
 
 /** `retry` raises the count in the Rollout that a step has last taken, which may be newer than a ticket's. */
-function lastRetry({ history }: PipelineView, step: string): string | undefined {
+export function lastRetry({ history }: PipelineView, step: string): string | undefined {
   const { number, retries } = history.taken(step)?.spec ?? {};
   return retries ? `${number}.${retries}` : undefined;
 }

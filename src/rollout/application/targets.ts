@@ -5,7 +5,7 @@ import { sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { joinedTarget } from '../history/plan.js';
-import type { ActiveStep, PipelineView } from '../pipeline.js';
+import type { ActiveStep, PipelineView, Releases } from '../pipeline.js';
 import type { AssignedTarget } from './assessment.js';
 
 /** What the Rollouts in use have for one application. */
@@ -23,7 +23,7 @@ export interface TargetCandidates {
   newest?: AssignedTarget;
 }
 
-function entryIn({ plans }: PipelineView, rollout: Rollout | undefined, name: string): PlannedApplication | undefined {
+function entryIn({ plans }: Releases, rollout: Rollout | undefined, name: string): PlannedApplication | undefined {
   return rollout && plans.get(rollout.spec.number)?.applications.get(name);
 }
 
@@ -32,7 +32,13 @@ function assignedTargetOf(
   entry: PlannedApplication | undefined,
 ): AssignedTarget | undefined {
   if (!rollout || !entry?.target) return undefined;
-  return { rollout: rollout.spec.number, metadata: entry.metadata, step: entry.step ?? '', target: entry.target };
+  return {
+    rollout: rollout.spec.number,
+    metadata: entry.metadata,
+    step: entry.step ?? '',
+    target: entry.target,
+    prerequisites: entry.prerequisites,
+  };
 }
 
 /** By earlier plan: its steps by the names that they have in a later one, for those that have kept their applications. */
@@ -52,7 +58,7 @@ const renamedSteps = oncePer((later: Plan) =>
 );
 
 /** Whether the step that an application was in under a Rollout is the one that it is in now, by whatever name. */
-function isSameStep({ history, plans }: PipelineView, rollout: Rollout, then?: string, now?: string): boolean {
+function isSameStep({ history, plans }: Releases, rollout: Rollout, then?: string, now?: string): boolean {
   if (then === now) return true;
   const { newest } = history;
   const [earlier, later] = [rollout, newest].map((one) => plans.get(one?.spec.number ?? 0));
@@ -65,29 +71,39 @@ function isSameStep({ history, plans }: PipelineView, rollout: Rollout, then?: s
  * none, keeps what it has passed on, and whatever it missed is work. Nothing is synced to one that is in no step.
  */
 export function releasedTargetOf(
-  pipeline: PipelineView,
+  pipeline: Releases,
   current: PlannedApplication,
   ticket: Ticket | undefined,
 ): AssignedTarget | undefined {
   const { history, releases } = pipeline;
-  const { metadata, step } = current;
+  const { metadata, step, arrival } = current;
   const proven = ticket?.outcome?.state === 'Healthy' ? ticket.digest : undefined;
   for (const rollout of releases) {
     const entry = entryIn(pipeline, rollout, metadata.name);
-    if (!entry?.target) continue;
+    if (!entry?.target || rollout.spec.number <= (arrival?.after ?? 0)) continue;
     const passed =
       entry.step === undefined ? rollout.status?.phase === 'Completed' : history.hasPassed(rollout, entry.step);
     if (!passed) continue;
     if (proven === entry.target.digest || step === undefined || isSameStep(pipeline, rollout, entry.step, step))
       return assignedTargetOf(rollout, { ...entry, step });
   }
-  return joinedAt(pipeline, current);
+  return arrival ? broughtAlong(current, proven) : joinedAt(pipeline, current);
 }
 
-function joinedAt({ history }: PipelineView, entry: PlannedApplication): AssignedTarget | undefined {
+function broughtAlong(
+  { metadata, step, arrival }: PlannedApplication,
+  proven: string | undefined,
+): AssignedTarget | undefined {
+  const { released } = arrival ?? {};
+  if (!released || (proven !== released.target.digest && step !== undefined && step !== released.step))
+    return undefined;
+  return { rollout: released.rollout, metadata, step: step ?? '', target: released.target };
+}
+
+function joinedAt({ history }: Releases, entry: PlannedApplication): AssignedTarget | undefined {
   const source = entry.joined && history.numbered(entry.joined.rollout);
   return source && !history.isAborted(source)
-    ? assignedTargetOf(source, { ...entry, target: joinedTarget(entry) })
+    ? assignedTargetOf(source, { ...entry, target: joinedTarget(entry), prerequisites: undefined })
     : undefined;
 }
 

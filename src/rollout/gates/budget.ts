@@ -28,7 +28,8 @@ export function onTargetsOf({ plans }: Pipeline, rollout: Rollout): (app: AppAss
 }
 
 /** It has failed before it got a ticket, so it would fail on any target. */
-const cannotStart = ({ reason, ticket }: AppAssessment): boolean => reason === 'DeletionStuck' || !ticket;
+const cannotStart = ({ reason, ticket }: AppAssessment): boolean =>
+  reason === 'DeletionStuck' || reason === 'DependencyFailed' || !ticket;
 
 const isMerelyUnavailable = ({ flags, reason }: AppAssessment): boolean =>
   flags.includes('relapsed') && reason !== 'Degraded';

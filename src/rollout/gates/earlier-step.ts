@@ -1,8 +1,8 @@
 /** An earlier step must be healthy now: a pass of an hour ago says nothing about pods that have crashed since. */
 import type { Rollout, StepRecord } from '../../api/rollout.js';
 import { appMessage } from '../application/assessment.js';
-import { degradedEarlierStep, isRollback, isSkipped, stepsBefore } from '../history/history.js';
-import type { Pipeline } from '../pipeline.js';
+import { degradedEarlierStep, isRollback, isSkipped, stepsGuarding } from '../history/history.js';
+import { commandFor, type Pipeline } from '../pipeline.js';
 import { budgetOf, onTargetsOf, overrunOf } from './budget.js';
 import { unlessNothingChanges } from './consent.js';
 import type { Gate } from './gate.js';
@@ -37,11 +37,11 @@ export function regressionOf(
 export const earlierStepGate: Gate = {
   guards: ['start', 'update', 'pass'],
   check(input) {
-    const { action, step, rollout } = input;
+    const { action, pipeline, step, rollout } = input;
     const degraded = degradedEarlierStep(rollout, step.name);
     if (!degraded || (action === 'pass' && isRollback(rollout))) return undefined;
     const message = `step ${degraded.name} has degraded since it passed: ${degraded.relapse}`;
-    const remedy = `fleetstep rollback ${rollout.spec.set}`;
+    const remedy = commandFor(pipeline, 'rollback');
     return unlessNothingChanges(input, { reason: 'EarlierStepDegraded', message, action: remedy });
   },
 };
@@ -52,7 +52,7 @@ export const degradingGate: Gate = {
   check({ pipeline, step, rollout }) {
     const { apps, steps } = pipeline;
     if (isRollback(rollout) || apps.count(step.name, 'work') === 0) return undefined;
-    for (const name of stepsBefore(rollout, step.name)) {
+    for (const name of stepsGuarding(rollout, step.name)) {
       const earlier = steps.get(name)?.step;
       const degrading = apps.list(name, 'degrading').filter(onTargetsOf(pipeline, rollout));
       const [example] = degrading;

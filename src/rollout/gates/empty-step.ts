@@ -1,7 +1,9 @@
+import { DEFAULT_LANE } from '../../api/rollout.js';
 import { someOf } from '../../lib/lists.js';
 import { isRollback } from '../history/history.js';
 import { membersOf } from '../history/plan.js';
 import type { Pipeline } from '../pipeline.js';
+import { lanesOf } from '../step/strategy.js';
 import type { Gate, Wait } from './gate.js';
 
 /** A step whose applications are still generated, and now match no step, has most likely lost them to a typo. */
@@ -24,7 +26,10 @@ export const emptyStepGate: Gate = {
     if (pipeline.apps.count(step.name, 'member') > 0 || isRollback(rollout)) return undefined;
     const deserted = desertionOf(pipeline, step.name);
     if (deserted) return { wait: deserted };
-    if (step.required)
+    // A service that is removed leaves its whole lane empty.
+    const removed =
+      pipeline.apps.total('member') === 0 && (pipeline.lane !== DEFAULT_LANE || lanesOf(pipeline.snapshot.set.spec));
+    if (step.required && !removed)
       return { wait: { reason: 'RequiredStepEmpty', message: 'it is required, and matches no application' } };
     const unsure = pipeline.plans.get(rollout.spec.number)?.complete === false && pipeline.desired.problems.length > 0;
     return unsure

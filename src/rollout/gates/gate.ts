@@ -1,7 +1,7 @@
 import type { Reason } from '../../api/reasons.js';
 import type { Rollout, SoakRecord, StepRecord } from '../../api/rollout.js';
 import type { Check } from '../../api/step.js';
-import type { Pipeline } from '../pipeline.js';
+import { commandFor, type Pipeline } from '../pipeline.js';
 import type { NamedStep } from '../step/strategy.js';
 
 /** Why a step stands still. */
@@ -69,9 +69,9 @@ export interface Gate<Input extends GateInput = RolloutGateInput> {
 }
 
 /** The result of a gate that fails its step. */
-export function failStep({ rollout }: StepInput, wait: Wait, soak?: SoakRecord): GateResult {
+export function failStep({ pipeline }: StepInput, wait: Wait, soak?: SoakRecord): GateResult {
   return {
-    wait: { ...wait, action: `fleetstep retry ${rollout.spec.set}` },
+    wait: { ...wait, action: commandFor(pipeline, 'retry') },
     record: { phase: 'Failed', yielding: true, message: wait.message, ...(soak && { soak }) },
     atFault: true,
   };

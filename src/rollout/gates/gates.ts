@@ -3,8 +3,10 @@ import { budgetGate } from './budget.js';
 import { failedCheckGate } from './checks.js';
 import { deletionOrderGate } from './deletion-order.js';
 import { departedWorkGate } from './departed-work.js';
+import { cycleGate } from './dependency-cycle.js';
 import { degradingGate, earlierStepGate } from './earlier-step.js';
 import { emptyStepGate } from './empty-step.js';
+import { formerMembersGate } from './former-members.js';
 import { frozenGate } from './frozen.js';
 import type { Gate, GateInput, GateResult } from './gate.js';
 import { inputGate } from './inputs.js';
@@ -22,7 +24,9 @@ const GATES: readonly Gate<GateInput>[] = [
   departedWorkGate,
   inputGate,
   earlierStepGate,
+  formerMembersGate,
   approvalGate,
+  cycleGate,
   pauseGate,
   windowGate,
   degradingGate,

@@ -1,5 +1,4 @@
 import type { Plan, PlannedApplication } from '../../api/plan.js';
-import type { Rollout } from '../../api/rollout.js';
 import { hasPassedOn } from '../../api/ticket.js';
 import type { AppAssessment } from '../application/assessment.js';
 import { joinedTogether } from '../application/newcomers.js';
@@ -7,6 +6,7 @@ import { releasedTargetOf } from '../application/targets.js';
 import { isRollback } from '../history/history.js';
 import { InputEvidence, type Reader, type TargetChange } from '../history/input-evidence.js';
 import { membersOf } from '../history/plan.js';
+import { commandFor, type Pipeline } from '../pipeline.js';
 import type { Gate, StepInput, Wait } from './gate.js';
 
 type InputScope = Pick<StepInput, 'pipeline' | 'step' | 'rollout'>;
@@ -17,10 +17,10 @@ function fateOf(app: AppAssessment | undefined): string {
   return app.state === 'Failed' ? 'has failed' : 'has not passed';
 }
 
-function remedyFor(app: AppAssessment | undefined, { spec }: Rollout): string | undefined {
+function remedyFor(app: AppAssessment | undefined, pipeline: Pipeline): string | undefined {
   if (!app?.flags.includes('member')) return undefined;
   if (app.reason === 'Held') return `fleetstep unhold ${app.name}`;
-  return app.state === 'Failed' ? `fleetstep retry ${spec.set}` : undefined;
+  return app.state === 'Failed' ? commandFor(pipeline, 'retry') : undefined;
 }
 
 function readerOf({ pipeline, step, rollout }: InputScope, { metadata, target }: PlannedApplication): Reader[] {
@@ -84,7 +84,7 @@ export function unprovenInput(input: InputScope, suspect: (name: string) => bool
     return {
       reason: reader.verdict === 'frozen' ? 'Frozen' : 'InputUnproven',
       message: `${unproven.input} is unproven: ${reader.name} reads it and ${reader.fate}, and ${entry.metadata.name} of step ${entry.step} would get it`,
-      action: remedyFor(pipeline.apps.get(reader.name), rollout),
+      action: remedyFor(pipeline.apps.get(reader.name), pipeline),
     };
   }
   return undefined;

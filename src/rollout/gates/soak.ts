@@ -3,6 +3,7 @@ import type { Rollout, SoakRecord } from '../../api/rollout.js';
 import { earliest, instant, parseDuration, timestamp } from '../../lib/time.js';
 import { appMessage, type AppAssessment, type AppFlag } from '../application/assessment.js';
 import { isRollback } from '../history/history.js';
+import { commandFor } from '../pipeline.js';
 import { deadlineOf, type NamedStep } from '../step/strategy.js';
 import { checksProgress } from './checks.js';
 import { failStep, type Gate, type GateResult, type StepInput, type Wait } from './gate.js';
@@ -68,7 +69,7 @@ function driftWait({ pipeline, step }: StepInput): Wait | undefined {
 }
 
 function observe(input: StepInput): GateResult {
-  const { pipeline, step, rollout, now } = input;
+  const { pipeline, step, now } = input;
   const unhealthy = pipeline.apps.first(step.name, ['unsettled', 'awaitingOutcome']);
   const drift = driftWait(input);
   const health = drift ? DRIFTED : pipeline.apps.healthFingerprint(step.name);
@@ -84,7 +85,7 @@ function observe(input: StepInput): GateResult {
 
   const checks = checksProgress(step.checks ?? [], input.record.checks ?? [], since, now);
   if (soak.state === 'done' && checks.unproven.length === 0) return { record };
-  const action = `fleetstep expedite ${rollout.spec.set} --step ${step.name} --soak 0s`;
+  const action = `${commandFor(pipeline, 'expedite')} --step ${step.name} --soak 0s`;
   const wait: Wait =
     until === undefined
       ? { reason: 'AwaitingChecks', message: `check ${checks.unproven.join(', ')} has not passed yet`, since }

@@ -14,17 +14,18 @@ import { stepsHaveChanged } from './plan.js';
 /** What a new plan is made from. */
 export interface PlanningInput {
   history: History;
-  /** The plan of the newest generated Rollout. */
+  /** The plan and the steps of the newest generated Rollout. */
   previous: Plan | undefined;
+  previousSteps: string[] | undefined;
   steps: NamedStep[];
   desired: Desired;
-  /** The set's own Applications, by name. */
+  /** The lane's own Applications, by name. */
   owned: ReadonlyMap<string, Application>;
 }
 
 /** The same step among today's. Unnamed steps are numbered, so once the list has changed a name may mean another. */
 function amongSteps(input: PlanningInput, former: FormerStep | undefined): FormerStep | undefined {
-  if (!former || !stepsHaveChanged(input.history.newestGenerated?.spec.steps, input.steps)) return former;
+  if (!former || !stepsHaveChanged(input.previousSteps, input.steps)) return former;
   const step = stepFor(input.steps, former.labels) ?? input.steps.find(({ name }) => name === former.step);
   return step && { ...former, step: step.name };
 }
@@ -102,7 +103,7 @@ export function withDepartures(input: PlanningInput, plan: StoredPlan): StoredPl
 export function leaversHaveChanged({ snapshot, history, plans, apps, observed }: Pipeline): boolean {
   const { newest } = history;
   // After an abort or a rollback, only a change of the sources may bring that plan back.
-  if (!newest || isRollback(newest) || history.isAborted(newest)) return false;
+  if (!newest || history.isHalted) return false;
   const plan = plans.get(newest.spec.number);
   if (mayDelete(snapshot.set.spec)) return apps.total('unlisted') > 0;
   return [...(plan?.leavers.keys() ?? [])].some((name) => {

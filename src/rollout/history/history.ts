@@ -1,6 +1,7 @@
 import { SET_UID } from '../../api/annotations.js';
-import type { Rollout, RolloutPhase, StepRecord } from '../../api/rollout.js';
+import { laneOfRollout, type Rollout, type RolloutPhase, type StepRecord } from '../../api/rollout.js';
 import { sameJson } from '../../lib/json.js';
+import { groupBy } from '../../lib/lists.js';
 
 export const isRollback = (rollout: Rollout): boolean => rollout.spec.restores !== undefined;
 
@@ -14,14 +15,24 @@ export function stepsBefore(rollout: Rollout, step: string): string[] {
   return order.slice(0, Math.max(0, order.indexOf(step)));
 }
 
+export function isPromoted(rollout: Rollout, step: string): boolean {
+  return rollout.spec.promotions?.some((promotion) => promotion.step === step) ?? false;
+}
+
+/** The steps that have a say in whether this one gets a Rollout. After a promotion there are none. */
+export function stepsGuarding(rollout: Rollout, step: string): string[] {
+  return isPromoted(rollout, step) ? [] : stepsBefore(rollout, step);
+}
+
 /** The record of an earlier step that has gone over its budget since it passed this Rollout. */
 export function degradedEarlierStep(rollout: Rollout, step: string): StepRecord | undefined {
-  const earlier = stepsBefore(rollout, step).map((name) => recordOf(rollout, name));
+  const earlier = stepsGuarding(rollout, step).map((name) => recordOf(rollout, name));
   return earlier.find(({ relapse }) => relapse !== undefined);
 }
 
+/** A promotion stands for the step's approval. */
 export function isApproved(rollout: Rollout, step: string): boolean {
-  return rollout.spec.approvals?.some((approval) => approval.step === step) ?? false;
+  return isPromoted(rollout, step) || (rollout.spec.approvals?.some((approval) => approval.step === step) ?? false);
 }
 
 export function isSkipped(rollout: Rollout | undefined, name: string): boolean {
@@ -37,7 +48,7 @@ export function leftBehind({ status }: Rollout): number {
 export const hasEnded = (phase: RolloutPhase | undefined): phase is 'Completed' | 'Superseded' | 'Aborted' =>
   phase === 'Completed' || phase === 'Superseded' || phase === 'Aborted';
 
-/** The Rollouts of one set, and what follows from their numbers and records alone. */
+/** The Rollouts of one lane, and what follows from their numbers and records alone. */
 export class History {
   /** Oldest first. */
   readonly rollouts: readonly Rollout[];
@@ -60,6 +71,12 @@ export class History {
 
   get completed(): Rollout[] {
     return this.rollouts.filter(({ status }) => status?.phase === 'Completed');
+  }
+
+  /** It was aborted or rolled back, and stays as it is until its sources change. */
+  get isHalted(): boolean {
+    const { newest } = this;
+    return newest !== undefined && (isRollback(newest) || this.isAborted(newest));
   }
 
   /** A person's request for a rollback that no Rollout has answered yet. */
@@ -101,7 +118,7 @@ export class History {
     return this.rollouts.findLast((rollout) => recordOf(rollout, step).startedAt !== undefined);
   }
 
-  /** The Rollouts that a step has not started, and that every step before it has passed. Oldest first. */
+  /** The Rollouts that a step has not started, and that every step before it has passed or a person has promoted. Oldest first. */
   offered(step: string): Rollout[] {
     const taken = this.taken(step)?.spec.number ?? 0;
     return this.rollouts.filter(
@@ -109,19 +126,19 @@ export class History {
         rollout.spec.number > taken &&
         rollout.spec.steps.includes(step) &&
         this.isAlive(rollout) &&
-        stepsBefore(rollout, step).every((earlier) => this.hasPassed(rollout, earlier)),
+        stepsGuarding(rollout, step).every((earlier) => this.hasPassed(rollout, earlier)),
     );
   }
 
   /**
-   * The Rollout that a step works on or waits to start. It keeps the one that it has started unless it is yielding;
-   * otherwise it takes the newest on offer, or the newest that a person has approved for it.
+   * The Rollout that a step works on or waits to start. It keeps the one that it has started unless it is yielding,
+   * or a newer one is promoted; otherwise it takes the newest on offer, or the newest that a person has approved for it.
    */
   next(step: string): Rollout | undefined {
     const taken = this.taken(step);
     const held = taken && this.isAlive(taken) && recordOf(taken, step).phase !== 'Passed' ? taken : undefined;
-    if (held && !recordOf(held, step).yielding) return held;
     const offered = this.offered(step);
+    if (held && !recordOf(held, step).yielding && !offered.some((rollout) => isPromoted(rollout, step))) return held;
     // An approval must not bind a step to a Rollout that it may not start, or the fix would never reach it.
     const approved = offered.findLast((rollout) => isApproved(rollout, step) && !degradedEarlierStep(rollout, step));
     return approved ?? offered.at(-1) ?? held;
@@ -143,4 +160,9 @@ export class History {
     });
     return rollouts.some((rollout, index) => rollout !== this.rollouts[index]) ? new History(rollouts) : this;
   }
+}
+
+/** The history of each lane that has a Rollout. */
+export function historiesOf(rollouts: readonly Rollout[]): Map<string, History> {
+  return new Map([...groupBy(rollouts, laneOfRollout)].map(([lane, own]) => [lane, new History(own)]));
 }

@@ -11,7 +11,11 @@ import type { PlanningInput } from './departures.js';
 import { InputEvidence, type Reader } from './input-evidence.js';
 import { joinedTarget, membersOf } from './plan.js';
 
-export type JoiningInput = PlanningInput & Pick<Observations, 'applicationNamed'> & Pick<Pipeline, 'clusters'>;
+export interface JoiningInput
+  extends PlanningInput, Pick<Observations, 'applicationNamed'>, Pick<Pipeline, 'clusters'> {
+  /** The set's Applications that it no longer generates, in whichever lane. */
+  leaving: Application[];
+}
 
 /** What a step last passed. */
 export interface ReleasedPlan {
@@ -61,15 +65,20 @@ function isUnchanged({ applicationNamed }: JoiningInput, { metadata, step, joine
 
 /** The places that applications have left. Whoever comes there replaces what runs. */
 function vacatedIn(
-  { previous, owned, clusters }: JoiningInput,
+  { previous, leaving, clusters }: JoiningInput,
   plan: StoredPlan,
 ): (destination: Destination) => boolean {
   const keyOf = (destination: Destination): string =>
     `${clusters.identify(destination)} ${destination.namespace ?? ''}`;
   const planned = new Set(plan.applications.map(({ metadata }) => metadata.name));
-  const specs = [...owned, ...[...(previous?.applications ?? [])].map(([name, { target }]) => [name, target] as const)];
+  const former = [...(previous?.applications.values() ?? [])].map(({ metadata, target }) => ({
+    metadata,
+    spec: target?.spec,
+  }));
   const places = new Set(
-    specs.flatMap(([name, had]) => (had && !planned.has(name) ? keyOf(had.spec.destination) : [])),
+    [...leaving, ...former].flatMap(({ metadata, spec }) =>
+      spec && !planned.has(metadata.name) ? keyOf(spec.destination) : [],
+    ),
   );
   return (destination) => places.has(keyOf(destination));
 }

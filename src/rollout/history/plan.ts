@@ -4,7 +4,7 @@ import { clip, compareText, digestOf, isObject, sameJson } from '../../lib/json.
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { livePins, type Desired, type DesiredApplication } from '../desired.js';
-import { stepFor, stepsOf, type NamedStep } from '../step/strategy.js';
+import { lanesOf, stepFor, stepsOf, type NamedStep } from '../step/strategy.js';
 
 type Draft = Omit<PlannedApplication, 'step'>;
 
@@ -52,6 +52,7 @@ function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: Desired,
     template: templateDigest(spec),
     complete: desired.problems.length === 0,
     pins: desired.pins,
+    lanesBy: lanesOf(spec)?.by,
     applications: [...drafts, ...missingFrom(desired, previous)]
       .map((draft) => ({ ...draft, step: stepFor(steps, draft.metadata.labels)?.name }))
       .sort((a, b) => compareText(a.metadata.name, b.metadata.name)),
@@ -92,13 +93,18 @@ export function draftPlan({ spec, desired, previous, previousSteps }: DraftInput
 
 /**
  * An earlier plan, for release through today's steps. Applications stay in the steps that they are in now. One that was
- * in no step then has passed no gate with that plan, so it is left as it is. A rollback deletes nothing.
+ * in no step then has passed no gate with that plan, so it is left as it is. A rollback deletes nothing. `current` is the lane's newest generated plan.
  */
 export function restoredPlan(restored: Plan, current: Plan, steps: NamedStep[]): StoredPlan {
+  const laned = (restored.lanesBy ?? current.lanesBy) !== undefined;
   const applications = [...restored.applications.values()].flatMap(({ metadata, target, step: then }) => {
-    const labels = (current.applications.get(metadata.name)?.metadata ?? metadata).labels;
-    const step = stepFor(steps, labels)?.name;
-    return target && (then !== undefined || step === undefined) ? [{ metadata, target, step }] : [];
+    const now = current.applications.get(metadata.name);
+    // It may be of another lane by now.
+    if (!now && laned) return [];
+    const step = stepFor(steps, (now?.metadata ?? metadata).labels)?.name;
+    return target && (then !== undefined || step === undefined)
+      ? [{ metadata, target, step, arrival: now?.arrival }]
+      : [];
   });
   const { format, template, pins } = restored;
   return { format, template, pins, complete: true, applications };

@@ -1,7 +1,7 @@
 /** A restore from a backup keeps names, specs and annotations. It gives new UIDs, and may drop owners and status. */
 import { COMPLETED_AT } from '../../api/annotations.js';
 import { controllerOf } from '../../api/object.js';
-import type { Rollout, RolloutStatus } from '../../api/rollout.js';
+import { laneOfRollout, type Rollout, type RolloutStatus } from '../../api/rollout.js';
 import { timestamp } from '../../lib/time.js';
 import { History } from './history.js';
 
@@ -20,8 +20,8 @@ export function orphansAmong(named: Rollout[], uid: string | undefined): Rollout
 }
 
 /**
- * The status for a Rollout that has lost its own. Which steps had passed an unfinished one is not known, so the newest
- * gets none and goes through its gates again, and the others end.
+ * The status for a Rollout that has lost its own. Which steps had passed an unfinished one is not known, so a lane's
+ * newest gets none and goes through its gates again, and the others end.
  */
 export function recoveredStatus(rollout: Rollout, named: Rollout[], now: number): RolloutStatus | undefined {
   const { steps } = rollout.spec;
@@ -30,7 +30,7 @@ export function recoveredStatus(rollout: Rollout, named: Rollout[], now: number)
     const passes = steps.map((name) => ({ name, phase: 'Passed' as const, startedAt: finishedAt, finishedAt }));
     return { phase: 'Completed', finishedAt, steps: passes };
   }
-  const history = new History(named);
+  const history = new History(named.filter((one) => laneOfRollout(one) === laneOfRollout(rollout)));
   if (rollout.spec.number === history.newest?.spec.number) return undefined;
   const phase = history.isAborted(rollout) ? 'Aborted' : 'Superseded';
   return { phase, finishedAt: timestamp(now), steps: steps.map((name) => ({ name, phase })) };

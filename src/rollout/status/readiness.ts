@@ -2,12 +2,13 @@ import type { HeldDeletions, StepSummary } from '../../api/application-set-statu
 import type { Reason } from '../../api/reasons.js';
 import type { Rollout } from '../../api/rollout.js';
 import { appMessage } from '../application/assessment.js';
-import { isRollback } from '../history/history.js';
-import type { Pipeline } from '../pipeline.js';
+import { cycleMessage } from '../gates/dependency-cycle.js';
+import { isPromoted, isRollback } from '../history/history.js';
+import { commandFor, type Pipeline } from '../pipeline.js';
 import { leaversWait } from '../step/deletions.js';
 import { describeStep } from './summary.js';
 
-/** The one thing to say about a set. It becomes the conditions Ready, Reconciling and Stalled. */
+/** The one thing to say about a lane. That of the most troubled lane becomes the conditions Ready, Reconciling and Stalled. */
 export interface Readiness {
   state: 'Ready' | 'Reconciling' | 'Stalled';
   reason: Reason;
@@ -33,6 +34,7 @@ export const STALLS = new Set<string | undefined>([
   'RequiredStepEmpty',
   'StepDeserted',
   'DeletionStuck',
+  'DependencyCycle',
   'Frozen',
   'OwnedByAnother',
   'WriteRefused',
@@ -44,6 +46,8 @@ const AT_REST = new Set<string | undefined>([
   'CompletedWithExceptions',
   'EmptyStep',
 ] satisfies (Reason | undefined)[]);
+
+export const isBusy = ({ reason }: StepSummary): boolean => !AT_REST.has(reason) && !STALLS.has(reason);
 
 const stalled = (reason: Reason, message: string): Readiness => ({ state: 'Stalled', reason, message });
 
@@ -62,18 +66,19 @@ function fromStep(state: Readiness['state'], step: StepSummary): Readiness {
 }
 
 /** What stops a set whether or not it has steps. */
-function obstructedReadiness({ pipeline: { desired, apps } }: ReadinessInput): Readiness | undefined {
+function obstructedReadiness({ pipeline: { desired, apps, cycle } }: ReadinessInput): Readiness | undefined {
   const { problems } = desired;
   if (problems.length > 0) return stalled('GenerationFailed', describeProblems(problems));
+  if (cycle !== undefined) return stalled('DependencyCycle', cycleMessage(cycle));
   const [obstructed] = apps.all('obstructed', 1);
   return obstructed && stalled(obstructed.reason as Reason, obstructed.message);
 }
 
 function deletionReadiness({ pipeline, held, now }: ReadinessInput): Readiness | undefined {
-  const { snapshot, apps } = pipeline;
+  const { apps } = pipeline;
   if (held) {
     const names = `${held.applications.slice(0, 5).join(', ')}${held.count > 5 ? ', …' : ''}`;
-    const next = `fleetstep confirm-deletion ${snapshot.set.metadata.name}`;
+    const next = commandFor(pipeline, 'confirm-deletion');
     return stalled(
       'DeletionsHeld',
       `the deletion of ${held.count} applications (${names}) is held: ${held.objection}. Next: ${next}`,
@@ -121,9 +126,14 @@ function rollingReadiness(input: ReadinessInput, newest: Rollout): Readiness {
   if (history.isAborted(newest))
     return stalled('Aborted', `rollout ${number} was aborted by ${abort?.by}; nothing more is rolled out ${until}`);
   const ordered = isRollback(newest) ? steps.toReversed() : steps;
-  const busy = ordered.find(({ reason }) => !AT_REST.has(reason) && !STALLS.has(reason));
+  const busy = ordered.find(isBusy);
   // A step that is stuck on an older Rollout is no stall while a newer one is on its way to it.
   const stuck = ordered.find(({ reason, rollout }) => STALLS.has(reason) && (rollout === number || !busy));
+  // A hotfix that is on its way says more than the trouble that it was promoted past.
+  const promoted = ordered.find(
+    (step) => isBusy(step) && isPromoted(history.numbered(step.rollout ?? 0) ?? newest, step.name),
+  );
+  if (promoted) return fromStep('Reconciling', promoted);
   if (stuck) return fromStep('Stalled', stuck);
   if (busy)
     return isRollback(newest)
@@ -141,6 +151,12 @@ function allAtOnceReadiness(input: ReadinessInput): Readiness {
   const [total, unwritten] = [apps.total('member'), apps.total('write')];
   if (unwritten > 0)
     return { state: 'Reconciling', reason: 'Progressing', message: `writing ${unwritten} of ${total} applications` };
+  const dependant =
+    apps.all('failing').find(({ reason }) => reason === 'DependencyFailed') ?? apps.all('awaitingDependency', 1)[0];
+  if (dependant) {
+    const state = dependant.state === 'Failed' ? 'Stalled' : 'Reconciling';
+    return { state, reason: dependant.reason as Reason, message: appMessage(dependant).message };
+  }
   const message = `all ${total} applications are as generated`;
   return deletionReadiness(input) ?? { state: 'Ready', reason: 'ApplicationsWritten', message };
 }

@@ -1,15 +1,17 @@
 import type { Rollout, RolloutPhase, RolloutStatus, StepRecord } from '../../api/rollout.js';
 import { timestamp } from '../../lib/time.js';
-import { stepsBefore, type History } from '../history/history.js';
+import { isPromoted, stepsGuarding, type History } from '../history/history.js';
 
 function endIfSuperseded(history: History, rollout: Rollout, record: StepRecord): StepRecord {
   if (record.phase === 'Passed') return record;
   const ended = (phase: 'Aborted' | 'Superseded'): StepRecord => ({ ...record, phase, yielding: undefined });
   if (history.isAborted(rollout)) return ended('Aborted');
-  const overtaken = [...stepsBefore(rollout, record.name), record.name].some(
+  const overtaken = [...stepsGuarding(rollout, record.name), record.name].some(
     (step) => !history.hasPassed(rollout, step) && (history.taken(step)?.spec.number ?? 0) > rollout.spec.number,
   );
-  return overtaken || !history.isAlive(rollout) ? ended('Superseded') : record;
+  if (overtaken || !history.isAlive(rollout)) return ended('Superseded');
+  // An earlier step has moved on, but a promotion has come since.
+  return record.phase === 'Superseded' && isPromoted(rollout, record.name) ? { ...record, phase: 'Waiting' } : record;
 }
 
 function phaseOf(steps: StepRecord[]): RolloutPhase {

@@ -1,6 +1,6 @@
 /** Promise 7. Each list and text has a bound of its own, but at their worst they add up to more than an object may hold. */
 import type { ApplicationSet } from '../../api/application-set.js';
-import type { ApplicationSetStatus } from '../../api/application-set-status.js';
+import type { ApplicationSetStatus, LaneSummary } from '../../api/application-set-status.js';
 import { isArgoSet, toServer } from '../../api/argo-set.js';
 import { MAX_LISTED_PINS, type Pin, type RolloutStatus, type StepRecord } from '../../api/rollout.js';
 import { clip } from '../../lib/json.js';
@@ -36,7 +36,20 @@ function truncateMessages<T extends { message?: string }>(items: T[] | undefined
   return items?.map((item) => ({ ...item, message: clipBytes(item.message, bytes) }));
 }
 
-/** Shortens messages and names fewer held deletions, and then lists only as many applications as there is room for. */
+/** As many lanes as fit in brief. What room is left goes to the steps of the first. */
+function fitLanes(bytes: number, lanes: LaneSummary[]): LaneSummary[] {
+  let room = bytes;
+  const fits = (part: unknown): boolean => (room -= bytesOf(part) + 10) >= 0;
+  return lanes
+    .map(({ steps, ...lane }) => ({ ...lane, message: clipBytes(lane.message, 256) }))
+    .filter(fits)
+    .map((lane, index) => {
+      const steps = truncateMessages(lanes[index]?.steps, 256);
+      return steps && fits(steps) ? { ...lane, steps } : lane;
+    });
+}
+
+/** Shortens messages and names fewer held deletions, and then lists only as many lanes and applications as there is room for. */
 function fitInto(bytes: number, status: ApplicationSetStatus): ApplicationSetStatus {
   if (bytesOf(status) <= bytes) return status;
   // `resources` only repeats the applications, for Argo CD's own pages.
@@ -47,13 +60,15 @@ function fitInto(bytes: number, status: ApplicationSetStatus): ApplicationSetSta
     steps: truncateMessages(status.steps, 256),
     warnings: status.warnings?.map((warning) => clipBytes(warning, 256)),
     heldDeletions: held && { ...held, applications: held.applications.slice(0, 20) },
+    lanes: undefined,
     applicationStatus: [],
   };
-  let room = bytes - bytesOf(frame);
+  const lanes = status.lanes && fitLanes((bytes - bytesOf(frame)) / 2, status.lanes);
+  let room = bytes - bytesOf({ ...frame, lanes });
   const applicationStatus = truncateMessages(status.applicationStatus, 256)?.filter(
     (one) => (room -= bytesOf(one) + 1) >= 0,
   );
-  return { ...frame, applicationStatus };
+  return { ...frame, lanes, applicationStatus };
 }
 
 export function fitSetStatus(set: ApplicationSet, status: ApplicationSetStatus): ApplicationSetStatus {

@@ -2,13 +2,14 @@ import type { ApplicationSummary, StepSummary } from '../../api/application-set-
 import type { Rollout, StepPhase } from '../../api/rollout.js';
 import { clip } from '../../lib/json.js';
 import { timestamp } from '../../lib/time.js';
-import { appMessage, type AppFlag } from '../application/assessment.js';
+import { appMessage, type AppAssessment, type AppFlag } from '../application/assessment.js';
 import { overrunOf } from '../gates/budget.js';
 import { desertionOf } from '../gates/empty-step.js';
 import type { Wait } from '../gates/gate.js';
 import { recordOf, stepsBefore } from '../history/history.js';
 import type { ActiveStep, Pipeline } from '../pipeline.js';
 import { leaversWait } from '../step/deletions.js';
+import { lanesOf } from '../step/strategy.js';
 
 const LISTED_APPLICATIONS = 200;
 const WORST_FIRST: AppFlag[] = [
@@ -24,23 +25,31 @@ const WORST_FIRST: AppFlag[] = [
 
 const toSecond = (time: string | undefined): string | undefined => time && `${time.slice(0, 19)}Z`;
 
-export function applicationSummaries(pipeline: Pipeline): ApplicationSummary[] {
-  const { apps } = pipeline;
+function applicationSummary(app: AppAssessment, lane: string | undefined): ApplicationSummary {
+  return {
+    application: app.name,
+    step: app.step,
+    lane,
+    status: app.state,
+    reason: app.reason,
+    message: clip(app.message, 200),
+    operationId: app.state === 'Waiting' ? undefined : app.ticket?.operationId,
+    targetRevisions: app.revisions.slice(0, 8),
+    lastTransitionTime: app.state === 'Skipped' ? undefined : toSecond(app.since),
+  };
+}
+
+/** The worst of a set's applications first, and among equals by the order of the lanes and of the steps. */
+export function applicationSummaries(pipelines: Pipeline[]): ApplicationSummary[] {
   const summaries: ApplicationSummary[] = [];
-  const steps = [...pipeline.steps.keys(), ''];
-  const flags = WORST_FIRST.filter((flag) => apps.total(flag) > 0);
-  for (const [flag, step] of flags.flatMap((flag) => steps.map((step) => [flag, step] as const))) {
-    for (const app of apps.list(step, flag, LISTED_APPLICATIONS - summaries.length)) {
-      summaries.push({
-        application: app.name,
-        step,
-        status: app.state,
-        reason: app.reason,
-        message: clip(app.message, 200),
-        operationId: app.state === 'Waiting' ? undefined : app.ticket?.operationId,
-        targetRevisions: app.revisions.slice(0, 8),
-        lastTransitionTime: app.state === 'Skipped' ? undefined : toSecond(app.since),
-      });
+  for (const flag of WORST_FIRST) {
+    for (const { apps, steps, lane, snapshot } of pipelines) {
+      if (summaries.length === LISTED_APPLICATIONS || apps.total(flag) === 0) continue;
+      const shown = lanesOf(snapshot.set.spec) && lane;
+      for (const step of [...steps.keys(), ''])
+        summaries.push(
+          ...apps.list(step, flag, LISTED_APPLICATIONS - summaries.length).map((app) => applicationSummary(app, shown)),
+        );
     }
   }
   return summaries;
@@ -62,7 +71,8 @@ function idleWait({ pipeline, now }: StepsReport, { step }: ActiveStep, shown: R
   const leavers = leaversWait(pipeline, name, now);
   if (leavers) return leavers;
   const behind = apps.first(name, ['obstructed', 'inFlight', 'awaitingOutcome']);
-  if (behind) return { reason: 'Progressing', ...appMessage(behind) };
+  if (behind)
+    return { reason: behind.reason === 'AwaitingDependency' ? behind.reason : 'Progressing', ...appMessage(behind) };
   const left = apps.first(name, ['Failed', 'Unreachable', 'Skipped', 'heldLeaver']);
   if (left) return { reason: 'CompletedWithExceptions', ...appMessage(left) };
   return apps.count(name, 'member') === 0 ? { reason: 'EmptyStep', message: 'it matches no application' } : undefined;

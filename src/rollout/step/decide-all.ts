@@ -20,7 +20,7 @@ export interface Decision {
   /** The steps whose Rollouts' tickets may be written. */
   open: ReadonlySet<string>;
   /** A Rollout whose own changes have failed a step, and how. */
-  fault?: { rollout: Rollout; message: string };
+  fault?: { rollout: Rollout; step: string; message: string };
   checksDue: { rollout: Rollout; step: string; check: Check }[];
   wakeAt?: number;
 }
@@ -38,7 +38,11 @@ function recordRegressions(pipeline: Pipeline): Pick<Decision, 'history' | 'faul
     return rollout.status && { ...rollout.status, steps };
   });
   const own = found.find(({ ownFault }) => ownFault);
-  const fault = own && { rollout: own.rollout, message: `step ${own.record.name} degraded: ${own.relapse}` };
+  const fault = own && {
+    rollout: own.rollout,
+    step: own.record.name,
+    message: `step ${own.record.name} degraded: ${own.relapse}`,
+  };
   return { history, fault };
 }
 
@@ -66,7 +70,11 @@ export function decideSteps(pipeline: Pipeline, sampleOf: SampleLookup, now: num
     open: new Set(decided.filter(({ open }) => open).map(({ name }) => name)),
     fault:
       regressions.fault ??
-      (failed && { rollout: failed.rollout, message: `step ${failed.name} failed: ${failed.wait?.message}` }),
+      (failed && {
+        rollout: failed.rollout,
+        step: failed.name,
+        message: `step ${failed.name} failed: ${failed.wait?.message}`,
+      }),
     checksDue: decided.flatMap(({ name, rollout, checksDue = [] }) =>
       checksDue.map((check) => ({ rollout, step: name, check })),
     ),

@@ -1,4 +1,5 @@
 /** What one step does next with one Rollout. The rules that can hold it up are all in ../gates. */
+import type { Reason } from '../../api/reasons.js';
 import type { StepRecord } from '../../api/rollout.js';
 import { timestamp } from '../../lib/time.js';
 import { appMessage, type AppFlag } from '../application/assessment.js';
@@ -41,15 +42,37 @@ const TELLING_REASONS = [
   'WindowClosed',
   'ReconcileSkipped',
   'OperationInTheWay',
+  'AwaitingDependency',
 ] as const;
 
 /** The wait for the application that best explains why a step is not done. */
 function blockingApp({ pipeline, step, rollout }: StepInput): Wait {
-  const app = pipeline.apps.first(step.name, ['obstructed', 'retrying', 'Progressing', 'Pending', 'awaitingOutcome']);
+  const app = pipeline.apps.first(step.name, [
+    'obstructed',
+    'retrying',
+    'Progressing',
+    'Pending',
+    'behindDependency',
+    'awaitingOutcome',
+  ]);
   if (!app) return { reason: 'Progressing', message: `rolling out rollout ${rollout.spec.number}` };
   const reason = TELLING_REASONS.find((known) => known === app.reason) ?? 'Progressing';
   const action = reason === 'AwaitingManualSync' ? `fleetstep sync ${app.name}` : undefined;
   return { reason, ...appMessage(app), action, until: reason === 'WriteRefused' ? undefined : app.wakeAt };
+}
+
+const YIELDS_TO = new Set<Reason | undefined>(['EarlierStepDegraded', 'AwaitingFormerLane', 'DependencyCycle']);
+
+/** Whether a step that is under way can get no further with its Rollout, or would lose nothing by taking a newer one. */
+function isYielding({ pipeline, step }: StepInput): boolean {
+  const count = (flag: AppFlag): number => pipeline.apps.count(step.name, flag);
+  // No person has acted on a manual step's tickets, so nothing is lost by giving it newer ones.
+  const untouched = isManual(step) && count('syncedManually') === 0;
+  // No deadline ends a wait at a child's gate, and the newer Rollout may be the revert of what waits there.
+  const atChildGates = count('atChildGate') > 0 && count('atChildGate') >= count('inFlight');
+  // Two lanes that each waited for the other's newer Rollout would wait for ever.
+  const behind = count('inFlight') === 0 && count('behindDependency') >= count('awaitingOutcome');
+  return count('retrying') + count('obstructed') > 0 || untouched || atChildGates || behind;
 }
 
 /** The gates are asked at every reconcile, so one that is added midway holds the applications that have not started. */
@@ -58,14 +81,10 @@ function decideInProgress(input: StepInput): StepDecision {
   const count = (flag: AppFlag): number => pipeline.apps.count(step.name, flag);
   const { wait: closed } = askGates({ ...input, action: 'update' });
   const unstarted = count('needsTicket') + count('needsRetryTicket') + count('replacesTicket') > 0;
-  if (closed?.reason === 'EarlierStepDegraded' || (closed?.reason === 'AwaitingApproval' && unstarted))
+  if (YIELDS_TO.has(closed?.reason) || (closed?.reason === 'AwaitingApproval' && unstarted))
     return heldBy({ wait: closed }, input);
 
-  // No person has acted on a manual step's tickets, so nothing is lost by giving it newer ones.
-  const untouched = isManual(step) && count('syncedManually') === 0;
-  // No deadline ends a wait at a child's gate, and the newer Rollout may be the revert of what waits there.
-  const atChildGates = count('atChildGate') > 0 && count('atChildGate') >= count('inFlight');
-  const yielding = count('retrying') + count('obstructed') > 0 || untouched || atChildGates || undefined;
+  const yielding = isYielding(input) || undefined;
   const wait = (unstarted ? closed : undefined) ?? blockingApp(input);
   return { record: { ...record, phase: 'Progressing', yielding }, wait, open: !closed, wakeAt: closed?.until };
 }

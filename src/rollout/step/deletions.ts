@@ -1,16 +1,19 @@
 /** Which of the Applications that may be deleted go now, and what the others wait for. */
+import type { ApplicationSet } from '../../api/application-set.js';
 import { amountOf } from '../../api/step.js';
+import { someOf } from '../../lib/lists.js';
 import { earliest } from '../../lib/time.js';
 import { authorizingRollout, leaverNamed } from '../application/assess-leaver.js';
 import { appMessage, type AppAssessment } from '../application/assessment.js';
+import type { Desired } from '../desired.js';
 import type { Wait } from '../gates/gate.js';
 import { askGates } from '../gates/gates.js';
 import type { Pipeline } from '../pipeline.js';
 
 /** Why the unwanted applications may not go without a person's word, or undefined if they may. */
-export function guardObjection({ snapshot, desired }: Pipeline, unwanted: number): string | undefined {
+export function guardObjection(set: ApplicationSet, desired: Desired, unwanted: number): string | undefined {
   if (unwanted === 0) return undefined;
-  const max = snapshot.set.spec.syncPolicy?.deletionGuard?.max;
+  const max = set.spec.syncPolicy?.deletionGuard?.max;
   const fleet = desired.applications.size + unwanted;
   if (desired.applications.size === 0) {
     const permitted = desired.mayBeEmpty || (max !== undefined && amountOf(max, fleet) >= fleet);
@@ -20,12 +23,22 @@ export function guardObjection({ snapshot, desired }: Pipeline, unwanted: number
   return unwanted > limit ? `the guard allows ${limit} of ${fleet}` : undefined;
 }
 
+/** A delete needs the whole set's generation to be complete. And applications that leave together go in reverse. */
+function orderWait({ observed, desired }: Pipeline, { name }: AppAssessment): Wait | undefined {
+  if (desired.incompleteElsewhere)
+    return { reason: 'AwaitingDeletion', message: 'the generation of another lane is incomplete' };
+  const dependants = observed.leavingDependantsOf(name);
+  if (dependants.length === 0) return undefined;
+  return { reason: 'AwaitingDeletion', message: `${someOf(dependants)} must go first, depending on ${name}` };
+}
+
 /** What keeps an authorised delete waiting. A set without steps has no gates. */
 function deletionWaitOf(pipeline: Pipeline, app: AppAssessment, now: number): Wait | undefined {
-  if (pipeline.steps.size === 0) return undefined;
+  if (pipeline.steps.size === 0) return orderWait(pipeline, app);
   const leaver = leaverNamed(pipeline, app.name);
   const rollout = leaver && authorizingRollout(pipeline, leaver);
-  return askGates({ action: 'delete', pipeline, step: pipeline.steps.get(app.step)?.step, rollout, now }).wait;
+  const step = pipeline.steps.get(app.step)?.step;
+  return askGates({ action: 'delete', pipeline, step, rollout, now }).wait ?? orderWait(pipeline, app);
 }
 
 /** The leavers that need only a slot, the deletion guard's consent and a fresh generation. */

@@ -6,7 +6,7 @@ import { askGates } from '../gates/gates.js';
 import { recordOf, type History } from '../history/history.js';
 import type { ActiveStep, Pipeline } from '../pipeline.js';
 import { BATCH, CATCH_UP_CLAIMS, fillSlots, holdsClaim, type Slots, type Start } from './slots.js';
-import { capOf } from './strategy.js';
+import { capOf, isManual, lanesOf } from './strategy.js';
 
 export interface StartPlan {
   /** The Rollouts with the claims that must be written before the starts are. */
@@ -24,16 +24,20 @@ export interface ScheduleInput {
   open: ReadonlySet<string>;
   /** The leavers whose deletes need nothing but a slot. */
   cleared: ReadonlySet<string>;
+  /** The steps in which other lanes have taken every place. */
+  full?: ReadonlySet<string>;
   now: number;
 }
 
 type StepPlan = Slots & Pick<StartPlan, 'preemptions' | 'wakeAt'>;
 
 /** Whatever its Rollout waits for, a step catches up with what it has released, as far as the gates for that allow. */
-function scheduleStep({ pipeline, open, cleared, now }: ScheduleInput, { step, started }: ActiveStep): StepPlan {
+function scheduleStep({ pipeline, open, cleared, full, now }: ScheduleInput, { step, started }: ActiveStep): StepPlan {
+  if (full?.has(step.name)) return { starts: [], deletions: [], preemptions: [] };
   const { history, apps, steps } = pipeline;
   const claimed = [...new Set(history.rollouts.flatMap((rollout) => recordOf(rollout, step.name).claims ?? []))];
-  const request = { step: step.name, cap: capOf(step, apps.count(step.name, 'member')), claimed, cleared };
+  const alwaysClaim = lanesOf(pipeline.snapshot.set.spec)?.maxConcurrent !== undefined && !isManual(step);
+  const request = { step: step.name, cap: capOf(step, apps.count(step.name, 'member')), claimed, cleared, alwaysClaim };
   const blocked = apps.list(step.name, 'blockedByOperation', BATCH);
   if (open.has(step.name)) return { ...fillSlots(apps, { ...request, mode: 'request' }), preemptions: blocked };
 

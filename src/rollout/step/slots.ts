@@ -28,6 +28,8 @@ export interface SlotRequest {
   mode?: 'request' | 'restore';
   /** The names of the set's leavers whose deletes need nothing but a slot. */
   cleared: ReadonlySet<string>;
+  /** Claim even where the cap is no limit, since a claim also holds the lane's place among those in flight. */
+  alwaysClaim?: boolean;
   /** The most names to claim. Default: a batch. */
   maxClaims?: number;
 }
@@ -55,7 +57,10 @@ export function fillSlots(apps: AppIndex, request: SlotRequest): Slots {
   const inPlace = [...replacing, ...leavers.filter(hasSlot)].filter(isReady);
   const waiting = flags.flatMap((flag) => apps.list(step, flag, BATCH + claimed.length));
   const queue = [...waiting, ...leavers.filter((leaver) => !hasSlot(leaver))].filter(isReady);
-  if (cap >= apps.count(step, 'member') + apps.count(step, 'leaver') + apps.count(step, 'inFlight')) {
+  if (
+    !request.alwaysClaim &&
+    cap >= apps.count(step, 'member') + apps.count(step, 'leaver') + apps.count(step, 'inFlight')
+  ) {
     return slotsFor([...inPlace, ...queue].slice(0, BATCH));
   }
   const free = Math.min(BATCH, maxClaims, Math.max(0, cap - apps.count(step, 'inFlight')));

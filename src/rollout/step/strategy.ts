@@ -1,9 +1,12 @@
 import type { Application } from '../../api/application.js';
 import type { ApplicationSetSpec } from '../../api/application-set.js';
+import { DEFAULT_LANE } from '../../api/rollout.js';
+import type { RollingSync } from '../../api/rollout-strategy.js';
 import { requirementProblem, selects } from '../../api/selector.js';
 import { amountOf, type Check, type Step } from '../../api/step.js';
 import { ticketOf } from '../../api/ticket.js';
 import { windowProblem } from '../../api/windows.js';
+import { getKey } from '../../lib/json.js';
 import { oncePer } from '../../lib/memo.js';
 import { parseDuration } from '../../lib/time.js';
 
@@ -16,9 +19,19 @@ const named = oncePer((steps: Step[]) =>
 );
 
 /** The steps of a RollingSync set, each with its name. Undefined for a set that writes everywhere at once. */
-export function stepsOf({ strategy }: ApplicationSetSpec): NamedStep[] | undefined {
+export function stepsOf({ strategy }: Pick<ApplicationSetSpec, 'strategy'>): NamedStep[] | undefined {
   if (strategy?.type !== 'RollingSync') return undefined;
   return named(strategy.rollingSync?.steps ?? []);
+}
+
+/** Undefined for a set whose applications all share one lane. */
+export function lanesOf({ strategy }: Pick<ApplicationSetSpec, 'strategy'>): RollingSync['lanes'] {
+  return strategy?.type === 'RollingSync' ? strategy.rollingSync?.lanes : undefined;
+}
+
+/** `by` is the label that the set's lanes go by. */
+export function laneFor(by: string | undefined, labels: Record<string, string> | undefined): string {
+  return (by === undefined ? undefined : getKey(labels, by)) ?? DEFAULT_LANE;
 }
 
 /** An application belongs to the first step that matches its labels. */
@@ -66,7 +79,7 @@ function problemsOfStep(step: NamedStep): string[] {
 }
 
 /** What is wrong with a strategy that the schema cannot see. */
-export function strategyProblems(spec: ApplicationSetSpec): string[] {
+export function strategyProblems(spec: Pick<ApplicationSetSpec, 'strategy'>): string[] {
   const { type = '', deletionOrder = '' } = spec.strategy ?? {};
   const steps = stepsOf(spec);
   const problems: string[] = [];

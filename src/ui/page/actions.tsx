@@ -4,6 +4,7 @@ import { shortRevisions } from '../../api/revisions.js';
 import type { RollbackAnswer, SetRow, StepRow } from '../protocol.js';
 import { call, useCall } from './client.js';
 import { Confirm } from './dialog.js';
+import { laneTitle } from './lanes.js';
 import { rolloutOf, type Fleet } from './live.js';
 import { Failure, paceOf, plural, Release } from './marks.js';
 
@@ -22,7 +23,13 @@ interface Props {
 
 const LISTED_REVERSALS = 200;
 
-const addressOf = ({ namespace, name }: SetRow): { namespace: string; name: string } => ({ namespace, name });
+const addressOf = ({ namespace, name, lane }: SetRow): Pick<SetRow, 'namespace' | 'name' | 'lane'> => ({
+  namespace,
+  name,
+  lane,
+});
+
+const titleOf = ({ name, lane }: SetRow): string => (lane === undefined ? name : `${name} / ${laneTitle(lane)}`);
 
 export function failingSteps({ steps = [] }: SetRow): StepRow[] {
   return steps.filter(({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0);
@@ -57,13 +64,13 @@ function Approve({ step, rollout, ...props }: Props & { step: string; rollout: n
       <Change fleet={fleet} set={set} from={row?.released} to={rollout} />
       {row && (
         <p>
-          Step <b>{step}</b> of <b>{set.name}</b> has {plural(row.total, 'application')}. Those that this rollout
+          Step <b>{step}</b> of <b>{titleOf(set)}</b> has {plural(row.total, 'application')}. Those that this rollout
           changes are updated ({paceOf(row)}). The approval is for this rollout and no later one.
         </p>
       )}
       {deletes && <p class="notice person">Across its steps, this rollout {deletes}.</p>}
       {newest > rollout && <p class="notice person">Rollout {newest} is newer, and also waits for this step.</p>}
-      {set.paused && <p class="notice person">The set is paused, so nothing starts until it is resumed.</p>}
+      {set.paused && <p class="notice person">It is paused, so nothing starts until it is resumed.</p>}
     </Confirm>
   );
 }
@@ -73,7 +80,7 @@ function Retry(props: Props): JSX.Element {
   return (
     <Confirm
       {...props}
-      title={`Retry what failed in ${set.name}?`}
+      title={`Retry what failed in ${titleOf(set)}?`}
       verb="Retry"
       act={() => call('retry', addressOf(set))}
     >
@@ -101,7 +108,7 @@ function Reversals({ preview: { reversals, aborts } }: { preview: RollbackAnswer
         {reversals.length === 0
           ? 'No application has to change.'
           : `${plural(reversals.length, 'application')} will be synced, last step first, without approvals, step windows, soak or checks.`}{' '}
-        The set then stays there until its sources change.
+        It then stays there until its sources change.
       </p>
       {reversals.length > 0 && (
         <div class="card scrolls">
@@ -145,7 +152,7 @@ function Rollback({ to, ...props }: Props & { to?: number }): JSX.Element {
   return (
     <Confirm
       {...props}
-      title={`Roll ${set.name} back${target}?`}
+      title={`Roll ${titleOf(set)} back${target}?`}
       verb={`Roll back${target}`}
       takesReason
       grave
@@ -155,7 +162,7 @@ function Rollback({ to, ...props }: Props & { to?: number }): JSX.Element {
       {!error && !preview && <p class="quiet">Working out what would change…</p>}
       {preview && <Change fleet={fleet} set={set} from={preview.from} to={preview.to} />}
       {preview && <Reversals preview={preview} />}
-      {set.paused && <p class="notice person">The set is paused, so nothing starts until it is resumed.</p>}
+      {set.paused && <p class="notice person">It is paused, so nothing starts until it is resumed.</p>}
     </Confirm>
   );
 }
@@ -173,17 +180,17 @@ export function Confirmation({ intent, ...props }: Props & { intent: Intent }): 
       return (
         <Confirm
           {...props}
-          title={`Pause ${set.name}?`}
+          title={`Pause ${titleOf(set)}?`}
           verb="Pause"
           takesReason
           act={(reason) => call('pause', { ...addressOf(set), reason })}
         >
-          <p>Running operations finish. No new one starts, not even for a rollback, until the set is resumed.</p>
+          <p>Running operations finish. No new one starts, not even for a rollback, until it is resumed.</p>
         </Confirm>
       );
     case 'resume':
       return (
-        <Confirm {...props} title={`Resume ${set.name}?`} verb="Resume" act={() => call('resume', addressOf(set))}>
+        <Confirm {...props} title={`Resume ${titleOf(set)}?`} verb="Resume" act={() => call('resume', addressOf(set))}>
           <p class="notice person">{set.paused}</p>
           <p>Applications whose turn has come start at once. Every gate still applies.</p>
         </Confirm>

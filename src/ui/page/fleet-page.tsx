@@ -48,7 +48,9 @@ function SetLine({ set, fleet }: { set: SetRow; fleet: Fleet }): JSX.Element {
         <small title={set.verdict.message}>{set.verdict.message}</small>
       </span>
       <span>
-        {set.rollout !== undefined && <Release number={set.rollout} rollout={rolloutOf(fleet, set, set.rollout)} />}
+        {set.lanes
+          ? plural(set.lanes.length, 'lane')
+          : set.rollout !== undefined && <Release number={set.rollout} rollout={rolloutOf(fleet, set, set.rollout)} />}
         <small>
           {set.healthy.toLocaleString('en')} of {set.applications.toLocaleString('en')} healthy
         </small>

@@ -8,13 +8,25 @@ import { Age, between } from './time.js';
 
 /** Who did what to a Rollout, and why its steps failed. */
 function notesOn(rollout: RolloutRow): string[] {
-  const { approvals = [], expedites = [], skips = [], abort, rollback, retries, cause, status } = rollout;
+  const {
+    approvals = [],
+    promotions = [],
+    expedites = [],
+    skips = [],
+    abort,
+    rollback,
+    retries,
+    cause,
+    status,
+  } = rollout;
   const signed = (what: string, { by, reason }: { by: string; reason?: string }): string =>
     `${what} by ${by}${reason ? `: ${reason}` : ''}`;
   return [
     cause,
+    rollout.regroups ? 'applications changed lanes' : undefined,
     describeDeletes(rollout.deletes),
     ...approvals.map((one) => signed(`${one.step} approved`, one)),
+    ...promotions.map((one) => signed(`${one.step} promoted`, one)),
     ...expedites.map((one) => signed(`${one.step} expedited`, one)),
     ...skips.map((one) => signed(`${one.application} skipped`, one)),
     retries ? `retried ${retries}×` : undefined,
@@ -30,6 +42,7 @@ function RolloutLine({ rollout, restore }: { rollout: RolloutRow; restore?: () =
     <tr>
       <td class="wide">
         <Release number={number} rollout={rollout} />
+        {rollout.lane && <small>lane {rollout.lane}</small>}
         {notesOn(rollout).map((note) => (
           <small>{note}</small>
         ))}
@@ -64,7 +77,9 @@ export function History({
   set: SetRow;
   ask: (intent: Intent) => void;
 }): JSX.Element {
-  const rollouts = rolloutsOf(fleet, set);
+  const rollouts = rolloutsOf(fleet, set).filter(
+    ({ lane = '', number }) => lane === (set.lane ?? lane) || set.restorable.includes(number),
+  );
   if (rollouts.length === 0) return <p class="card empty">This set has no rollouts.</p>;
   return (
     <div class="card scrolls">

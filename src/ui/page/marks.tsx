@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { StepCounts } from '../../api/rollout.js';
 import { shortRevisions } from '../../api/revisions.js';
+import type { StepCounts } from '../../api/rollout.js';
 import type { ApplicationRow, RolloutRow, SetRow, StepRow } from '../protocol.js';
 
 /** Each tone has a shape of its own, so that no state is told by colour alone. */
@@ -24,7 +24,7 @@ const WORDS: Record<Tone, string[]> = {
   queued: ['Pending'],
   person: ['AwaitingApproval', 'AwaitingManualSync', 'OutOfSync', 'Missing'],
   paused: ['Paused', 'Suspended', 'ReconcileSkipped'],
-  timed: ['Soaking', 'WindowClosed'],
+  timed: ['Soaking', 'WindowClosed', 'AwaitingDependency', 'AwaitingOtherLanes', 'AwaitingFormerLane'],
   idle: ['Waiting'],
   aside: ['Skipped', 'Superseded', 'Aborted'],
 };
@@ -41,7 +41,7 @@ export const stepWord = ({ phase, reason, stalled }: StepRow): string => {
   return isWait(reason) ? reason : phase;
 };
 
-export const setWord = ({ verdict: { state, reason } }: SetRow): string =>
+export const setWord = ({ verdict: { state, reason } }: Pick<SetRow, 'verdict'>): string =>
   state === 'Reconciling' && isWait(reason) ? reason : state;
 
 /** "AwaitingApproval" as "Awaiting approval". */

@@ -8,7 +8,11 @@ import { Age, Countdown } from './time.js';
 
 type Gate = [Tone, string];
 
-const ENDINGS: Record<string, string> = { Soaking: 'Soak ends in', WindowClosed: 'Window opens in' };
+const ENDINGS: Record<string, string> = {
+  Soaking: 'Soak ends in',
+  WindowClosed: 'Window opens in',
+  Paused: 'Pause ends in',
+};
 
 function gatesBefore({ name, gates, reason }: StepRow, rollout: RolloutRow | undefined): Gate[] {
   const approval = rollout?.approvals?.find(({ step }) => step === name);
@@ -17,6 +21,8 @@ function gatesBefore({ name, gates, reason }: StepRow, rollout: RolloutRow | und
     reason === 'WindowClosed' ? 'timed' : 'idle',
     `${kind === 'allow' ? 'Only' : 'Never'} in ${duration} from ${schedule} ${timeZone}`,
   ]);
+  const promotion = rollout?.promotions?.find(({ step }) => step === name);
+  if (promotion) return [['person', `Promoted by ${promotion.by}: ${promotion.reason}`], ...windows];
   if (!gates.approval) return windows;
   return [approval ? ['good', `Approved by ${approval.by}`] : unapproved, ...windows];
 }

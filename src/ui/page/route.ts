@@ -12,6 +12,8 @@ export interface Route {
   q?: string;
   state?: string;
   step?: string;
+  /** The lane that a set's page shows. `-` is the default lane, since an empty value is left out of a link. */
+  lane?: string;
   density?: string;
 }
 

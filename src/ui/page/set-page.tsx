@@ -5,6 +5,7 @@ import { Confirmation, failingSteps, type Intent } from './actions.js';
 import { Applications } from './applications.js';
 import { History } from './history.js';
 import { useKeys } from './keys.js';
+import { Lanes, laneTitle, narrowed } from './lanes.js';
 import type { Fleet } from './live.js';
 import { Badge, Icon, setWord, toneOf } from './marks.js';
 import { Pipeline } from './pipeline.js';
@@ -23,6 +24,9 @@ function intentsFor(set: SetRow): Partial<Record<'a' | 'p' | 'r' | 'b', Intent>>
     b: set.restorable.length > 0 ? { kind: 'rollback' } : undefined,
   };
 }
+
+const whyNoRollback = ({ lanes }: SetRow): string =>
+  lanes ? 'Open a lane to roll it back' : 'No earlier rollout passed every step';
 
 function Notices({ set }: { set: SetRow }): JSX.Element {
   const { verdict, paused, heldDeletions, warnings } = set;
@@ -49,7 +53,9 @@ interface Props {
   tell: (sentence: string) => void;
 }
 
-export function SetPage({ fleet, set, route, tell }: Props): JSX.Element {
+export function SetPage({ fleet, set: whole, route, tell }: Props): JSX.Element {
+  const set = narrowed(whole, route);
+  const { lane } = set;
   const [intent, ask] = useState<Intent | undefined>(undefined);
   const { a, p, r, b } = intentsFor(set);
   const asking = (one: Intent | undefined): (() => void) | undefined => one && (() => ask(one));
@@ -57,13 +63,25 @@ export function SetPage({ fleet, set, route, tell }: Props): JSX.Element {
   const h = (): void => go({ ...route, tab: inHistory ? undefined : 'history' });
   useKeys({ a: asking(a), p: asking(p), r: asking(r), b: asking(b), h });
   const rows = useMemo(
-    () => [...fleet.applications.values()].filter((row) => row.set === set.name && row.namespace === set.namespace),
-    [fleet.applications],
+    () =>
+      [...fleet.applications.values()].filter(
+        (row) => row.set === set.name && row.namespace === set.namespace && (lane === undefined || row.lane === lane),
+      ),
+    [fleet.applications, lane],
   );
   return (
     <>
       <div class="title">
-        <h1>{set.name}</h1>
+        <h1>
+          {lane === undefined ? (
+            set.name
+          ) : (
+            <a href={hrefOf({ ...route, lane: undefined })} title="Show every lane">
+              {set.name}
+            </a>
+          )}
+          {lane !== undefined && ` / ${laneTitle(lane)}`}
+        </h1>
         <Badge word={setWord(set)} />
         <span class="quiet">
           {set.namespace}
@@ -80,14 +98,18 @@ export function SetPage({ fleet, set, route, tell }: Props): JSX.Element {
             <button onClick={asking(r)} disabled={!r} title={r ? undefined : 'Nothing has failed'}>
               Retry…
             </button>
-            <button onClick={asking(b)} disabled={!b} title={b ? undefined : 'No earlier rollout passed every step'}>
+            <button onClick={asking(b)} disabled={!b} title={b ? undefined : whyNoRollback(set)}>
               Roll back…
             </button>
           </div>
         )}
       </div>
       <Notices set={set} />
-      {set.steps && <Pipeline fleet={fleet} set={set} route={route} ask={ask} />}
+      {set.lanes ? (
+        <Lanes fleet={fleet} set={set} route={route} />
+      ) : (
+        set.steps && <Pipeline fleet={fleet} set={set} route={route} ask={ask} />
+      )}
       <nav class="tabs" aria-label="Parts of the set">
         <a href={hrefOf({ ...route, tab: undefined })} aria-current={!inHistory}>
           Applications

@@ -29,6 +29,7 @@ export const KINDS: Traits[] = [
   { resource: known.APPLICATION_SETS, status: true, generation: true },
   { resource: known.ROLLOUTS, status: true, generation: true },
   { resource: known.APPLICATIONS, generation: true },
+  { resource: known.STRATEGIES, generation: true },
   { resource: known.PROJECTS, generation: true },
   { resource: known.LEASES },
   { resource: known.CONFIG_MAPS, managed: true },

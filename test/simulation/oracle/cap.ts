@@ -11,11 +11,34 @@ export function isInFlight(application: Application | undefined) {
   return !ticket.outcome || operationIdIn(application!.operation) === ticket.operationId;
 }
 
+/** For the write that puts an application in flight: never more than `maxConcurrent` lanes are in flight in a step. */
+export function concurrencyProblem(ledger: Ledger, { metadata: { name } }: Application) {
+  const { home, scheduler, set } = ledger.world;
+  const placeOf = (app: string) => ({
+    lane: ledger.homeOf(app)?.spec.lane,
+    step: ledger.homeOf(app)?.apps.get(app)?.step,
+  });
+  const own = placeOf(name);
+  const others = home
+    .all<Application>(APPLICATIONS)
+    .filter((other) => other.metadata.name !== name && isInFlight(other) && ticketOn(other)!.set === set?.metadata.uid)
+    .map(({ metadata }) => placeOf(metadata.name));
+  const lanes = new Set(others.filter(({ step }) => step !== undefined && step === own.step).map(({ lane }) => lane));
+  const most = Math.max(
+    ...ledger.erasSince(scheduler.now() - STALE).map(({ intent }) => intent.lanes?.maxConcurrent ?? Infinity),
+  );
+  return !lanes.has(own.lane) && lanes.size >= most
+    ? `${name} started in step ${own.step}, where lanes ${[...lanes]} had every place`
+    : undefined;
+}
+
 /** For the write that puts an application in flight, and for the delete of a leaver. */
 export function capProblem(ledger: Ledger, started: Application) {
   const { home, scheduler, set, features } = ledger.world;
-  const plans = [...ledger.rollouts.values()];
-  const { apps, leavers } = plans.at(-1)!;
+  const own = ledger.homeOf(started.metadata.name);
+  if (!own) return undefined;
+  const plans = [...ledger.rollouts.values()].filter(({ spec }) => spec.lane === own.spec.lane);
+  const { apps, leavers } = own;
   const stepOf = ({ metadata: { name } }: Application) => apps.get(name)?.step ?? leavers.get(name);
   // No deadline is as short as a minute.
   const isLeaving = ({ metadata: { name, deletionTimestamp } }: Application) =>

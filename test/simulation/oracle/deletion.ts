@@ -20,6 +20,7 @@ export function applicationDeletionProblem(ledger: Ledger, { metadata: { name, l
         ({ metadata }) =>
           controllerOf({ metadata } as Application)?.name === SET &&
           !metadata.annotations?.[HOLD] &&
+          (!era.intent.lanes || metadata.labels?.service === labels?.service) &&
           rank(metadata.labels?.env) > rank(labels?.env),
       );
     return features.reverseDeletion && later

@@ -19,6 +19,9 @@ function timingProblem(witness: Witness, app: string, steps: string[], hurried: 
   const { origin, features, freezes } = witness.world;
   const covers = ({ from, until }: Span) => from < witness.horizon && until >= origin!.sentAt;
   if (setOf(app) === SET && witness.pauses.some(covers)) return 'the set is paused';
+  const isOfLane = ({ lane }) =>
+    lane === undefined || witness.viewsSince(-Infinity, app).every(({ laneOf }) => laneOf(app) === lane);
+  if (setOf(app) === SET && witness.timedPauses.filter(isOfLane).some(covers)) return 'its lane is paused';
   if (freezes.some(covers)) return "its project's deny window is open";
   const slack = PROMPT + (features.skew ? MAX_SKEW : 0);
   const denied = origin!.sentAt > DENIED.from + slack && origin!.sentAt < DENIED.until - slack;
@@ -28,7 +31,8 @@ function timingProblem(witness: Witness, app: string, steps: string[], hurried: 
   return denied && !hurried && steps.length > 0 && steps.every(shuts) ? "its step's deny window is open" : undefined;
 }
 
-const isApproved = ({ spec }, step: string) => spec.approvals?.some((approval) => approval.step === step);
+const isApproved = ({ spec: { approvals = [], promotions = [] } }, step: string) =>
+  [...approvals, ...promotions].some((approval) => approval.step === step);
 
 function approvalProblem(witness: Witness, app: string, release: string, step: string, since: number) {
   if (!witness.always(since, app, step, ({ approval }) => approval)) return undefined;
@@ -48,6 +52,7 @@ function inputProblem(witness: Witness, app: string, input: string) {
   const { features, era } = witness.world;
   const since = witness.appearance(app, input);
   const step = witness.stepOf(app)!;
+  if (witness.isPromoted(app, step, since)) return undefined;
   const peers = peersOf(witness, app);
   const reads = (other: string) =>
     inputsOf(features, other, viewOf(era, setOf(app)).releaseFor(other)).some((one) => pathOf(one) === pathOf(input));
@@ -59,6 +64,7 @@ function inputProblem(witness: Witness, app: string, input: string) {
   for (const earlier of witness.stepsBefore(since, app, step)) {
     const isReader = (other: string) =>
       reads(other) &&
+      witness.sharedLaneAt(since, app, other) &&
       (witness.stepSince(since, other) === earlier || (stayed && witness.apps[other].tried.get(input) === earlier));
     const reader = peers.find(isReader);
     if (!reader) continue;
@@ -94,13 +100,14 @@ function relapseProblem(witness: Witness, app: string, step: string, since: numb
   // Whoever was left behind catches up with what its step has passed.
   if (faults.blindUntil > -Infinity || meddledAt > -Infinity || !last || witness.stepSince(-Infinity, app) !== step)
     return undefined;
+  if (witness.isPromoted(app, step, since)) return undefined;
   const views = witness.viewsSince(since, app);
   for (const earlier of witness.stepsBefore(since, app, step)) {
     const down = Object.keys(views[0].fleet).filter((other) => {
       const release = views[0].releaseFor(other);
       const steady =
         witness.stepSince(since, other) === earlier && views.every((view) => view.releaseFor(other) === release);
-      return steady && isDown(witness, other, release);
+      return steady && witness.shareLane(since - STALE, app, other) && isDown(witness, other, release);
     });
     if (down.length > 0 && witness.always(since, app, earlier, ({ maxFailures = 0 }) => down.length > maxFailures))
       return `${down.join(', ')} of step ${earlier} has been without pods`;
@@ -113,12 +120,14 @@ function newcomerProblem(witness: Witness, app: string, step: string) {
   const joinedIn = (name: string) => eras.find((era) => name in viewOf(era, setOf(app)).fleet);
   const era = joinedIn(app)!;
   if (!witness.rolloutsOf(app).some(({ createdAt }) => createdAt < era.from)) return undefined;
+  if (witness.isPromoted(app, step, era.from)) return undefined;
   const earlier = witness.stepsBefore(era.from + 1, app, step);
   const ahead = Object.entries(witness.apps).find(
     ([other, { healthy, meddledAt }]) =>
       joinedIn(other) === era &&
       eras.slice(eras.indexOf(era)).every(({ fleet }) => fleet[other] === era.fleet[other] && app in fleet) &&
       earlier.includes(era.fleet[other]) &&
+      witness.shareLane(era.from, app, other) &&
       healthy.size === 0 &&
       meddledAt === -Infinity,
   );

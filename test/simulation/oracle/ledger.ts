@@ -67,6 +67,7 @@ export interface Planned {
 /** What a Rollout's spec declares. Its status is never read. */
 export interface Declared {
   createdAt: number;
+  promotedAt?: number;
   spec: Rollout['spec'];
   commit?: string;
   complete: boolean;
@@ -85,6 +86,14 @@ export class Ledger {
   /** The eras that a controller may have believed in at some moment from `time` on. */
   erasSince(time: number) {
     return this.world.eras.filter(({ until }) => until >= time);
+  }
+
+  /** The newest Rollout whose plan has an application, be it as a leaver. */
+  homeOf(app: string) {
+    const newest = new Map([...this.rollouts.values()].map((rollout) => [rollout.spec.lane, rollout]));
+    return [...newest.values()]
+      .sort((a, b) => b.spec.number - a.spec.number)
+      .find(({ apps, leavers }) => apps.has(app) || leavers.has(app));
   }
 
   stepSince(time: number, name: string) {
@@ -130,6 +139,7 @@ export class Ledger {
     const { spec } = rollout;
     const known = this.rollouts.get(spec.number);
     const declared = known ? Object.assign(known, { spec }) : declaredBy(this.world, rollout);
+    if (declared && spec.promotions) declared.promotedAt ??= this.world.scheduler.now();
     if (declared) this.rollouts.set(spec.number, declared);
     return declared;
   }

@@ -1,6 +1,6 @@
-import type { Rollout } from '../../../src/api/rollout.js';
 import type { Application } from '../../../src/api/application.js';
 import type { Manifest } from '../../../src/api/object.js';
+import type { Rollout } from '../../../src/api/rollout.js';
 import { stampOf } from '../world/manifests.js';
 import { operationIdIn, ticketOn, type Ledger } from './ledger.js';
 
@@ -45,7 +45,9 @@ export function hookProblem(ledger: Ledger, job: Manifest) {
 
 /** For a new Rollout: one that repeats the last generated plan undoes an abort or a rollback. */
 export function repetitionProblem({ rollouts }: Ledger, { spec }: Rollout) {
-  const last = [...rollouts.values()].findLast((one) => one.spec.restores === undefined)?.spec;
+  const last = [...rollouts.values()].findLast(
+    (one) => one.spec.restores === undefined && one.spec.lane === spec.lane,
+  )?.spec;
   const same = last?.plan.digest === spec.plan.digest && last.steps.join() === spec.steps.join();
   return same && spec.restores === undefined ? `rollout ${spec.number} repeats rollout ${last.number}` : undefined;
 }

@@ -1,5 +1,5 @@
-import type { ApplicationSet } from '../../../src/api/application-set.js';
 import type { Application } from '../../../src/api/application.js';
+import type { ApplicationSet } from '../../../src/api/application-set.js';
 import type { Manifest } from '../../../src/api/object.js';
 import type { Rollout } from '../../../src/api/rollout.js';
 import type { Request } from '../cluster/client.js';
@@ -7,14 +7,15 @@ import type { Change } from '../cluster/server.js';
 import { NEIGHBOUR, releaseOf, setOf, stampOf } from '../world/manifests.js';
 import { hasSucceeded, imageOf, isUp } from '../world/workloads.js';
 import type { Broken, World } from '../world/world.js';
-import { capProblem, isInFlight } from './cap.js';
+import { capProblem, concurrencyProblem, isInFlight } from './cap.js';
 import { leakProblem, lossProblem } from './data.js';
 import { applicationDeletionProblem, pruneProblem } from './deletion.js';
+import { dependencyProblem, reverseOrderProblem } from './dependencies.js';
 import { outcomeProblem, waveProblem } from './evidence.js';
 import { changeProblem, departureProblem } from './gates.js';
 import { Ledger, operationIdIn, ticketOn } from './ledger.js';
 import { hookProblem, operationProblem, repetitionProblem } from './once.js';
-import { deliveryProblem, planProblem, ticketOrderProblem } from './order.js';
+import { deliveryProblem, planProblem, ticketOrderProblem, undoneHotfixProblem } from './order.js';
 import { lostPinProblem, watchDeadline, watchReasons } from './progress.js';
 import { Witness } from './witness.js';
 
@@ -57,10 +58,17 @@ export class Oracle {
     const { name } = (after ?? before)!.metadata;
     const setLives = world.set && !world.set.metadata.deletionTimestamp;
     if (world.origin.request.verb === 'delete' && setLives) this.#check('Gates', departureProblem(witness, name));
+    if (world.origin.request.verb === 'delete') this.#checkDependencies(() => reverseOrderProblem(witness, before!));
     if (!operationIdIn(after?.operation) || operationIdIn(before?.operation)) return;
     const release = releaseOf(world.repository, after!.spec)!;
     this.#check('Gates', changeProblem(witness, name, release, !before));
+    this.#checkDependencies(() => dependencyProblem(witness, name, release, !before));
     witness.noteStart(name, release);
+  }
+
+  #checkDependencies(problem: () => string | undefined | false) {
+    if (this.world.era.wiring?.dependencies || this.world.features.neighbourDepends)
+      this.#check('Dependencies', problem());
   }
 
   #changed(change: Change) {
@@ -96,7 +104,12 @@ export class Oracle {
     if (before) this.#check('Order', before.spec.plan !== plan && `the plan of rollout ${number} changed`);
     else if (reused) this.#check('Once', `the number of rollout ${number} was used before`);
     else
-      this.#check('Order', declared ? planProblem(this.ledger, declared) : `rollout ${number} came before its chunks`);
+      this.#check(
+        'Order',
+        declared
+          ? (planProblem(this.ledger, declared) ?? undoneHotfixProblem(this.ledger, declared))
+          : `rollout ${number} came before its chunks`,
+      );
   }
 
   #applicationChanged(before: Application | undefined, after: Application | undefined) {
@@ -139,7 +152,8 @@ export class Oracle {
     } else if (before?.spec.source !== after.spec.source) {
       this.#check('Order', deliveryProblem(ledger, name, release, `the spec of ${name}`));
     }
-    if (isInFlight(after) && !isInFlight(before)) this.#check('Cap', capProblem(ledger, after));
+    if (isInFlight(after) && !isInFlight(before))
+      this.#check('Cap', capProblem(ledger, after) ?? concurrencyProblem(ledger, after));
     if (after.operation && after.operation !== before?.operation)
       this.#check('Once', operationProblem(ledger, before, after));
     if (ticket?.outcome && (issued || ticket.outcome.state !== old?.outcome?.state))

@@ -1,8 +1,10 @@
 import type { Application } from '../../../src/api/application.js';
 import type { Ticket } from '../../../src/api/ticket.js';
-import { releaseName, releaseOf } from '../world/manifests.js';
-import type { Era } from '../world/world.js';
+import { releaseName, releaseOf, SET } from '../world/manifests.js';
+import { serviceOf } from '../world/repository.js';
+import { viewOf, type Era } from '../world/world.js';
 import { STALE, ticketOn, type Declared, type Ledger } from './ledger.js';
+import { PROMPT } from './witness.js';
 
 /* Promise 1. No application receives a commit or a spec change before every earlier step has passed on it. */
 
@@ -28,7 +30,9 @@ export function planProblem(ledger: Ledger, { spec, apps, complete }: Declared) 
   }
   const { eras, features } = ledger.world;
   const fits = ({ intent }: Era, { tip }: Era) => {
-    const { fleet } = features.gitGenerator ? tip : intent;
+    const { fleet: all, wiring } = features.gitGenerator ? tip : intent;
+    const isInLane = ([app]: string[]) => (intent.lanes && serviceOf(wiring, app)) === spec.lane;
+    const fleet = Object.fromEntries(Object.entries(all).filter(isInLane));
     const stepOf = (app: string) => intent.steps.find(({ name }) => name === fleet[app])?.name;
     return (
       intent.steps.map(({ name }) => name).join() === spec.steps.join() &&
@@ -59,7 +63,10 @@ function whyNotPassed(ledger: Ledger, rollout: Declared, step: string) {
   const since = rollout.createdAt - STALE;
   const eras = ledger.erasSince(since);
   const members = [...rollout.apps].filter(
-    ([app, planned]) => planned.step === step && !planned.frozen && eras.every(({ fleet }) => app in fleet),
+    ([app, planned]) =>
+      planned.step === step &&
+      !planned.frozen &&
+      eras.every((era) => app in era.fleet && viewOf(era, SET).laneOf(app) === (rollout.spec.lane ?? '')),
   );
   const unproven = members.filter(([app, { release }]) => !ledger.apps[app].proven.has(release!));
   const owing = unproven.filter(
@@ -81,13 +88,20 @@ function whyOutOfTurn(ledger: Ledger, application: Application, ticket: Ticket, 
   const app = application.metadata.name;
   const rollout = ledger.rollouts.get(ticket.rollout);
   if (!rollout) return `rollout ${ticket.rollout} does not exist`;
-  const { steps, restores, approvals = [] } = rollout.spec;
+  const { steps, restores, approvals = [], promotions = [], lane = '' } = rollout.spec;
   const planned = rollout.apps.get(app);
   // A newcomer gets the commit that its step has released.
   const due = planned?.release ?? releaseOf(ledger.world.repository, application.spec, rollout.commit);
   if (release !== due) return `rollout ${ticket.rollout} has ${due} for it`;
 
   const step = (planned?.release ? planned.step : ticket.step) ?? '';
+  if (promotions.some((promotion) => promotion.step === step)) return undefined;
+  // An application that changes lanes during a rollback goes on with it alone.
+  if (
+    restores !== undefined &&
+    ledger.erasSince(rollout.createdAt - STALE).some((era) => viewOf(era, SET).laneOf(app) !== lane)
+  )
+    return undefined;
   const order = restores === undefined ? steps : steps.toReversed();
   const earlier = step === '' ? order : order.slice(0, order.indexOf(step) + (planned?.release ? 0 : 1));
   const unpassed = earlier.map((name) => whyNotPassed(ledger, rollout, name)).find(Boolean);
@@ -118,4 +132,22 @@ export function deliveryProblem({ apps }: Ledger, app: string, release: string, 
   return ticketed.has(release) || asked.has(release)
     ? undefined
     : `${where} got ${release}, which no ticket or person asked for`;
+}
+
+/** A step that was given a hotfix goes back only if a person asks, or if the hotfix has failed in that very step. */
+export function undoneHotfixProblem(
+  { rollouts, world }: Ledger,
+  { spec: { number, lane, restores, cause = '' } }: Declared,
+) {
+  if (restores === undefined || cause.startsWith('asked for') || world.faults.blindUntil > -Infinity) return undefined;
+  const own = [...rollouts.values()].filter(({ spec }) => spec.lane === lane && spec.number < number);
+  const since = Math.max(restores, ...own.flatMap(({ spec }) => (spec.restores === undefined ? [] : spec.number)));
+  const undone = own.find(
+    ({ spec, promotedAt = Infinity }) =>
+      spec.number > since &&
+      !spec.abort &&
+      promotedAt < world.scheduler.now() - PROMPT &&
+      !cause.startsWith(`rollout ${spec.number}: step ${spec.promotions![0].step}`),
+  );
+  return undone && `rollout ${number} takes back by itself what was promoted in rollout ${undone.spec.number}`;
 }

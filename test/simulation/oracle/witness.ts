@@ -1,8 +1,8 @@
-import { HOLD, PAUSED } from '../../../src/api/annotations.js';
+import { HOLD, PAUSED, PAUSES } from '../../../src/api/annotations.js';
 import type { Manifest } from '../../../src/api/object.js';
 import type { Rollout } from '../../../src/api/rollout.js';
 import type { Change } from '../cluster/server.js';
-import { ALL_NAMES, type Step } from '../scenario.js';
+import { ALL_NAMES, MAX_SKEW, type Step } from '../scenario.js';
 import { SECOND } from '../scheduler.js';
 import { inputsOf, setOf, stampOf } from '../world/manifests.js';
 import { hasPods, imageOf, isUp } from '../world/workloads.js';
@@ -33,6 +33,8 @@ export class Sightings {
   createdAt = -Infinity;
   /** While its image is one that somebody has put in by hand: since when, and in place of which release. */
   edited?: { at: number; release: string };
+  /** Until when its Application was last there, Healthy and without an operation. Infinity while it is. */
+  readyUntil = -Infinity;
   /** Since when it has had its pods available. */
   upSince?: number;
   /** The times that it lost all its pods after running well, since the controller last synced it. */
@@ -49,6 +51,8 @@ export class Witness {
   readonly rollouts = new Map<string, Declared>();
   /** Of the first set. Nobody pauses the second. */
   readonly pauses: Span[] = [];
+  /** Those that expire, each of one lane or of the whole set. */
+  readonly timedPauses: (Span & { lane?: string })[] = [];
   retriedAt = -Infinity;
 
   constructor(readonly world: World) {
@@ -122,6 +126,33 @@ export class Witness {
     return [...this.rollouts.values()].filter(({ spec }) => spec.set === setOf(app));
   }
 
+  /** Whether a person has promoted to a step what stood in Git at some time, or anything later. */
+  isPromoted(app: string, step: string, since: number) {
+    return this.rolloutsOf(app).some(
+      ({ spec, createdAt }) => createdAt >= since && spec.promotions?.some((one) => one.step === step),
+    );
+  }
+
+  /** Whether two applications have been in one lane from some time on. */
+  shareLane(time: number, app: string, other: string) {
+    return this.viewsSince(time, app).every(({ laneOf }) => laneOf(app) === laneOf(other));
+  }
+
+  /** Whether they were in one lane when a change came. Parting them later passes no gate, unless it is by turning lanes on. */
+  sharedLaneAt(time: number, app: string, other: string) {
+    const around = this.world.eras.filter(
+      ({ from, until }) => until >= Math.min(time, this.horizon) - STALE && from <= time,
+    );
+    const together = around
+      .map((era) => viewOf(era, setOf(app)))
+      .every(({ laneOf, fleet }) => laneOf(app) === laneOf(other) && app in fleet && other in fleet);
+    const views = this.viewsSince(time - STALE, app);
+    const planned = this.rolloutsOf(app).some(
+      ({ apps, createdAt }) => createdAt < time && apps.has(app) && apps.has(other),
+    );
+    return this.shareLane(time - STALE, app, other) || (together && planned && views.every(({ lanes }) => lanes));
+  }
+
   isRolledBackTo(app: string, release: string) {
     return this.rolloutsOf(app).some(({ spec, apps }) => spec.restores && apps.get(app)?.release === release);
   }
@@ -135,8 +166,12 @@ export class Witness {
       if (this.pauses.at(-1)?.until === Infinity) this.pauses.at(-1)!.until = this.now;
       if (after && annotations?.[PAUSED]) this.pauses.push({ from: this.now, until: Infinity });
     }
+    if (kind === 'ApplicationSet' && toggled(PAUSES)) this.#seePauses(after);
     if (kind !== 'Application') return;
     const seen = this.apps[name];
+    const isReady =
+      after?.status?.['health']?.status === 'Healthy' && !after.operation && !after.metadata.deletionTimestamp;
+    seen.readyUntil = isReady ? Infinity : Math.min(seen.readyUntil, this.now);
     if (!before) seen.createdAt = this.now;
     const deleted = !this.world.origin && (!after || after.metadata.deletionTimestamp);
     if (toggled(HOLD) || deleted) seen.meddledAt = after && annotations?.[HOLD] ? Infinity : this.now;
@@ -150,6 +185,14 @@ export class Witness {
     seen.had.add(release);
     seen.last = { release, at: this.now };
     seen.outages = [];
+  }
+
+  #seePauses(set: Manifest | undefined) {
+    const listed = JSON.parse(set?.metadata.annotations?.[PAUSES] ?? '{}').pauses ?? [];
+    for (const pause of this.timedPauses) pause.until = Math.min(pause.until, this.now);
+    const early = this.world.features.skew ? MAX_SKEW : 0;
+    for (const { lane, until } of listed)
+      this.timedPauses.push({ lane, from: this.now, until: Date.parse(until) - early - 1 });
   }
 
   #seeRollout(before: Rollout | undefined, after: Rollout) {

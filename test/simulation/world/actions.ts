@@ -1,6 +1,8 @@
 import { APPLICATIONS, CONFIG_MAPS } from '../../../src/api/resources.js';
 import { hold, skip, unhold } from '../../../src/commands/application-commands.js';
 import { terminate } from '../../../src/commands/operation-commands.js';
+import { pause, resume } from '../../../src/commands/pause.js';
+import { previewPromotion, requestPromotion } from '../../../src/commands/promote.js';
 import { previewRollback, requestRollback } from '../../../src/commands/rollback.js';
 import * as set from '../../../src/commands/set-commands.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';
@@ -14,10 +16,13 @@ import {
   refresh,
   relabel,
   restoreFromBackup,
+  rewire,
   setFleet,
+  someLane,
   sync,
   syncWithoutHooks,
 } from './people.js';
+import { serviceOf } from './repository.js';
 import { unsettle } from './workloads.js';
 import type { World } from './world.js';
 
@@ -33,8 +38,8 @@ const CHANGES = {
     refresh(world);
   },
   revert(world) {
-    const { contents, fleet } = world.repository.tip.parent ?? world.repository.tip;
-    world.push({ contents, fleet });
+    const { contents, fleet, wiring } = world.repository.tip.parent ?? world.repository.tip;
+    world.push({ contents, fleet, wiring });
     refresh(world);
   },
   forcePush(world, { changes }) {
@@ -63,6 +68,15 @@ const CHANGES = {
   mend: (world) => relabel(world, (label) => label.replace(/-x|~/, '')),
   freeze: (world, { lasts }) => world.freeze(lasts),
   wait: () => {},
+  setLanes: (world, { lanes }) => world.edit({ lanes }),
+  moveLane: (world, { app, service }) => rewire(world, { services: { ...world.era.wiring?.services, [app]: service } }),
+  swapLanes(world, { first, second }) {
+    const { wiring } = world.era;
+    rewire(world, {
+      services: { ...wiring?.services, [first]: serviceOf(wiring, second), [second]: serviceOf(wiring, first) },
+    });
+  },
+  depend: (world, { app, on }) => rewire(world, { dependencies: { ...world.era.wiring?.dependencies, [app]: on } }),
   remove: (world, { app }) =>
     setFleet(
       world,
@@ -104,21 +118,37 @@ const MEDDLING = {
 } satisfies Partial<Performers>;
 
 const COMMANDS = {
-  pause: (world) => command(world, set.pause(world.commands, SET)),
-  resume: (world) => command(world, set.resume(world.commands, SET)),
+  pause: (world) => command(world, pause(world.commands, SET)),
+  resume: (world) => command(world, resume(world.commands, SET)),
   approve: approveWaiting,
+  promote: (world, { name }) =>
+    command(
+      world,
+      previewPromotion(world.commands, SET, { lane: someLane(world), step: name }).then((preview) =>
+        requestPromotion(world.commands, preview, 'hotfix'),
+      ),
+    ),
+  pauseFor(world, { app, lasts }) {
+    const lane = app && world.era.intent.lanes && serviceOf(world.era.wiring, app);
+    return command(world, pause(world.commands, SET, { lane, until: world.scheduler.now() + world.expect(lasts) }));
+  },
   expedite: (world, { name }) =>
-    command(world, set.expedite(world.commands, SET, { step: name, soak: '0s', ignoreWindows: true })),
+    command(
+      world,
+      set.expedite(world.commands, SET, { lane: someLane(world), step: name, soak: '0s', ignoreWindows: true }),
+    ),
   retry: (world) => command(world, set.retry(world.commands, SET)),
   skip: (world, { app }) => command(world, skip(world.commands, app, {})),
   hold: (world, { app, lasts }) =>
     command(world, hold(world.commands, app, { until: lasts && world.scheduler.now() + lasts })),
   unhold: (world, { app }) => command(world, unhold(world.commands, app)),
-  abort: (world) => command(world, set.abort(world.commands, SET, {})),
+  abort: (world) => command(world, set.abort(world.commands, SET, { lane: someLane(world) })),
   rollback: (world) =>
     command(
       world,
-      previewRollback(world.commands, SET).then((preview) => requestRollback(world.commands, preview)),
+      previewRollback(world.commands, SET, { lane: someLane(world) }).then((preview) =>
+        requestRollback(world.commands, preview),
+      ),
     ),
   confirmDeletion: (world) => command(world, set.confirmDeletion(world.commands, SET)),
 } satisfies Partial<Performers>;

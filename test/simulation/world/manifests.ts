@@ -1,8 +1,9 @@
-import { RESOURCES_FINALIZER } from '../../../src/api/annotations.js';
+import { DEPENDS_ON, RESOURCES_FINALIZER } from '../../../src/api/annotations.js';
 import type { ApplicationSpec } from '../../../src/api/application-spec.js';
 import type { KubeObject, Manifest } from '../../../src/api/object.js';
 import { NEIGHBOURS, type Features, type Step } from '../scenario.js';
-import { baseOf, REPO_URL, type Commit, type Repository } from './repository.js';
+import type { Lanes, Wiring } from '../wiring.js';
+import { baseOf, REPO_URL, rowsOf, type Commit, type Repository } from './repository.js';
 
 export const NAMESPACE = 'fleet';
 export const SET = 'shop';
@@ -17,6 +18,8 @@ export interface Intent {
   steps: Step[];
   /** The list generator's rows. */
   fleet: Record<string, string>;
+  wiring?: Wiring;
+  lanes?: Lanes;
   /** A value in the template that reaches every rendered object. */
   flavour: number;
 }
@@ -27,6 +30,8 @@ export const NEIGHBOUR_INTENT: Intent = {
   fleet: NEIGHBOURS,
   flavour: 1,
 };
+
+export const NEIGHBOUR_WIRING: Wiring = { dependencies: { y: ['a'] } };
 
 export const setOf = (app: string) => (app in NEIGHBOURS ? NEIGHBOUR : SET);
 
@@ -93,10 +98,10 @@ export function manifestsOf(features: Features, app: string, release: string): M
   ].filter(Boolean) as Manifest[];
 }
 
-export function setSpecOf(features: Features, { steps, fleet, flavour }: Intent) {
+export function setSpecOf(features: Features, { steps, flavour, lanes, ...rows }: Intent) {
   const generator = features.gitGenerator
     ? { git: { repoURL: REPO_URL, revision: 'main', files: [{ path: 'fleet/*.json' }] } }
-    : { list: { elements: Object.entries(fleet).map(([app, env]) => ({ app, env })) } };
+    : { list: { elements: rowsOf(rows) } };
   return {
     generators: [generator],
     syncPolicy: { preserveResourcesOnDeletion: !features.cascade },
@@ -104,6 +109,7 @@ export function setSpecOf(features: Features, { steps, fleet, flavour }: Intent)
       type: 'RollingSync',
       deletionOrder: features.reverseDeletion ? 'Reverse' : undefined,
       rollingSync: {
+        lanes: lanes && { by: 'service', ...lanes },
         onFailure: features.autoRollback ? 'Rollback' : undefined,
         steps: steps.map((step) => ({
           ...step,
@@ -115,7 +121,8 @@ export function setSpecOf(features: Features, { steps, fleet, flavour }: Intent)
     template: {
       metadata: {
         name: '{{app}}',
-        labels: { env: '{{env}}' },
+        labels: { env: '{{env}}', service: '{{service}}' },
+        annotations: { [DEPENDS_ON]: '{{after}}' },
         finalizers: features.cascade ? [RESOURCES_FINALIZER] : undefined,
       },
       spec: {

@@ -11,6 +11,7 @@ import { requestSync, type SyncRequest } from '../../../src/commands/operation-c
 import { approve } from '../../../src/commands/set-commands.js';
 import { DEPLOYMENTS, JOBS, WIDGETS } from '../cluster/kinds.js';
 import { ALL_NAMES, type Flaw } from '../scenario.js';
+import type { Wiring } from '../wiring.js';
 import { inFleet } from './manifests.js';
 import type { World } from './world.js';
 
@@ -48,6 +49,19 @@ export function setFleet(world: World, fleet: Record<string, string>) {
   refresh(world);
 }
 
+export function rewire(world: World, change: Wiring) {
+  const wiring = { ...world.era.wiring, ...change };
+  if (!world.features.gitGenerator) return world.edit({ wiring });
+  world.push({ wiring });
+  refresh(world);
+}
+
+/** The `--lane` of a command that needs one. */
+export function someLane(world: World) {
+  const names = world.set?.status?.lanes?.map(({ name }) => name) ?? [];
+  return names.length > 0 ? world.noise.pick(names) : undefined;
+}
+
 export function sync(world: World, app: string, request: SyncRequest = {}) {
   return command(
     world,
@@ -64,7 +78,9 @@ export function syncWithoutHooks(world: World, app: string) {
 }
 
 export async function approveWaiting(world: World) {
-  for (const { metadata, status } of world.sets) {
+  for (const {
+    set: { metadata, status },
+  } of world.sets.flatMap((set) => world.lanesOf(set))) {
     for (const { name, rollout } of status?.steps?.filter(({ reason }) => reason === 'AwaitingApproval') ?? [])
       await command(world, approve(world.commands, metadata.name, { step: name, rollout }));
   }

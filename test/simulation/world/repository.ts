@@ -1,4 +1,5 @@
 import { ALL_NAMES, type Flaw } from '../scenario.js';
+import type { Wiring } from '../wiring.js';
 
 export const REPO_URL = 'https://git.example.test/fleet.git';
 
@@ -15,6 +16,7 @@ export interface Commit {
   contents: Record<string, Content>;
   /** The files that the Git generator reads: each application's `env`. */
   fleet: Record<string, string>;
+  wiring?: Wiring;
 }
 
 export const baseOf = (app: string) => ('cd'.includes(app) ? 'search' : 'cart');
@@ -27,7 +29,7 @@ export class Repository {
   tip!: Commit;
 
   /** With another parent than the tip, it is a force-push. */
-  push(files: Partial<Pick<Commit, 'contents' | 'fleet'>>, parent: Commit | undefined) {
+  push(files: Partial<Pick<Commit, 'contents' | 'fleet' | 'wiring'>>, parent: Commit | undefined) {
     const sha = `c${this.commits.size + 1}`.padEnd(7, 'f').padEnd(40, '0');
     this.tip = { ...this.tip, ...files, sha, parent };
     this.commits.set(sha, this.tip);
@@ -41,4 +43,16 @@ export class Repository {
     for (let commit: Commit | undefined = tip; commit; commit = commit.parent) if (commit.sha === sha) return true;
     return false;
   }
+}
+
+export const serviceOf = (wiring: Wiring | undefined, app: string) => wiring?.services?.[app] ?? baseOf(app);
+
+/** The generator's rows. */
+export function rowsOf({ fleet, wiring }: Pick<Commit, 'fleet' | 'wiring'>) {
+  return Object.entries(fleet).map(([app, env]) => ({
+    app,
+    env,
+    service: serviceOf(wiring, app),
+    after: wiring?.dependencies?.[app]?.join() ?? '',
+  }));
 }

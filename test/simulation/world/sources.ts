@@ -3,7 +3,7 @@ import { SourceError, type Renderable, type Sources } from '../../../src/source/
 import { randomStream } from '../random.js';
 import { dataOf, secretOf } from './data.js';
 import { inputsOf, manifestsOf, releaseOf } from './manifests.js';
-import type { Commit } from './repository.js';
+import { rowsOf, type Commit } from './repository.js';
 import type { World } from './world.js';
 
 /** One process's view of the repository. It starts with an empty cache, as a new Pod does. */
@@ -50,8 +50,8 @@ export function sourcesOf(world: World, clock: Clock): Sources {
           revision: targetRevision === 'main' ? (await tip()).sha : targetRevision!,
         }),
         async tree() {
-          const { sha, fleet } = await tip();
-          const files = new Map(Object.entries(fleet).map(([app, env]) => [`fleet/${app}.json`, { app, env }]));
+          const { sha, ...commit } = await tip();
+          const files = new Map(rowsOf(commit).map((row) => [`fleet/${row.app}.json`, row]));
           return {
             commit: sha,
             list: async () => ({ files: [...files.keys()].sort(), directories: ['fleet'] }),

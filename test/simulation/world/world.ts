@@ -1,9 +1,12 @@
 import { SECRET_TYPE } from '../../../src/api/annotations.js';
 import type { Application } from '../../../src/api/application.js';
 import type { ApplicationSet } from '../../../src/api/application-set.js';
+import { controllerOf } from '../../../src/api/object.js';
 import { PERMIT_ALL } from '../../../src/api/project.js';
-import { APPLICATION_SETS, APPLICATIONS, NAMESPACES, PROJECTS, SECRETS } from '../../../src/api/resources.js';
+import { APPLICATION_SETS, APPLICATIONS, NAMESPACES, PROJECTS, ROLLOUTS, SECRETS } from '../../../src/api/resources.js';
+import type { Rollout } from '../../../src/api/rollout.js';
 import { CommandClient } from '../../../src/commands/client.js';
+import { lanesIn } from '../../../src/commands/lanes.js';
 import { clientOf, PERFECT_WIRE, type Request } from '../cluster/client.js';
 import { startCollector } from '../cluster/collector.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';
@@ -11,12 +14,14 @@ import { Server } from '../cluster/server.js';
 import { randomStream } from '../random.js';
 import { BASES, type Scenario } from '../scenario.js';
 import { Scheduler, SECOND } from '../scheduler.js';
+import type { Wiring } from '../wiring.js';
 import {
   inApps,
   inFleet,
   NAMESPACE,
   NEIGHBOUR,
   NEIGHBOUR_INTENT,
+  NEIGHBOUR_WIRING,
   releaseName,
   REMOTE,
   SET,
@@ -25,7 +30,7 @@ import {
 } from './manifests.js';
 import { Faults, reset, type Peer } from './network.js';
 import { startReplica } from './replica.js';
-import { foldersOf, Repository, type Commit } from './repository.js';
+import { foldersOf, Repository, serviceOf, type Commit } from './repository.js';
 import { imageOf, startWorkloads } from './workloads.js';
 
 const API_VERSION = 'fleetstep.dev/v1alpha1';
@@ -33,6 +38,7 @@ const API_VERSION = 'fleetstep.dev/v1alpha1';
 export type Broken =
   | 'Order'
   | 'Gates'
+  | 'Dependencies'
   | 'Evidence'
   | 'Cap'
   | 'Once'
@@ -58,12 +64,19 @@ export interface Era {
   tip: Commit;
   /** What the generator truly yields. */
   fleet: Record<string, string>;
+  wiring?: Wiring;
+  neighbour: Intent;
 }
 
 /** One set in one era. */
-export function viewOf({ intent: own, tip, fleet }: Era, set: string) {
-  const intent = set === SET ? { ...own, fleet } : NEIGHBOUR_INTENT;
-  return { ...intent, releaseFor: (app: string) => releaseName(tip, app, intent.flavour) };
+export function viewOf({ intent: own, tip, fleet, wiring, neighbour }: Era, set: string) {
+  const intent = set === SET ? { ...own, fleet, wiring } : neighbour;
+  return {
+    ...intent,
+    releaseFor: (app: string) => releaseName(tip, app, intent.flavour),
+    laneOf: (app: string) => (intent.lanes ? serviceOf(intent.wiring, app) : ''),
+    dependenciesOf: (app: string) => intent.wiring?.dependencies?.[app] ?? [],
+  };
 }
 
 /** The clusters, the repository, the faults and the controller of one run. */
@@ -100,7 +113,7 @@ export class World {
   }
 
   start() {
-    const { steps, fleet } = this.scenario;
+    const { steps, fleet, lanes, wiring } = this.scenario;
     for (const server of this.servers)
       startCollector(server, (collect) => this.scheduler.after(this.noise.span(2, SECOND), collect));
     startWorkloads(this);
@@ -114,10 +127,10 @@ export class World {
     }
     const folders = foldersOf(this.features.bases ? BASES : []);
     this.repository.push(
-      { fleet, contents: Object.fromEntries(folders.map((name) => [name, { version: 1 }])) },
+      { fleet, wiring, contents: Object.fromEntries(folders.map((name) => [name, { version: 1 }])) },
       undefined,
     );
-    this.#beginEra({ steps, fleet, flavour: 1 });
+    this.#beginEra({ steps, fleet, lanes, wiring, flavour: 1 });
     const create = (name: string, spec: object) =>
       this.home.create(APPLICATION_SETS, {
         apiVersion: API_VERSION,
@@ -127,7 +140,7 @@ export class World {
       });
     create(SET, setSpecOf(this.features, this.era.intent));
     if (this.features.neighbour)
-      create(NEIGHBOUR, setSpecOf({ ...this.features, gitGenerator: false, autoRollback: false }, NEIGHBOUR_INTENT));
+      create(NEIGHBOUR, setSpecOf({ ...this.features, gitGenerator: false, autoRollback: false }, this.era.neighbour));
     this.#replica = startReplica(this);
   }
 
@@ -145,6 +158,14 @@ export class World {
 
   get sets() {
     return this.home.all<ApplicationSet>(APPLICATION_SETS);
+  }
+
+  /** The lanes of a set, as a person's command finds them. */
+  lanesOf(set: ApplicationSet) {
+    return lanesIn(
+      set,
+      this.home.all<Rollout>(ROLLOUTS).filter((rollout) => controllerOf(rollout)?.uid === set.metadata.uid),
+    );
   }
 
   application(name: string) {
@@ -239,6 +260,8 @@ export class World {
       intent,
       tip,
       fleet: (this.features.gitGenerator ? tip : intent).fleet,
+      wiring: (this.features.gitGenerator ? tip : intent).wiring,
+      neighbour: { ...NEIGHBOUR_INTENT, wiring: this.features.neighbourDepends ? NEIGHBOUR_WIRING : undefined },
     });
   }
 }

@@ -22,6 +22,9 @@ spec:
     - jsonPath: .spec.set
       name: Set
       type: string
+    - jsonPath: .spec.lane
+      name: Lane
+      type: string
     - jsonPath: .spec.number
       name: Number
       type: integer
@@ -130,6 +133,12 @@ spec:
                 x-kubernetes-validations:
                 - message: is immutable
                   rule: self == oldSelf
+              emptiesLane:
+                description: Its lane has no applications any more.
+                type: boolean
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
               expedites:
                 description: Gates that people have eased for this Rollout.
                 items:
@@ -166,14 +175,30 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              follows:
+                description: 'For the first Rollout of a lane that was made of others:
+                  the one that a rollback can return to, or 0.'
+                type: integer
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
               format:
                 description: Format version of this Rollout.
                 type: integer
                 x-kubernetes-validations:
                 - message: is immutable
                   rule: self == oldSelf
+              lane:
+                description: Its lane. Absent for the applications without the label,
+                  or a set without lanes.
+                maxLength: 63
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
               number:
-                description: Its number. Numbers rise and are never reused.
+                description: Its number. Numbers rise across the lanes of a set, and
+                  are never reused.
                 type: integer
                 x-kubernetes-validations:
                 - message: is immutable
@@ -238,6 +263,42 @@ spec:
                 - format
                 - digest
                 type: object
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              promotions:
+                description: Steps that people have given this Rollout, though earlier
+                  steps had not passed it.
+                items:
+                  properties:
+                    at:
+                      description: When, in RFC 3339.
+                      maxLength: 40
+                      type: string
+                    by:
+                      description: 'Who asked: the Kubernetes user name.'
+                      maxLength: 253
+                      type: string
+                    reason:
+                      description: Why.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    step:
+                      description: Name of the step.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - step
+                  - by
+                  - reason
+                  type: object
+                maxItems: 100
+                type: array
+              regroups:
+                description: It brings no new target, and exists because applications
+                  have changed lanes.
+                type: boolean
                 x-kubernetes-validations:
                 - message: is immutable
                   rule: self == oldSelf
@@ -334,10 +395,15 @@ spec:
             - plan
             type: object
             x-kubernetes-validations:
-            - message: approvals, expedites and skips may take 32 KiB together; give
-                a shorter reason, or hold the application
+            - message: approvals, promotions, expedites and skips may take 32 KiB
+                together; give a shorter reason, or hold the application
               rule: '(has(self.approvals) ? self.approvals.map(e, 140 + (has(e.step)
                 ? size(bytes(e.step)) + 5 * size(e.step.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
+                : 0) + (has(e.by) ? size(bytes(e.by)) + 5 * size(e.by.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
+                : 0) + (has(e.at) ? size(bytes(e.at)) + 5 * size(e.at.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
+                : 0) + (has(e.reason) ? size(bytes(e.reason)) + 5 * size(e.reason.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
+                : 0)).sum() : 0) + (has(self.promotions) ? self.promotions.map(e,
+                140 + (has(e.step) ? size(bytes(e.step)) + 5 * size(e.step.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
                 : 0) + (has(e.by) ? size(bytes(e.by)) + 5 * size(e.by.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
                 : 0) + (has(e.at) ? size(bytes(e.at)) + 5 * size(e.at.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
                 : 0) + (has(e.reason) ? size(bytes(e.reason)) + 5 * size(e.reason.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
@@ -352,6 +418,14 @@ spec:
                 : 0) + (has(e.at) ? size(bytes(e.at)) + 5 * size(e.at.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
                 : 0) + (has(e.reason) ? size(bytes(e.reason)) + 5 * size(e.reason.findAll(r''[\x00-\x1f"&<>\\\x{2028}\x{2029}]''))
                 : 0)).sum() : 0) <= 32768'
+            - message: lane is immutable
+              rule: has(self.lane) == has(oldSelf.lane)
+            - message: regroups is immutable
+              rule: has(self.regroups) == has(oldSelf.regroups)
+            - message: emptiesLane is immutable
+              rule: has(self.emptiesLane) == has(oldSelf.emptiesLane)
+            - message: follows is immutable
+              rule: has(self.follows) == has(oldSelf.follows)
             - message: restores is immutable
               rule: has(self.restores) == has(oldSelf.restores)
             - message: cause is immutable

@@ -1,0 +1,90 @@
+import type { Command } from 'commander';
+import { shortRevisions } from '../../api/revisions.js';
+import type { Rollout } from '../../api/rollout.js';
+import { previewPromotion, requestPromotion, type PromotionPreview } from '../../commands/promote.js';
+import { someOf } from '../../lib/lists.js';
+import type { NamedStep } from '../../rollout/step/strategy.js';
+import { laneOption, rolloutArgument } from '../arguments.js';
+import { withClient } from '../command-client.js';
+import { confirm } from '../confirm.js';
+import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
+import { describePins } from '../status-view.js';
+import { columns, printable } from '../text.js';
+
+type Options = ConnectionOptions & {
+  step: string;
+  reason: string;
+  rollout?: number;
+  lane?: string;
+  dryRun?: boolean;
+  yes?: boolean;
+};
+
+const describeRollout = ({ spec }: Rollout): string => `rollout ${spec.number} (${describePins(spec.pins)})`;
+
+function gatesLeft({ windows, maxUpdate, maxFailures = 0, soak, checks = [] }: NamedStep): string {
+  const gates = [
+    windows?.length && 'its windows',
+    maxUpdate !== undefined && `maxUpdate ${maxUpdate}`,
+    `maxFailures ${maxFailures}`,
+    soak && `a soak of ${soak}`,
+    ...checks.map(({ name }) => `check ${name}`),
+  ];
+  return gates.filter(Boolean).join(', ');
+}
+
+function renderPreview({ rollout, step, bypassed, released, carried, commits, changes }: PromotionPreview): string {
+  const listed = (heading: string, none: string, items: string[]): string[] =>
+    items.length > 0 ? [heading, ...items.map((item) => `  ${item}`)] : [none];
+  const { lane } = rollout.spec;
+  const older = commits.more ? ', and older ones' : '';
+  const lines = [
+    `Step ${step.name}${lane ? ` of lane ${lane}` : ''} gets ${describeRollout(rollout)}, in place of ${released ? describeRollout(released) : 'nothing'}.`,
+    ...listed(
+      'It bypasses:',
+      'It bypasses no step.',
+      bypassed.map((one) => `step ${one.step}: ${one.state}`),
+    ),
+    ...listed('What rides along:', 'Nothing else rides along.', [
+      ...carried.map(describeRollout),
+      ...(commits.known.length > 0
+        ? [
+            `earlier commits: ${someOf(
+              commits.known.map((commit) => commit.slice(0, 7)),
+              20,
+            )}${older}`,
+          ]
+        : []),
+    ]),
+    `Still in force: ${gatesLeft(step)}. A later step needs a promotion of its own.`,
+  ].map(printable);
+  const rows = changes.map(({ application, from, to }) => [
+    application,
+    shortRevisions(from) || '(new)',
+    shortRevisions(to) || '(deleted)',
+  ]);
+  return `${lines.join('\n')}\n\n${rows.length > 0 ? columns(['APPLICATION', 'FROM', 'TO'], rows) : 'No application of the step changes.'}\n`;
+}
+
+function promote(name: string, options: Options): Promise<void> {
+  return withClient(options, async (commands) => {
+    const preview = await previewPromotion(commands, name, options);
+    console.log(renderPreview(preview));
+    if (options.dryRun) return;
+    await confirm('Promote?', options);
+    console.log(printable(await requestPromotion(commands, preview, options.reason)));
+  });
+}
+
+export function register(program: Command): void {
+  addConnectionOptions(program.command('promote'))
+    .description('Give a step a rollout that earlier steps have not passed. It first shows what that bypasses')
+    .argument('<set>')
+    .requiredOption('--step <name>', 'the step')
+    .requiredOption('--reason <text>', 'why, for the record')
+    .option('--rollout <number>', 'the rollout (default: the newest)', rolloutArgument)
+    .addOption(laneOption('that of --rollout, or the only one with something to promote'))
+    .option('--dry-run', 'only show what it would bypass, and what rides along')
+    .option('-y, --yes', 'do not ask at a terminal')
+    .action(promote);
+}

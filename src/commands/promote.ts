@@ -1,0 +1,133 @@
+/** Gives a step a Rollout that earlier steps have not passed. */
+import type { Application } from '../api/application.js';
+import type { Plan } from '../api/plan.js';
+import type { Rollout } from '../api/rollout.js';
+import { ticketOf, type Ticket } from '../api/ticket.js';
+import { refKey } from '../rollout/desired.js';
+import { History, isPromoted, isRollback, recordOf, stepsBefore } from '../rollout/history/history.js';
+import { membersOf } from '../rollout/history/plan.js';
+import { describeLane } from '../rollout/pipeline.js';
+import type { NamedStep } from '../rollout/step/strategy.js';
+import type { CommandClient } from './client.js';
+import { chooseLane, inLane, type LaneChoice, type LaneView } from './lanes.js';
+import { applicationsOf } from './rollback.js';
+import { rollingSet, stepNamed } from './set-commands.js';
+
+export interface PromotedChange {
+  application: string;
+  /** Empty for one that is created, as `to` is for one that is deleted. */
+  from: string[];
+  to: string[];
+}
+
+export interface PromotionPreview {
+  rollout: Rollout;
+  step: NamedStep;
+  /** The earlier steps that have not passed it, or have degraded since, and how each stands. */
+  bypassed: { step: string; state: string }[];
+  /** What the step last passed. */
+  released?: Rollout;
+  /** The Rollouts in between, whose changes the step gets with this one. Oldest first. */
+  carried: Rollout[];
+  /** Abbreviated commits between the released and the promoted, newest first. `more`: there are others, further back. */
+  commits: { known: string[]; more: boolean };
+  changes: PromotedChange[];
+}
+
+/** Why a step cannot be given a Rollout. */
+function objectionTo(history: History, rollout: Rollout, step: string): string | undefined {
+  const { number, steps } = rollout.spec;
+  const taken = history.taken(step)?.spec.number ?? 0;
+  if (isRollback(rollout)) return `rollout ${number} is a rollback, which waits for no approval`;
+  if (history.isAborted(rollout))
+    return `rollout ${number} was aborted or rolled back; push the fix again, with the set paused if a failure rolls it back`;
+  if (history.hasPassed(rollout, step)) return `step ${step} has passed rollout ${number} already`;
+  if (taken > number)
+    return `step ${step} has taken rollout ${taken}, and never goes back to an older one; use fleetstep rollback`;
+  return history.isAlive(rollout) && steps.includes(step)
+    ? undefined
+    : `rollout ${number} has been superseded; promote a newer one`;
+}
+
+function bypassedBy(history: History, rollout: Rollout, step: string): PromotionPreview['bypassed'] {
+  return stepsBefore(rollout, step).flatMap((name) => {
+    const { phase, message, relapse, startedAt } = recordOf(rollout, name);
+    if (history.hasPassed(rollout, name))
+      return relapse ? { step: name, state: `degraded since it passed: ${relapse}` } : [];
+    return { step: name, state: startedAt ? `${phase}${message ? `: ${message}` : ''}` : 'not started' };
+  });
+}
+
+function commitsBetween(released: Rollout | undefined, { spec }: Rollout): PromotionPreview['commits'] {
+  const spans = (spec.pins ?? []).flatMap(({ ancestors = [], ...pin }) => {
+    const from = released?.spec.pins?.find((one) => refKey(one) === refKey(pin))?.revision;
+    if (from === undefined || from === pin.revision || ancestors.length === 0) return [];
+    const end = ancestors.findIndex((ancestor) => from.startsWith(ancestor));
+    return { known: end < 0 ? ancestors : ancestors.slice(0, end), more: end < 0 };
+  });
+  return { known: spans.flatMap(({ known }) => known), more: spans.some(({ more }) => more) };
+}
+
+function changesIn(plan: Plan, step: string, applications: ReadonlyMap<string, Application>): PromotedChange[] {
+  const ticketNamed = (name: string): Ticket | undefined => {
+    const live = applications.get(name);
+    return live && ticketOf(live);
+  };
+  const changed = membersOf(plan, step).flatMap(({ metadata: { name }, target }) => {
+    const ticket = ticketNamed(name);
+    return target && ticket?.digest !== target.digest
+      ? { application: name, from: ticket?.revisions ?? [], to: target.revisions }
+      : [];
+  });
+  const deleted = [...plan.leavers.values()]
+    .filter(({ name, former }) => former?.step === step && applications.has(name))
+    .map(({ name }) => ({ application: name, from: ticketNamed(name)?.revisions ?? [], to: [] }));
+  return [...deleted, ...changed];
+}
+
+/** What a promotion would do. It reads the cluster alone. */
+export async function previewPromotion(
+  commands: CommandClient,
+  name: string,
+  choice: LaneChoice & { step: string },
+): Promise<PromotionPreview> {
+  const rolling = await rollingSet(commands, name);
+  const { set } = rolling;
+  const step = stepNamed(rolling, choice.step);
+  const isAhead = ({ history }: LaneView): boolean =>
+    !!history.newest && !objectionTo(history, history.newest, step.name);
+  const { history, name: lane } = chooseLane(rolling, choice, isAhead);
+  const rollout = choice.rollout === undefined ? history.newest : history.numbered(choice.rollout);
+  if (!rollout) throw new Error(`set ${name} has no rollout ${choice.rollout ?? 'yet'}${inLane(set, lane)}`);
+  const objection = objectionTo(history, rollout, step.name);
+  if (objection) throw new Error(`cannot promote: ${objection}`);
+  const released = history.released(step.name);
+  const isBetween = ({ spec }: Rollout): boolean =>
+    spec.number > (released?.spec.number ?? 0) && spec.number < rollout.spec.number;
+  return {
+    rollout,
+    step,
+    bypassed: bypassedBy(history, rollout, step.name),
+    released,
+    carried: history.rollouts.filter((one) => isBetween(one) && !isRollback(one)),
+    commits: commitsBetween(released, rollout),
+    changes: changesIn(await commands.plan(set, rollout), step.name, await applicationsOf(commands, set.metadata.uid)),
+  };
+}
+
+/** Promotes the Rollout that was previewed, so that what happens is what was shown. */
+export async function requestPromotion(
+  commands: CommandClient,
+  { rollout, step }: PromotionPreview,
+  reason: string,
+): Promise<string> {
+  if (reason.trim() === '') throw new Error('a promotion needs a reason, for the record');
+  const promotion = { step: step.name, ...(await commands.signature()), reason };
+  await commands.command(rollout, (current) => {
+    const objection = objectionTo(new History([current]), current, step.name);
+    if (objection) throw new Error(`cannot promote: ${objection}`);
+    return isPromoted(current, step.name) ? {} : { promotions: [...(current.spec.promotions ?? []), promotion] };
+  });
+  const { number, lane } = rollout.spec;
+  return `rollout ${number} promoted to step ${step.name}${lane ? ` in ${describeLane(lane)}` : ''} by ${promotion.by}`;
+}

@@ -1,0 +1,155 @@
+/** Which lanes a reconcile works on. A commit to one lane of five hundred costs the others a comparison each. */
+import { PAUSED, PAUSES } from '../../api/annotations.js';
+import type { Application } from '../../api/application.js';
+import { controllerOf } from '../../api/object.js';
+import { pausesOn } from '../../api/pause.js';
+import type { Rollout } from '../../api/rollout.js';
+import { ApiError } from '../../kube/api.js';
+import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { laneKeyOf } from '../../rollout/dependencies/graph.js';
+import { historiesOf, History, isRollback } from '../../rollout/history/history.js';
+import {
+  asksTheSame,
+  groupIntoLanes,
+  hasOneLane,
+  type Grouping,
+  type PlannedRollout,
+} from '../../rollout/lanes/grouping.js';
+import { hasMoves } from '../../rollout/lanes/moves.js';
+import { mayDelete } from '../../rollout/policy.js';
+import type { LaneReconcile, SetReconcile, SetScope } from './context.js';
+import { PARALLEL_READS, planOf, storedRollouts } from './plans.js';
+import type { SetState } from './state.js';
+
+/** The generated Rollouts of a lane that its steps have not seen replaced, from the last one that they have run with. */
+function replacedIn({ rollouts, newestGenerated }: History): Rollout[] {
+  const generated = rollouts.filter((rollout) => !isRollback(rollout) && rollout !== newestGenerated);
+  return newestGenerated?.status
+    ? []
+    : generated.slice(
+        Math.max(
+          0,
+          generated.findLastIndex(({ status }) => status),
+        ),
+      );
+}
+
+export function ownedApplications({ context, set }: SetScope): Map<string, Application> {
+  const lives = context
+    .ownedBy(set)
+    .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? []);
+  return new Map(lives.map((live) => [live.metadata.name, live]));
+}
+
+async function groupingOf(reconcile: SetReconcile): Promise<Grouping> {
+  const {
+    set,
+    state,
+    generated: { desired },
+  } = reconcile;
+  if (state.grouping?.of[0] === set.spec && state.grouping.of[1] === desired) return state.grouping.value;
+  const version = state.rolloutsVersion;
+  const rollouts = storedRollouts(reconcile);
+  const histories = historiesOf(rollouts);
+  const simple = hasOneLane(set.spec, [...histories.keys()]);
+  const withPlans = (chosen: Rollout[]): Promise<PlannedRollout[]> =>
+    mapLimit(chosen, PARALLEL_READS, async (rollout) => ({ rollout, plan: await planOf(reconcile, rollout) }));
+  const latest = await withPlans([...histories.values()].flatMap(({ newestGenerated }) => newestGenerated ?? []));
+  const replaced = simple ? [] : await withPlans([...histories.values()].flatMap(replacedIn));
+  const owned = simple ? new Map<string, Application>() : ownedApplications(reconcile);
+  const value = groupIntoLanes({ spec: set.spec, desired, latest, replaced, owned });
+  if (version !== state.rolloutsVersion)
+    throw new ApiError(409, 'Conflict', 'another Rollout has been created meanwhile');
+  state.grouping = { of: [set.spec, desired], value };
+  state.newestRollout = new History(rollouts).newest?.spec.number;
+  for (const name of state.lanes.keys()) if (!value.lanes.has(name)) dropLane(state, name);
+  for (const [name, { name: lane }] of simple ? [] : state.assessedBy)
+    if (value.laneOf(name, owned.get(name)) !== lane) state.markChanged(name);
+  for (const name of owned.keys()) if (!state.assessedBy.has(name)) state.markChanged(name);
+  return value;
+}
+
+function dropLane(state: SetState, lane: string): void {
+  for (const name of state.lane(lane).apps.names()) {
+    state.assessedBy.delete(name);
+    state.markChanged(name);
+  }
+  state.lanes.delete(lane);
+}
+
+/** The lane that is to assess an application. One that nothing generates or plans may have a label that no lane has. */
+export function laneOfApplication(
+  { context, set, grouping }: Pick<LaneReconcile, 'context' | 'set' | 'grouping'>,
+  name: string,
+): string | undefined {
+  return grouping.laneOf(name, context.applications.get(`${set.metadata.namespace}/${name}`));
+}
+
+/** Passes each changed application on to its lane, and to the one that had it. */
+export function routeChanges(reconcile: Pick<LaneReconcile, 'context' | 'set' | 'state' | 'grouping'>): void {
+  const { state, grouping } = reconcile;
+  for (const name of state.changed) {
+    const lane = laneOfApplication(reconcile, name);
+    state.assessedBy.get(name)?.changed.add(name);
+    if (lane !== undefined && grouping.lanes.has(lane)) state.lane(lane).changed.add(name);
+    else if (lane !== undefined && isNewLane(reconcile, name)) state.grouping = undefined;
+  }
+  state.changed.clear();
+}
+
+/** An Application of the set that has turned up with a label of its own, and is to be deleted. */
+function isNewLane({ context, set }: SetScope, name: string): boolean {
+  const live = context.applications.get(`${set.metadata.namespace}/${name}`);
+  return live !== undefined && controllerOf(live)?.uid === set.metadata.uid && mayDelete(set.spec);
+}
+
+/** All that a lane's decisions read of the set as a whole. */
+function sharedBasis({ context, set }: SetReconcile): unknown[] {
+  const { annotations = {} } = set.metadata;
+  const pauses = pausesOn(set, context.clock.now()).length;
+  return [
+    set.spec,
+    annotations[PAUSED],
+    annotations[PAUSES],
+    pauses,
+    context.settings.projects(),
+    context.settings.clusters(),
+  ];
+}
+
+function isDue({ state, lane, share, cycle, grouping }: LaneReconcile, shared: unknown[], now: number): boolean {
+  const { basis, apps, pipeline, report } = lane;
+  if (grouping.lanes.size === 1 || !basis || lane.touched || lane.changed.size > 0 || (lane.wakeAt ?? Infinity) <= now)
+    return true;
+  if (
+    state.stall !== undefined ||
+    hasMoves(share) ||
+    cycle !== pipeline?.cycle ||
+    shared.some((input, index) => input !== basis.shared[index])
+  )
+    return true;
+  // These wait for something outside the lane, which tells them of no change.
+  if (apps.total('leaver') > 0 || report?.steps.some(({ reason }) => reason === 'AwaitingFormerLane')) return true;
+  if (basis.desired === share.desired) return false;
+  if (apps.total('unadopted') + apps.total('awaitingDependency') > 0 || !asksTheSame(basis.desired, share.desired))
+    return true;
+  basis.desired = share.desired;
+  return false;
+}
+
+/** Every lane of the set, and of those the ones that need work. A lane stays due until its reconcile has set `wakeAt`. */
+export async function lanesFor(reconcile: SetReconcile): Promise<{ all: LaneReconcile[]; due: LaneReconcile[] }> {
+  const { context, set, state } = reconcile;
+  const grouping = await groupingOf(reconcile);
+  const cycles = context.dependencies.cyclesOf(reconcile);
+  routeChanges({ ...reconcile, grouping });
+  const all = [...grouping.lanes.values()].map((share): LaneReconcile => {
+    const cycle = cycles.size > 0 ? cycles.get(laneKeyOf(set, share.name)) : undefined;
+    return { ...reconcile, grouping, share, lane: state.lane(share.name), cycle };
+  });
+  const [shared, now] = [sharedBasis(reconcile), context.clock.now()];
+  const due = all.filter((one) => isDue(one, shared, now));
+  for (const { lane, share } of due)
+    Object.assign(lane, { touched: false, wakeAt: now, basis: { desired: share.desired, shared } });
+  return { all, due };
+}

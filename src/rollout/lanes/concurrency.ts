@@ -1,0 +1,35 @@
+/** `maxConcurrent`: which lanes may start applications in a step. */
+import { compareText } from '../../lib/json.js';
+import type { Wait } from '../gates/gate.js';
+import type { Pipeline } from '../pipeline.js';
+
+/** One lane in one step. */
+export interface Contender {
+  lane: string;
+  /** It has applications in flight there. One that only waits, or whose operations have failed, has none. */
+  inFlight: boolean;
+  /** Present if it has something to start. Lower goes first. */
+  rank?: number;
+}
+
+/** A lane that is between two batches keeps its place. After that the oldest Rollout goes first. */
+export function rankOf({ steps, apps }: Pipeline, step: string): number {
+  const underWay = apps.count(step, 'proven') > 0;
+  return underWay ? 0 : (steps.get(step)?.next?.spec.number ?? 0) + 1;
+}
+
+/** The lanes that have something to start, and no place to do it in. */
+export function lanesLeftOut(contenders: Contender[], maxConcurrent: number): Set<string> {
+  const room = Math.max(0, maxConcurrent - contenders.filter(({ inFlight }) => inFlight).length);
+  const queue = contenders
+    .filter(({ inFlight, rank }) => !inFlight && rank !== undefined)
+    .sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0) || compareText(a.lane, b.lane));
+  return new Set(queue.slice(room).map(({ lane }) => lane));
+}
+
+export function awaitingOtherLanes(maxConcurrent: number): Wait {
+  return {
+    reason: 'AwaitingOtherLanes',
+    message: `other lanes have the step's places (maxConcurrent: ${maxConcurrent})`,
+  };
+}

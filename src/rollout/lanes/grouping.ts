@@ -1,0 +1,207 @@
+/** Sorts a set's applications into lanes. Labels alone decide, so an application is never in two. */
+import type { Application } from '../../api/application.js';
+import type { ApplicationSetSpec } from '../../api/application-set.js';
+import type { Metadata } from '../../api/object.js';
+import type { Plan } from '../../api/plan.js';
+import { DEFAULT_LANE, laneOfRollout, type Rollout } from '../../api/rollout.js';
+import { sourcesOf } from '../../api/source.js';
+import type { Problem } from '../../generate/generation.js';
+import { sameJson } from '../../lib/json.js';
+import { groupBy } from '../../lib/lists.js';
+import { refKey, type Desired, type DesiredApplication } from '../desired.js';
+import { mayDelete } from '../policy.js';
+import { laneFor, lanesOf, stepFor, stepsOf } from '../step/strategy.js';
+
+/** A generated Rollout with its plan. */
+export interface PlannedRollout {
+  rollout: Rollout;
+  plan: Plan;
+}
+
+export interface GroupingInput {
+  spec: ApplicationSetSpec;
+  desired: Desired;
+  /** The newest generated Rollout of each lane. */
+  latest: PlannedRollout[];
+  /** The Rollouts that those replaced, in lanes whose steps have not run since. Applications may be on their way from them. */
+  replaced: PlannedRollout[];
+  owned: ReadonlyMap<string, Application>;
+}
+
+export interface Lane {
+  name: string;
+  desired: Desired;
+  /** Its newest generated Rollout. */
+  latest?: PlannedRollout;
+  /** By name: the applications and leavers that it has yet to plan, with the Rollout of another lane that last did. */
+  arrivals: Map<string, PlannedRollout>;
+  /** The names in its plan that are of another lane now. */
+  departures: Set<string>;
+}
+
+export interface Grouping {
+  lanes: ReadonlyMap<string, Lane>;
+  /** `live` tells for an Application that nothing else knows of. */
+  laneOf(name: string, live?: Application): string | undefined;
+}
+
+const namesIn = ({ applications, leavers }: Plan, owned: GroupingInput['owned']): string[] => [
+  ...applications.keys(),
+  ...[...leavers.keys()].filter((name) => owned.has(name)),
+];
+
+/** By name: the last Rollout that planned it. */
+function homesOf({ latest, replaced, desired, owned }: GroupingInput): Map<string, PlannedRollout> {
+  const inOrder = (rollouts: PlannedRollout[]): PlannedRollout[] =>
+    rollouts.toSorted((a, b) => a.rollout.spec.number - b.rollout.spec.number);
+  const homes = new Map<string, PlannedRollout>();
+  for (const home of inOrder(replaced)) {
+    for (const name of home.plan.applications.keys()) if (desired.applications.has(name)) homes.set(name, home);
+  }
+  for (const home of inOrder(latest)) for (const name of namesIn(home.plan, owned)) homes.set(name, home);
+  return homes;
+}
+
+/** The lane of each name that is generated, planned or named by a problem. What generation has missed keeps its labels. */
+function placesOf(
+  { spec, desired, owned }: GroupingInput,
+  homes: ReadonlyMap<string, PlannedRollout>,
+): Map<string, string> {
+  const by = lanesOf(spec)?.by;
+  const places = new Map<string, string>();
+  for (const { application } of desired.problems) {
+    if (application)
+      places.set(application.name, laneFor(by, (owned.get(application.name)?.metadata ?? application).labels));
+  }
+  for (const [name, { rollout, plan }] of homes) {
+    if (desired.applications.has(name)) continue;
+    const labels = (): Metadata['labels'] => (plan.applications.get(name) ?? owned.get(name))?.metadata.labels;
+    places.set(name, plan.lanesBy === by ? laneOfRollout(rollout) : laneFor(by, labels()));
+  }
+  for (const [name, { metadata }] of desired.applications) places.set(name, laneFor(by, metadata.labels));
+  return places;
+}
+
+/** Any other problem, such as a file that cannot be read, may stand for applications that nobody can name. */
+const isOfOneApplication = ({ reason, application }: Problem): boolean =>
+  reason === 'ApplicationValidationError' && application !== undefined;
+
+interface Membership {
+  generated: DesiredApplication[];
+  /** The problems that name one of its applications. */
+  problems: Problem[];
+  /** It had an application that the generation lacks, and that is no known leaver. */
+  misses: boolean;
+  isNew: boolean;
+}
+
+/** A problem that names nobody is a lane's if the lane misses an application, or is new and may be missing a whole step. */
+function problemsOf({ spec, desired }: GroupingInput, { generated, problems, misses, isNew }: Membership): Problem[] {
+  const vague = desired.problems.filter((problem) => !isOfOneApplication(problem));
+  if (vague.length === 0 || (!misses && !isNew)) return problems;
+  const steps = stepsOf(spec) ?? [];
+  const filled = new Set(generated.map(({ metadata }) => stepFor(steps, metadata.labels)));
+  if (!misses && steps.every((step) => filled.has(step))) return problems;
+  if (problems.some((problem) => vague.includes(problem))) return problems;
+  // Whichever application those name is another lane's to freeze.
+  const anonymous = vague.filter(({ application }) => !application);
+  return [...problems, ...(anonymous.length > 0 ? anonymous : vague.map(({ application, ...problem }) => problem))];
+}
+
+function desiredOf(input: GroupingInput, membership: Membership): Desired {
+  const { desired } = input;
+  const { generated } = membership;
+  const problems = problemsOf(input, membership);
+  const refs = desired.pins.length > 1 && new Set(generated.flatMap(({ spec }) => sourcesOf(spec).map(refKey)));
+  return {
+    ...desired,
+    applications: new Map(generated.map((one) => [one.metadata.name, one])),
+    problems,
+    pins: refs ? desired.pins.filter((pin) => refs.has(refKey(pin))) : desired.pins,
+    incompleteElsewhere: problems.length === 0 && desired.problems.length > 0,
+  };
+}
+
+function lanesFor(
+  input: GroupingInput,
+  homes: ReadonlyMap<string, PlannedRollout>,
+  laneOf: Grouping['laneOf'],
+): Lane[] {
+  const { spec, desired, owned } = input;
+  const laneOfName = (name: string): string => laneOf(name, owned.get(name)) ?? DEFAULT_LANE;
+  const generated = groupBy(desired.applications.values(), ({ metadata }) => laneOfName(metadata.name));
+  const problems = groupBy(desired.problems, ({ application }) => application && laneOfName(application.name));
+  const latest = new Map(input.latest.map((one) => [laneOfRollout(one.rollout), one]));
+  const arrivals = groupBy(
+    [...homes].filter(([name, { rollout }]) => laneOfRollout(rollout) !== laneOfName(name)),
+    ([name]) => laneOfName(name),
+  );
+  const missed = [...homes.keys(), ...(mayDelete(spec) ? owned.keys() : [])].filter(
+    (name) => !desired.applications.has(name) && !homes.get(name)?.plan.leavers.has(name),
+  );
+  const missing = new Set(missed.map(laneOfName));
+  const laned = lanesOf(spec) !== undefined;
+  const names = [
+    ...(laned ? [] : [DEFAULT_LANE]),
+    ...generated.keys(),
+    ...problems.keys(),
+    ...latest.keys(),
+    ...arrivals.keys(),
+    ...missing,
+  ];
+  return [...new Set(names)].flatMap((name): Lane[] => {
+    if (name === undefined) return [];
+    const own = latest.get(name);
+    const isNew = !own?.plan.complete && generated.has(name);
+    const membership = {
+      generated: generated.get(name) ?? [],
+      problems: problems.get(name) ?? [],
+      misses: missing.has(name),
+      isNew,
+    };
+    const departures = own ? namesIn(own.plan, owned).filter((member) => laneOfName(member) !== name) : [];
+    const share = laned || name !== DEFAULT_LANE ? desiredOf(input, membership) : desired;
+    return [
+      { name, desired: share, latest: own, arrivals: new Map(arrivals.get(name)), departures: new Set(departures) },
+    ];
+  });
+}
+
+/** Whether a set has one lane, and no Rollout of any other. */
+export const hasOneLane = (spec: ApplicationSetSpec, lanesWithRollouts: string[]): boolean =>
+  !lanesOf(spec) && lanesWithRollouts.every((lane) => lane === DEFAULT_LANE);
+
+export function groupIntoLanes(input: GroupingInput): Grouping {
+  const { spec, desired, latest } = input;
+  if (
+    hasOneLane(
+      spec,
+      latest.map(({ rollout }) => laneOfRollout(rollout)),
+    )
+  ) {
+    const lane = { name: DEFAULT_LANE, desired, latest: latest[0], arrivals: new Map(), departures: new Set<string>() };
+    return { lanes: new Map([[DEFAULT_LANE, lane]]), laneOf: () => DEFAULT_LANE };
+  }
+  const homes = homesOf(input);
+  const places = placesOf(input, homes);
+  const laneOf: Grouping['laneOf'] = (name, live) =>
+    places.get(name) ?? (live && laneFor(lanesOf(spec)?.by, live.metadata.labels));
+  return { lanes: new Map(lanesFor(input, homes, laneOf).map((lane) => [lane.name, lane])), laneOf };
+}
+
+/** Whether two generations ask the same of a lane. A commit to another lane changes only its pins. */
+export function asksTheSame(a: Desired, b: Desired): boolean {
+  if (a === b) return true;
+  const rest = ({ problems, mayBeEmpty, lost, incompleteElsewhere }: Desired): unknown => [
+    problems,
+    mayBeEmpty,
+    [...lost],
+    incompleteElsewhere,
+  ];
+  if (a.applications.size !== b.applications.size || b.lost.size > 0 || !sameJson(rest(a), rest(b))) return false;
+  for (const [name, one] of a.applications) {
+    const other = b.applications.get(name);
+    if (one.metadata !== other?.metadata || one.target?.digest !== other.target?.digest) return false;
+  }
+  return true;
+}
