@@ -19,6 +19,11 @@ export interface ActiveStep {
   started: boolean;
 }
 
+export interface LaneStep {
+  lane: string;
+  step: string;
+}
+
 /** What is known of single Applications. Whatever changes an answer has that application assessed again. */
 export interface Observations {
   /** An assessment that asks about another application names it in `awaits`. */
@@ -31,6 +36,8 @@ export interface Observations {
   stuckSince(name: string, attempt?: string): number;
   /** The Applications that depend on a leaver, and are leaving too. */
   leavingDependantsOf(name: string): string[];
+  /** Whether dependencies keep a step of one of this set's lanes from passing before a step of another has started. */
+  stepAwaits(waiting: LaneStep, awaited: LaneStep): boolean;
   /** The pipeline of the lane that an application of this set is in. */
   pipelineOf(name: string): Pipeline | undefined;
 }

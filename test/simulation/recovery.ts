@@ -81,6 +81,21 @@ function mendDependencies(world: World) {
   return true;
 }
 
+/** Nor is any commit a change to a lane that has only leavers. Whoever stopped their deletion puts them back. */
+function restoreHaltedLeavers(world: World) {
+  const { fleet, laneOf } = viewOf(world.era, SET);
+  const halted = world
+    .lanesOf(world.set!)
+    .filter(({ name, history }) => history.isHalted && !Object.keys(fleet).some((app) => laneOf(app) === name));
+  const leavers = halted.flatMap(({ name, set }) =>
+    set.status!.applicationStatus!.map(({ application }) => [application, name]),
+  );
+  if (leavers.length === 0) return false;
+  setFleet(world, { ...fleet, ...Object.fromEntries(leavers.map(([app]) => [app, world.era.intent.steps[0].name])) });
+  rewire(world, { services: { ...world.era.wiring?.services, ...Object.fromEntries(leavers) } });
+  return true;
+}
+
 /** Does what an operator would on reading status: only the things that wait for a person. */
 async function attend(world: World) {
   const { commands, home, set } = world;
@@ -104,6 +119,7 @@ async function attend(world: World) {
   if (abandoned || needsCommit(world)) {
     // No commit is a change to a set that has no applications.
     if (Object.keys(world.era.fleet).length === 0) return setFleet(world, { a: world.era.intent.steps[0].name });
+    if (restoreHaltedLeavers(world)) return;
     world.push(changed(world, Object.keys(world.era.tip.contents)));
     return refresh(world);
   }

@@ -7,6 +7,7 @@ import type { RolloutStrategy } from '../../api/rollout-strategy.js';
 import type { WatchCache } from '../../kube/cache.js';
 import type { Discovery } from '../../kube/discovery.js';
 import { reportedAvailability, type Availability } from '../../rollout/application/relapse.js';
+import type { Vertex } from '../../rollout/dependencies/graph.js';
 import { BUILTIN, type EngineTraits } from '../../rollout/engine.js';
 import type { Grouping, Lane } from '../../rollout/lanes/grouping.js';
 import type { Dependency } from '../../rollout/pipeline.js';
@@ -31,6 +32,8 @@ export interface DependencyTracker {
   review(namespace: string | undefined, names: Iterable<string>): void;
   isWatching(namespace: string | undefined): boolean;
   reviewAll(namespace: string | undefined): void;
+  /** The applications of a namespace that have a dependency, or are one. */
+  verticesIn(namespace: string | undefined): Vertex[];
   /** By `laneKeyOf`: the path of a cycle. */
   cyclesOf(scope: SetScope): ReadonlyMap<string, string>;
 }

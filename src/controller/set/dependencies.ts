@@ -7,10 +7,11 @@ import { holdOn } from '../../api/hold.js';
 import { controllerOf } from '../../api/object.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { oncePer } from '../../lib/memo.js';
-import { cyclesAmong, vertexOf } from '../../rollout/dependencies/graph.js';
+import { cyclesAmong, laneKeyOf, stepsAwaitedBy, vertexOf } from '../../rollout/dependencies/graph.js';
 import { lacks, type Neighbour } from '../../rollout/desired.js';
-import type { Dependency, Observations } from '../../rollout/pipeline.js';
+import type { Dependency, LaneStep, Observations } from '../../rollout/pipeline.js';
 import { deletesInReverse, mayDelete } from '../../rollout/policy.js';
+import { stepsOf } from '../../rollout/step/strategy.js';
 import type { SetScope } from './context.js';
 import { generatedDependants } from './dependency-tracker.js';
 
@@ -65,8 +66,9 @@ export function leavingDependantsOf(scope: SetScope, name: string): string[] {
 
 export function dependencyObservations(
   scope: SetScope,
-): Pick<Observations, 'dependencyNamed' | 'stuckSince' | 'leavingDependantsOf'> {
-  const { context, state } = scope;
+): Pick<Observations, 'dependencyNamed' | 'stuckSince' | 'leavingDependantsOf' | 'stepAwaits'> {
+  const { context, set, state } = scope;
+  const awaitedSteps = new Map<string, ReadonlyMap<string | undefined, number>>();
   return {
     dependencyNamed(name, dependant) {
       const dependency = context.dependencies.watch(scope, name, dependant);
@@ -78,6 +80,15 @@ export function dependencyObservations(
       if (attempt === undefined) state.stuck.delete(name);
       else state.stuck.set(name, { since, attempt });
       return since;
+    },
+    stepAwaits(waiting, awaited) {
+      const indexOf = ({ step }: LaneStep): number => stepsOf(set.spec)?.findIndex(({ name }) => name === step) ?? -1;
+      const from = { lane: laneKeyOf(set, waiting.lane), index: indexOf(waiting) };
+      const key = `${from.index} ${from.lane}`;
+      const steps =
+        awaitedSteps.get(key) ?? stepsAwaitedBy(context.dependencies.verticesIn(set.metadata.namespace), from);
+      awaitedSteps.set(key, steps);
+      return (steps.get(laneKeyOf(set, awaited.lane)) ?? -1) >= indexOf(awaited);
     },
     leavingDependantsOf: (name) => leavingDependantsOf(scope, name),
   };

@@ -143,7 +143,7 @@ export class Dependencies implements DependencyTracker {
     const inputs = sets.flatMap(({ set, state }) => [set.spec, state.generated?.desired]);
     if (known?.inputs.length === inputs.length && known.inputs.every((input, index) => input === inputs[index]))
       return known.cycles;
-    const found = cyclesAmong(this.#verticesOf(namespace, sets)).flatMap(({ path, dependants }) =>
+    const found = cyclesAmong(this.verticesIn(namespace)).flatMap(({ path, dependants }) =>
       dependants.flatMap(({ lane }): [string, string][] => (lane === undefined ? [] : [[lane, path]])),
     );
     const cycles = new Map(found);
@@ -160,7 +160,8 @@ export class Dependencies implements DependencyTracker {
   }
 
   /** What a set generates counts in place of its Applications, since that is what it is about to write. */
-  #verticesOf(namespace: string | undefined, sets: SetScope[]): Vertex[] {
+  verticesIn(namespace: string | undefined): Vertex[] {
+    const sets = this.setsIn(namespace);
     const liveVertex = (live: Application | undefined): Vertex[] => {
       const owner = live && this.ownerOf(live);
       return live && !owner?.state.generated ? [vertexOf(owner?.set, live.metadata)] : [];

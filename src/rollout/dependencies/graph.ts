@@ -131,3 +131,23 @@ export function roundsOf(vertices: Vertex[]): string[][] {
   );
   return [...rounds].sort(([a], [b]) => a - b).map(([, round]) => round.map(({ label }) => label).sort());
 }
+
+/** By lane key: the index of the last step that has to start, before one step of one lane can pass. */
+export function stepsAwaitedBy(
+  vertices: Vertex[],
+  from: { lane: string; index: number },
+): ReadonlyMap<string | undefined, number> {
+  const byName = new Map(vertices.map((vertex) => [vertex.name, vertex]));
+  const byLane = groupBy(vertices, ({ lane }) => lane);
+  const upTo = (lane: string | undefined, index: number): Vertex[] =>
+    (byLane.get(lane) ?? []).filter(({ place }) => place && place.index <= index);
+  const awaited = new Map<string | undefined, number>();
+  const reached = new Set(upTo(from.lane, from.index));
+  for (const { dependsOn, lane, place } of reached) {
+    for (const name of dependsOn) if (byName.has(name)) reached.add(byName.get(name) as Vertex);
+    if (!place || place.index <= (awaited.get(lane) ?? -1)) continue;
+    awaited.set(lane, place.index);
+    for (const earlier of upTo(lane, place.index - 1)) reached.add(earlier);
+  }
+  return awaited;
+}

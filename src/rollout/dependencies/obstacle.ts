@@ -53,7 +53,7 @@ const healthOf = ({ status }: Application): string => status?.health?.status ?? 
 /** A dependency that has a ticket is Healthy when its ticket says so, and its engine agrees. */
 export function ticketHindrance(live: Application, { outcome, relapse, kind }: Ticket): Hindrance | undefined {
   if (!outcome) return hindrance('coming', kind === 'manual' ? 'waits for a person to sync it' : 'is in flight');
-  if (outcome.state === 'Skipped') return hindrance('coming', 'is held or was skipped');
+  if (outcome.state === 'Skipped') return hindrance('queued', 'is held or was skipped');
   if (outcome.state === 'Failed' || relapse)
     return hindrance('stuck', `has failed (${relapse?.reason ?? outcome.reason})`);
   if (live.operation) return hindrance('coming', 'is syncing');
@@ -157,6 +157,8 @@ function hindranceOf(dependency: Dependency, dependant: Dependant): Hindrance | 
   if (peer && dependant.bypassed?.includes(peer.step)) return undefined;
   // The dependant's own failure halts the step, and must not keep the dependency from its next try.
   if (peer?.request && peer.step === dependant.step) return hindrance('coming', 'goes first');
+  if (live && peer?.step === dependant.step && peer.flags.includes('awaitingDependency'))
+    return awaiting('goes first', dependency);
   if (!live) return awaiting('does not exist', dependency);
   if (live.metadata.deletionTimestamp) return hindrance('stuck', 'is being deleted');
   if (!set?.rolling) {

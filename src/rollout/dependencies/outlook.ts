@@ -4,8 +4,8 @@ import type { Dependency } from '../pipeline.js';
 import { STALLS } from '../status/readiness.js';
 
 /**
- * `coming`: the dependency is moving, or waits for a person. `queued`: it is behind a dependency of its own, whose
- * deadline counts. `stuck`: nothing will change by itself, so the dependant's deadline runs.
+ * `coming`: the dependency is moving, or waits at a gate. `queued`: it is behind a dependency of its own, whose
+ * deadline counts, or a person has left it out. `stuck`: nothing will change by itself, so the dependant's deadline runs.
  */
 export type Outlook = 'coming' | 'queued' | 'stuck';
 
@@ -18,7 +18,11 @@ export interface Prospect {
 const prospect = (outlook: Outlook, why: string): Prospect => ({ outlook, why });
 
 function prospectOfApplication({ state, reason, flags }: AppAssessment): Prospect | undefined {
-  if (state === 'Skipped') return prospect('coming', reason === 'Held' ? 'it is held' : 'it was skipped');
+  if (state === 'Skipped')
+    return prospect(
+      'queued',
+      `it ${reason === 'Held' ? 'is held' : 'was skipped'}, so this one waits until it is skipped too`,
+    );
   if (reason === 'AwaitingDependency') return prospect('queued', 'it waits for a dependency of its own');
   if (reason === 'WindowClosed' || reason === 'OperationInTheWay' || reason === 'ReconcileSkipped')
     return prospect('coming', `it is at ${reason}`);

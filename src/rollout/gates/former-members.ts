@@ -1,6 +1,7 @@
 /** A change of lanes passes no gate: the applications that stood before a step still do, until they have had their turn. */
 import type { FormerMember } from '../../api/plan.js';
 import { hasPassedOn } from '../../api/ticket.js';
+import type { AssignedTarget } from '../application/assessment.js';
 import { targetCandidatesFor } from '../application/targets.js';
 import { isRollback, stepsGuarding } from '../history/history.js';
 import { InputEvidence, type Reader } from '../history/input-evidence.js';
@@ -16,7 +17,23 @@ interface Standing {
   reader?: Reader;
 }
 
-function standingOf({ observed }: Pipeline, { name, after, digest }: FormerMember): Standing[] {
+/** Whether its own lane has released to it the change that it was parted with, or else what has come since. */
+function hasHadItsTurn(
+  theirs: Pipeline,
+  released: AssignedTarget,
+  { name, after, digest }: FormerMember,
+  isNewest: boolean,
+): boolean {
+  const rollout = theirs.history.numbered(released.rollout);
+  if (!rollout || released.target.digest === digest) return rollout !== undefined;
+  // A fix or a revert speaks only for the Rollout that has it too.
+  if (!isNewest || isRollback(rollout)) return false;
+  if (released.target.digest === theirs.desired.applications.get(name)?.target?.digest) return true;
+  return released.rollout > after && !theirs.plans.get(released.rollout)?.applications.get(name)?.frozen;
+}
+
+function standingOf({ pipeline: { observed, history }, rollout }: StepInput, member: FormerMember): Standing[] {
+  const { name } = member;
   const theirs = observed.pipelineOf(name);
   const app = theirs?.apps.get(name);
   const candidates =
@@ -24,12 +41,7 @@ function standingOf({ observed }: Pipeline, { name, after, digest }: FormerMembe
   if (!theirs || !app || !candidates) return [];
   const place = { name, lane: theirs.lane, step: app.step };
   const { released } = candidates;
-  const rollout = released && theirs.history.numbered(released.rollout);
-  if (
-    !released ||
-    !rollout ||
-    (released.target.digest !== digest && (released.rollout <= after || isRollback(rollout)))
-  )
+  if (!released || !hasHadItsTurn(theirs, released, member, rollout.spec.number === history.newest?.spec.number))
     return [place];
   const passed = hasPassedOn(app.ticket, released.target.digest) || (app.ticket?.rollout ?? 0) > released.rollout;
   return [{ ...place, reader: { name, target: released.target, verdict: passed ? 'passed' : 'unproven', fate: '' } }];
@@ -55,8 +67,10 @@ export const formerMembersGate: Gate = {
     if (!formerMembers || isRollback(rollout)) return undefined;
     const earlier = stepsGuarding(rollout, step.name);
     const standings = formerMembers
-      .flatMap((member) => standingOf(pipeline, member))
-      .filter((one) => one.lane !== pipeline.lane && earlier.includes(one.step));
+      .flatMap((member) => standingOf(input, member))
+      .filter((one) => one.lane !== pipeline.lane && earlier.includes(one.step))
+      // Where dependencies now say that this step comes first, to wait would be to wait for ever.
+      .filter((one) => !pipeline.observed.stepAwaits(one, { lane: pipeline.lane, step: step.name }));
     const awaited = standings.find(({ reader }) => !reader) ?? unprovenAmong(input, standings);
     if (!awaited) return undefined;
     const message = `${awaited.name} of step ${awaited.step} came before it until the lanes changed, and has not passed in ${describeLane(awaited.lane)}`;
