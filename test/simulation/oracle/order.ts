@@ -31,7 +31,9 @@ export function planProblem(ledger: Ledger, { spec, apps, complete }: Declared) 
   const { eras, features } = ledger.world;
   const fits = ({ intent }: Era, { tip }: Era) => {
     const { fleet: all, wiring } = features.gitGenerator ? tip : intent;
-    const isInLane = ([app]: string[]) => (intent.lanes && serviceOf(wiring, app)) === spec.lane;
+    // One whose row is broken stays in the lane that it had.
+    const isInLane = ([app, env]: string[]) =>
+      intent.lanes && env.endsWith('~') ? apps.has(app) : (intent.lanes && serviceOf(wiring, app)) === spec.lane;
     const fleet = Object.fromEntries(Object.entries(all).filter(isInLane));
     const stepOf = (app: string) => intent.steps.find(({ name }) => name === fleet[app])?.name;
     return (
