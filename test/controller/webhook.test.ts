@@ -17,7 +17,11 @@ const hubSigned = (name) => (body, key) => ({ [name]: `sha256=${hmac(body, key)}
 const read = (headers, body, keys = {}) =>
   readEvent(senderOf(headers), { headers, body: Buffer.from(body) }, async (name) => keys[name]);
 
-const setOf = (generators, spec = {}, status?) => ({ spec: { generators, template: { spec: {} }, ...spec }, status });
+const setOf = (generators, spec = {}, status?) => ({
+  metadata: {},
+  spec: { generators, template: { spec: {} }, ...spec },
+  status,
+});
 const gitSet = (repoURL, revision?) => setOf([{ git: { repoURL, revision } }]);
 
 /** As the controller decides: through the index, and then in full. */

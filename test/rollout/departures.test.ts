@@ -30,6 +30,7 @@ function leave({ before = 'dev prod', after = before, was, generated = [], mayBe
   const input = {
     history: new History([rollout(1, before)]),
     previous: openPlan({ applications: was ? [was] : [] }),
+    previousSteps: rollout(1, before).spec.steps,
     steps: stepsOf(after),
     desired: { applications: new Map(generated.map((one, index) => [index, one])), mayBeEmpty },
     owned: new Map([['prod-b', entry('prod-b')]]),

@@ -47,11 +47,8 @@ test.each([
   [{ keep: 0, lose: 9, max: '100%' }, false],
   [{ keep: 9, lose: 1, max: 0 }, true],
 ])('the deletion guard, given %o, holds: %s', ({ keep, lose, max, mayBeEmpty }, held) => {
-  const pipeline = {
-    snapshot: { set: { spec: { syncPolicy: { deletionGuard: { max } } } } },
-    desired: { applications: { size: keep }, mayBeEmpty },
-  };
-  expect(guardObjection(pipeline, lose) !== undefined).toBe(held);
+  const set = { spec: { syncPolicy: { deletionGuard: { max } } } };
+  expect(guardObjection(set, { applications: { size: keep }, mayBeEmpty }, lose) !== undefined).toBe(held);
 });
 
 test.each([

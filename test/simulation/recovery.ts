@@ -18,6 +18,7 @@ import {
   approveWaiting,
   changed,
   command,
+  promote,
   refresh,
   relabel,
   restoreFromBackup,
@@ -109,6 +110,10 @@ async function attend(world: World) {
   if (Object.values(world.era.fleet).some((env) => env.endsWith('~')))
     return relabel(world, (env) => env.replace('~', ''));
   if (mendDependencies(world)) return;
+  for (const { lane, status } of lanes) {
+    const step = status?.steps?.find(({ action }) => action?.startsWith('fleetstep promote'))?.name;
+    if (step) await promote(world, lane, step);
+  }
   const deserted = steps.find(({ reason }) => reason === 'StepDeserted');
   if (deserted) return refill(world, deserted.name);
   // What an application left unproven when it was taken out of its step takes a change to clear.

@@ -5,9 +5,10 @@ import type { AssignedTarget } from '../application/assessment.js';
 import { targetCandidatesFor } from '../application/targets.js';
 import { isRollback, stepsGuarding } from '../history/history.js';
 import { InputEvidence, type Reader } from '../history/input-evidence.js';
-import { describeLane, type Pipeline } from '../pipeline.js';
+import { commandFor, describeLane, type Pipeline } from '../pipeline.js';
 import { unlessNothingChanges } from './consent.js';
-import type { Gate, StepInput } from './gate.js';
+import { cycleMessage } from './dependency-cycle.js';
+import type { Gate, StepInput, Wait } from './gate.js';
 
 interface Standing {
   name: string;
@@ -59,6 +60,17 @@ function unprovenAmong({ pipeline, step }: StepInput, standings: Standing[]): St
   return undefined;
 }
 
+/** To go on would pass a gate, and to wait would be to wait for ever, so a person decides. */
+function cycleWith({ pipeline, step }: StepInput, { name, lane, step: theirs }: Standing): Wait {
+  const own = `step ${step.name} of ${describeLane(pipeline.lane)}`;
+  const path = `${own} → ${name}, which came before it until the lanes changed → step ${theirs} of ${describeLane(lane)} → its dependencies → ${own}`;
+  return {
+    reason: 'DependencyCycle',
+    message: cycleMessage(path),
+    action: `${commandFor(pipeline, 'promote')} --step ${step.name} --reason TEXT`,
+  };
+}
+
 export const formerMembersGate: Gate = {
   guards: ['start', 'update'],
   check(input) {
@@ -68,9 +80,10 @@ export const formerMembersGate: Gate = {
     const earlier = stepsGuarding(rollout, step.name);
     const standings = formerMembers
       .flatMap((member) => standingOf(input, member))
-      .filter((one) => one.lane !== pipeline.lane && earlier.includes(one.step))
-      // Where dependencies now say that this step comes first, to wait would be to wait for ever.
-      .filter((one) => !pipeline.observed.stepAwaits(one, { lane: pipeline.lane, step: step.name }));
+      .filter((one) => one.lane !== pipeline.lane && earlier.includes(one.step));
+    const own = { lane: pipeline.lane, step: step.name };
+    const tangled = standings.find((one) => !one.reader && pipeline.observed.stepAwaits(one, own));
+    if (tangled) return unlessNothingChanges(input, cycleWith(input, tangled));
     const awaited = standings.find(({ reader }) => !reader) ?? unprovenAmong(input, standings);
     if (!awaited) return undefined;
     const message = `${awaited.name} of step ${awaited.step} came before it until the lanes changed, and has not passed in ${describeLane(awaited.lane)}`;

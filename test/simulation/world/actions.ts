@@ -2,7 +2,6 @@ import { APPLICATIONS, CONFIG_MAPS } from '../../../src/api/resources.js';
 import { hold, skip, unhold } from '../../../src/commands/application-commands.js';
 import { terminate } from '../../../src/commands/operation-commands.js';
 import { pause, resume } from '../../../src/commands/pause.js';
-import { previewPromotion, requestPromotion } from '../../../src/commands/promote.js';
 import { previewRollback, requestRollback } from '../../../src/commands/rollback.js';
 import * as set from '../../../src/commands/set-commands.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';
@@ -13,6 +12,7 @@ import {
   approveWaiting,
   changed,
   command,
+  promote,
   refresh,
   relabel,
   restoreFromBackup,
@@ -121,13 +121,7 @@ const COMMANDS = {
   pause: (world) => command(world, pause(world.commands, SET)),
   resume: (world) => command(world, resume(world.commands, SET)),
   approve: approveWaiting,
-  promote: (world, { name }) =>
-    command(
-      world,
-      previewPromotion(world.commands, SET, { lane: someLane(world), step: name }).then((preview) =>
-        requestPromotion(world.commands, preview, 'hotfix'),
-      ),
-    ),
+  promote: (world, { name }) => promote(world, someLane(world), name),
   pauseFor(world, { app, lasts }) {
     const lane = app && world.era.intent.lanes && serviceOf(world.era.wiring, app);
     return command(world, pause(world.commands, SET, { lane, until: world.scheduler.now() + world.expect(lasts) }));

@@ -8,11 +8,12 @@ import {
   ROLLOUTS,
 } from '../../../src/api/resources.js';
 import { requestSync, type SyncRequest } from '../../../src/commands/operation-commands.js';
+import { previewPromotion, requestPromotion } from '../../../src/commands/promote.js';
 import { approve } from '../../../src/commands/set-commands.js';
 import { DEPLOYMENTS, JOBS, WIDGETS } from '../cluster/kinds.js';
 import { ALL_NAMES, type Flaw } from '../scenario.js';
 import type { Wiring } from '../wiring.js';
-import { inFleet } from './manifests.js';
+import { inFleet, SET } from './manifests.js';
 import type { World } from './world.js';
 
 /** A command may refuse, as when there is nothing to approve, but may not crash. Returns whether it did something. */
@@ -60,6 +61,14 @@ export function rewire(world: World, change: Wiring) {
 export function someLane(world: World) {
   const names = world.set?.status?.lanes?.map(({ name }) => name) ?? [];
   return names.length > 0 ? world.noise.pick(names) : undefined;
+}
+
+export function promote(world: World, lane: string | undefined, step: string) {
+  const previewed = previewPromotion(world.commands, SET, { lane, step });
+  return command(
+    world,
+    previewed.then((preview) => requestPromotion(world.commands, preview, 'hotfix')),
+  );
 }
 
 export function sync(world: World, app: string, request: SyncRequest = {}) {
