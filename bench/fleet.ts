@@ -33,7 +33,7 @@ export function createSet(rig: Rig, names: string[], stepOf: typeof threeSteps, 
 
 /** The generator's rows give `name` and `step`, unless `changes` to the template say otherwise. */
 export function createSetOf(rig: Rig, stepNames: string[], generator: object, changes) {
-  const { name = '{{name}}', step = '{{step}}', source, destination = DESTINATION } = changes;
+  const { name = '{{name}}', step = '{{step}}', source, destination = DESTINATION, lanes, labels } = changes;
   const steps = stepNames.map((value) => ({ matchExpressions: [{ key: 'step', operator: 'In', values: [value] }] }));
   return rig.api.create(rig.sets, {
     apiVersion: `${rig.sets.group}/v1alpha1`,
@@ -41,9 +41,9 @@ export function createSetOf(rig: Rig, stepNames: string[], generator: object, ch
     metadata: { namespace: CONTROL, name: SET },
     spec: {
       generators: [generator],
-      strategy: { type: 'RollingSync', rollingSync: { steps } },
+      strategy: { type: 'RollingSync', rollingSync: { steps, lanes } },
       template: {
-        metadata: { name, labels: { step } },
+        metadata: { name, labels: { step, ...labels } },
         spec: {
           project: 'default',
           source: { repoURL: rig.repo.url, targetRevision: 'main', path: 'apps/{{name}}', ...source },
@@ -96,3 +96,5 @@ export async function timePush(rig: Rig, names: string[], files: Record<string, 
   await rig.announce(SET, names);
   return ((await finished) - started) / 1000;
 }
+
+export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];

@@ -23,8 +23,8 @@ import { SCHEMALESS_ARGO_CRDS } from '../test/support/launchers/argocd-crds.js';
 import { startGitServer } from '../test/support/launchers/git-server.js';
 import { ensurePrograms } from '../test/support/launchers/programs.js';
 
-/** `floor` is Fleetstep behind a proxy that records its writes, for a bare client to replay. */
-export type Contender = 'argocd' | 'fleetstep' | 'floor';
+/** `floor` is Fleetstep behind a proxy that records its writes, for a bare client to replay. `alone` is Fleetstep with less to manage. */
+export type Contender = 'argocd' | 'fleetstep' | 'floor' | 'alone';
 
 export const CONTROL = 'control';
 export const WORKLOADS = 'workloads';

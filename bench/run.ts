@@ -1,15 +1,16 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Command, Option } from 'commander';
 import { columns } from '../src/cli/text.js';
+import { median } from './fleet.js';
 import { openRig, type Contender } from './rig.js';
-import { median, WORKLOADS_BY_NAME, type Figures, type Workload } from './workloads.js';
+import { WORKLOADS_BY_NAME, type Figures, type Workload } from './workloads.js';
 
 const program = new Command('npm run bench --')
   .description('Runs the same work on Argo CD and on Fleetstep, each on a fresh control plane, and prints the ratios')
   .argument('[workloads...]', `any of ${Object.keys(WORKLOADS_BY_NAME).join(', ')} (default: all)`)
   .option('--runs <count>', 'runs of each', Number, 3)
-  .option('--size <count>', "applications, objects, steps or minutes (default: the workload's own)", Number)
-  .addOption(new Option('--only <contenders...>', 'run only these').choices(['argocd', 'fleetstep', 'floor']))
+  .option('--size <count>', "applications, objects, lanes, steps or minutes (default: the workload's own)", Number)
+  .addOption(new Option('--only <contenders...>', 'run only these').choices(['argocd', 'fleetstep', 'floor', 'alone']))
   .parse();
 const options = program.opts();
 const unknown = program.args.find((name) => !Object.hasOwn(WORKLOADS_BY_NAME, name));
@@ -62,8 +63,10 @@ for (const name of program.args.length > 0 ? program.args : Object.keys(WORKLOAD
       spread(of('argocd')),
       spread(of('fleetstep')),
       ratio('argocd', 'fleetstep'),
-      ratio('fleetstep', 'floor'),
+      ratio('fleetstep', contenders.includes('alone') ? 'alone' : 'floor'),
     ]);
   }
 }
-console.log(columns(['WORK', 'FIGURE', 'ARGO CD', 'FLEETSTEP', 'ARGO CD / FLEETSTEP', 'FLEETSTEP / FLOOR'], rows));
+console.log(
+  columns(['WORK', 'FIGURE', 'ARGO CD', 'FLEETSTEP', 'ARGO CD / FLEETSTEP', 'FLEETSTEP / FLOOR OR ALONE'], rows),
+);

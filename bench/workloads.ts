@@ -8,6 +8,7 @@ import {
   createSet,
   DESTINATION,
   eachApplication,
+  median,
   namesOf,
   plainFiles,
   settled,
@@ -19,6 +20,7 @@ import {
   type FilesOf,
 } from './fleet.js';
 import { replay } from './floor.js';
+import { oneLaneOf } from './lanes.js';
 import { CONTROL, WORKLOADS, type Contender, type Rig } from './rig.js';
 
 /** Figures by name. Lower is better for each. */
@@ -31,8 +33,6 @@ export interface Workload {
   contenders?: Contender[];
   run(rig: Rig, size: number): Promise<Figures>;
 }
-
-export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** Rolls v1 out untimed, then times v2 through the first `changed` applications. */
 async function roll(rig: Rig, size: number, files: FilesOf, { source = {}, changed = size } = {}): Promise<Figures> {
@@ -176,6 +176,12 @@ export const WORKLOADS_BY_NAME: Record<string, Workload> = {
     size: 5000,
     describe: (size) => `A commit that changes one application of ${size}`,
     run: (rig, size) => roll(rig, size, plainFiles, { changed: 1 }),
+  },
+  lanes: {
+    size: 500,
+    contenders: ['fleetstep', 'alone'],
+    describe: (size) => `A commit to one lane of ${size}, each of 20 applications`,
+    run: oneLaneOf,
   },
   clusters: {
     size: 10_000,

@@ -33,6 +33,7 @@ export class Settings implements SourceSettings {
   readonly #configMaps: WatchCache<ConfigMap>;
   readonly #projects: WatchCache<AppProject>;
   readonly #listeners = new Set<Listener>();
+  #version = 0;
   #secretList?: readonly Secret[];
   #clusters?: KnownClusters;
   #projectSpecs?: ReadonlyMap<string, ProjectSpec>;
@@ -120,7 +121,13 @@ export class Settings implements SourceSettings {
     return [this.#secrets, this.#configMaps, this.#projects];
   }
 
+  /** Rises with each change of any setting. */
+  get version(): number {
+    return this.#version;
+  }
+
   #announce(kind: SettingKind, key: string): void {
+    this.#version += 1;
     for (const listener of this.#listeners) listener(kind, key.slice(this.namespace.length + 1));
   }
 }

@@ -9,6 +9,8 @@ export interface DesiredApplication extends GeneratedApplication {
   target?: Target;
   /** Why they could not. */
   unreadable?: string;
+  /** The paths of its sources that its target depends on, where that can be told. */
+  scope?: string[];
   /** Identifies the pull request that it stands for. */
   pullRequest?: string;
 }

@@ -5,6 +5,7 @@ import { namesChartInRepository, type Source } from '../api/source.js';
 import { withoutLogins } from '../lib/mask.js';
 import type { Clock } from '../lib/time.js';
 import { normalizeUrl } from './address.js';
+import { changesBetween } from './changes.js';
 import { Credentials } from './credentials.js';
 import { DiskCache } from './disk-cache.js';
 import { GitOrigins } from './git/origin.js';
@@ -95,6 +96,11 @@ export function createSources(options: SourcesOptions): Sources {
     snapshot: ({ maxAge = 0 } = {}) => openSnapshot(lookups.open(maxAge), originOf),
     invalidate: (repoURL) => lookups.invalidate(repoURL),
     inputs: (application, revisions) => guarded(() => renderer.inputs(application, revisions)),
+    changesBetween: (source, project, [before, after]) =>
+      guarded(async () => {
+        const origin = originOf(source, project);
+        return changesBetween(await origin.open(before), await origin.open(after));
+      }),
     render: (application, revisions, capabilities) =>
       guarded(() => renderer.render(application, revisions, capabilities)),
     plugins: () => plugins.names(),

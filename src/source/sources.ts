@@ -24,6 +24,8 @@ export interface Inputs {
   reads: Record<string, string>;
   /** Inputs that no revision fixes, such as remote bases and dependency ranges, described for people. */
   unpinned: string[];
+  /** A commit that touches none of these paths, in any source, gives the same answer. Absent if any commit may change it. */
+  scope?: string[];
 }
 
 /** The destination cluster, as Helm sees it. */
@@ -69,6 +71,8 @@ export interface Sources {
   invalidate(repoURL: string): void;
   /** `revisions` has one entry per source. A missing path is an error. */
   inputs(application: Renderable, revisions: string[]): Promise<Inputs>;
+  /** Tells whether a path, or anything in it or on the way to it, differs between two revisions. */
+  changesBetween(source: Source, project: string, revisions: [string, string]): Promise<(path: string) => boolean>;
   /** Needs no network for revisions that were fetched before. Asks for capabilities only if a tool reads them. */
   render(application: Renderable, revisions: string[], capabilities: () => Promise<Capabilities>): Promise<Rendered>;
   /** The names of the plugin sidecars that have started. */

@@ -3,7 +3,6 @@ import { isAutomated, type Application, type GeneratedApplication } from '../../
 import type { ApplicationSet } from '../../api/application-set.js';
 import { dependenciesOf } from '../../api/dependencies.js';
 import { sourcesOf } from '../../api/source.js';
-import { generate } from '../../generate/generate.js';
 import type { Generation } from '../../generate/generation.js';
 import { requeueInterval } from '../../generate/refresh.js';
 import { generatorsOf } from '../../generate/structure.js';
@@ -18,6 +17,7 @@ import { unsupportedClusterLabels } from '../../sync/unsupported-settings.js';
 import { confined, isTenant } from '../tenancy.js';
 import type { SetContext, SetScope } from './context.js';
 import { createGeneratorInputs } from './generator-inputs/inputs.js';
+import { generateOrRepeat } from './generator-inputs/replay.js';
 import { lookAtNeighbours } from './neighbours.js';
 import { lostPins, pinAll } from './pinning.js';
 import { readablePlans } from './plans.js';
@@ -72,7 +72,7 @@ function keepIdentities(
     const same = old !== undefined && sameJson(old, fresh);
     unchanged &&= same;
     const metadata = old && sameJson(old.metadata, fresh.metadata) ? old.metadata : fresh.metadata;
-    return [metadata.name, same ? old : { ...fresh, metadata }];
+    return [metadata.name, same ? old : metadata === fresh.metadata ? fresh : { ...fresh, metadata }];
   });
   const view = ({ problems, mayBeEmpty, pins, lost, warnings, neighbours = new Map() }: typeof rest): unknown => [
     problems,
@@ -96,8 +96,14 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
     context.applications.get(`${metadata.namespace}/${name}`);
 
   /** The Applications that a set asks for, before they are pinned. */
-  async function generateFrom({ set }: SetScope, snapshot: Snapshot, fresh: boolean): Promise<Generation> {
-    const generation = await generate(set, inputsFor(set, snapshot, { fresh }));
+  async function generateFrom({ set, state }: SetScope, snapshot: Snapshot, fresh: boolean): Promise<Generation> {
+    const basis = [set.spec, context.settings.version, context.settings.error];
+    const { generation } = (state.lastRun = await generateOrRepeat(
+      set,
+      inputsFor(set, snapshot, { fresh }),
+      basis,
+      state.lastRun,
+    ));
     const marked = generation.applications.map((one) =>
       context.engine === 'builtin' && generation.pullRequests?.has(one.metadata.name) ? asPullRequest(one) : one,
     );
@@ -132,9 +138,11 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
       });
     }
 
-    const all = await pinAll(sources, snapshot, applications);
+    const { version } = context.settings;
+    const all = await pinAll(sources, snapshot, applications, version === state.pinnedWith ? before : undefined);
     const plans = await readablePlans(scope);
     const { lost, warnings: stranded } = await lostPins(snapshot, all, (name) => liveIn(set, name), plans);
+    state.pinnedWith = version;
     const pinned = pullRequests
       ? all.applications.map((one) => ({ ...one, pullRequest: pullRequests.get(one.metadata.name) }))
       : all.applications;

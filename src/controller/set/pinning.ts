@@ -7,8 +7,9 @@ import type { Problem } from '../../generate/generation.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip, compareText, digestOf, messageOf } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
-import { pinKey, refKey, withoutCredentials, type DesiredApplication } from '../../rollout/desired.js';
+import { pinKey, refKey, withoutCredentials, type Desired, type DesiredApplication } from '../../rollout/desired.js';
 import type { Inputs, Snapshot, Sources } from '../../source/sources.js';
+import { untouchedTargets } from './untouched-targets.js';
 
 const PARALLEL_LOOKUPS = 16;
 
@@ -30,7 +31,12 @@ export interface Pinned {
 }
 
 /** Gives each application its target. One whose sources cannot be read is a problem for itself alone. */
-export async function pinAll(sources: Sources, snapshot: Snapshot, generated: GeneratedApplication[]): Promise<Pinned> {
+export async function pinAll(
+  sources: Sources,
+  snapshot: Snapshot,
+  generated: GeneratedApplication[],
+  before?: Desired,
+): Promise<Pinned> {
   const pins = new Map<string, Pin>();
   const unpinned = new Set<string>();
   const resolve = async (source: Source, project: string): Promise<string> => {
@@ -43,22 +49,32 @@ export async function pinAll(sources: Sources, snapshot: Snapshot, generated: Ge
     }
     return revision;
   };
-  const applications = await mapLimit(generated, PARALLEL_LOOKUPS, async (application): Promise<DesiredApplication> => {
-    const { spec } = application;
-    try {
-      if (spec.sourceHydrator) throw new Error('sourceHydrator is not supported in a RollingSync set');
-      if (sourcesOf(spec).length === 0) throw new Error('it has no source');
-      const revisions = await Promise.all(sourcesOf(spec).map((source) => resolve(source, spec.project)));
-      const inputs = await digestAt(sources, application, revisions);
-      for (const input of inputs.unpinned) unpinned.add(input);
-      return { ...application, target: { spec, revisions, digest: inputs.digest, reads: inputs.reads } };
-    } catch (error) {
-      return { ...application, unreadable: messageOf(error) };
-    }
-  });
+  const known = await untouchedTargets(sources, resolve, generated, before);
+  const pinned = await mapLimit(
+    generated.filter(({ metadata }) => !known.has(metadata.name)),
+    PARALLEL_LOOKUPS,
+    async (application): Promise<DesiredApplication> => {
+      const { spec } = application;
+      try {
+        if (spec.sourceHydrator) throw new Error('sourceHydrator is not supported in a RollingSync set');
+        if (sourcesOf(spec).length === 0) throw new Error('it has no source');
+        const revisions = await Promise.all(sourcesOf(spec).map((source) => resolve(source, spec.project)));
+        const inputs = await digestAt(sources, application, revisions);
+        for (const input of inputs.unpinned) unpinned.add(input);
+        return {
+          ...application,
+          target: { spec, revisions, digest: inputs.digest, reads: inputs.reads },
+          scope: inputs.scope,
+        };
+      } catch (error) {
+        return { ...application, unreadable: messageOf(error) };
+      }
+    },
+  );
+  for (const one of pinned) known.set(one.metadata.name, one);
   return {
-    applications,
-    problems: applications.flatMap(({ metadata: { name }, unreadable }): Problem[] =>
+    applications: generated.map(({ metadata }) => known.get(metadata.name) as DesiredApplication),
+    problems: pinned.flatMap(({ metadata: { name }, unreadable }): Problem[] =>
       unreadable === undefined
         ? []
         : [

@@ -14,6 +14,7 @@ import type { Grouping } from '../../rollout/lanes/grouping.js';
 import { viewOf } from '../../rollout/outline.js';
 import type { Pipeline } from '../../rollout/pipeline.js';
 import type { LaneReport } from '../../rollout/status/lanes.js';
+import type { RecordedRun } from './generator-inputs/replay.js';
 
 /** What one run of a set's generators found, with its sources pinned. */
 export interface GenerationResult {
@@ -89,6 +90,9 @@ export class SetState {
   /** Applications whose last write by this process succeeded, so that no earlier write can still land. */
   readonly fenced = new Set<string>();
   generated?: GenerationResult;
+  lastRun?: RecordedRun;
+  /** The settings that the targets of `generated` were read under. */
+  pinnedWith?: number;
   /** How old the answers may be that the next generate run uses: shared with other sets, current, or from no cache. */
   nextDepth: 'poll' | 'current' | 'fresh' = 'current';
   uncachedRunActive = false;

@@ -1,7 +1,7 @@
 import { compareText } from '../../lib/json.js';
 import { find, parentOf, type Folder, type Found } from '../files.js';
 import { Memo } from '../memo.js';
-import { expandGlob } from './glob.js';
+import { expandGlob, isGlob } from './glob.js';
 
 /**
  * What a render reads from one revision. The digest is made from this record, and a tool is given only the files in
@@ -10,6 +10,8 @@ import { expandGlob } from './glob.js';
 export class Reads {
   /** Whether the render may depend on anything in the revision, or on its name. */
   whole = false;
+  /** Every path that was looked for, found or not. Of a glob, the folder that it cannot leave. */
+  readonly sought = new Set<string>();
   private readonly taken = new Map<string, Found>();
   private readonly followLink = (): void => void (this.whole = true);
 
@@ -20,6 +22,7 @@ export class Reads {
 
   /** Finds a path without recording it. If it is absent, so is its record, and the digest changes when it appears. */
   find(path: string): Promise<Found | undefined> {
+    this.sought.add(path);
     return find(this.root, path, this.followLink);
   }
 
@@ -33,6 +36,9 @@ export class Reads {
   }
 
   glob(pattern: string): Promise<string[]> {
+    const segments = pattern.split('/');
+    const wild = segments.findIndex(isGlob);
+    this.sought.add(segments.slice(0, wild < 0 ? undefined : wild).join('/'));
     return expandGlob(this.root, pattern, this.followLink);
   }
 

@@ -3,6 +3,7 @@ import type { Manifest } from '../../api/object.js';
 import type { Source } from '../../api/source.js';
 import { digestOf, sameJson } from '../../lib/json.js';
 import { oncePer } from '../../lib/memo.js';
+import { scopeOf } from '../changes.js';
 import type { DiskCache } from '../disk-cache.js';
 import { lazy, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
@@ -40,7 +41,17 @@ export class Renderer {
     );
     const unpinned = plans.flatMap(({ recipe }) => (recipe instanceof SourceError ? [] : (recipe.unpinned ?? [])));
     const reads = await versionsRead(application, plans, declared);
-    return { digest: digestOf(summaries), reads, unpinned: [...new Set(unpinned)] };
+    const all = [
+      ...plans.flatMap((plan) => [plan.reads, ...plan.referenced.values()]),
+      ...declared.flatMap((one) => one ?? []),
+    ];
+    // A plugin may discover a source by any file.
+    const scoped =
+      unpinned.length === 0 &&
+      !all.some(({ whole }) => whole) &&
+      (await this.toolRunner.deps.plugins.all()).length === 0;
+    const scope = scoped ? scopeOf(all.flatMap(({ sought }) => [...sought])) : undefined;
+    return { digest: digestOf(summaries), reads, unpinned: [...new Set(unpinned)], scope };
   }
 
   async render(

@@ -72,6 +72,7 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       const folders = inputsOf(world.features, application.metadata.name, digest).slice(0, -1);
       return { digest, reads: Object.fromEntries(folders.map((input) => `fleet//${input}`.split('@'))), unpinned: [] };
     },
+    changesBetween: async () => () => true,
     async render(application, revisions) {
       const release = await releaseAt(application, revisions);
       await travel();
