@@ -1,6 +1,5 @@
 import { ROLLOUTS } from '../src/api/resources.js';
-import { SET } from './ceiling/world.js';
-import { configMap, createSetOf, median, namesOf, settled, threeSteps, timePush, versionWatch } from './fleet.js';
+import { configMap, createSetOf, median, namesOf, SET, settled, threeSteps, timePush, versionWatch } from './fleet.js';
 import { CONTROL, type Rig } from './rig.js';
 import type { Figures } from './workloads.js';
 

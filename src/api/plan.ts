@@ -88,8 +88,8 @@ export type Leaver = z.infer<typeof leaver>;
 const dropout = z.object({ name: z.string(), after: z.int(), former: formerStep, target });
 export type Dropout = z.infer<typeof dropout>;
 
-/** An application of an earlier step that a change of lanes has parted from this lane, before it had passed on `digest`. */
-const formerMember = z.object({ name: z.string(), after: z.int(), digest: z.string().optional() });
+/** An application of an earlier step that a change of lanes has parted from this lane, before it had passed on `target`. */
+const formerMember = z.object({ name: z.string(), step: z.string(), after: z.int(), target: target.optional() });
 export type FormerMember = z.infer<typeof formerMember>;
 
 /** What a Rollout's `spec.plan` holds. */

@@ -1,5 +1,5 @@
 /** A set with the steps dev and prod. Rollout 1 has released v1 everywhere, and Rollout 2 brings v2. */
-import { HOLD, OPERATION_ID, PAUSED, TICKET } from '../../src/api/annotations.js';
+import { DEPENDS_ON, HOLD, OPERATION_ID, PAUSED, TICKET } from '../../src/api/annotations.js';
 import { KnownClusters } from '../../src/api/cluster.js';
 import { openPlan } from '../../src/api/plan.js';
 import { instant } from '../../src/lib/time.js';
@@ -100,8 +100,8 @@ function planOf(looks: [string, object][], version: number) {
   const planned = looks.filter((one) => !leaves(one) && !(version === 1 && one[1].newcomer));
   return openPlan({
     complete: !(version === 2 && looks.some(([, { frozen }]) => frozen)),
-    applications: planned.map(([name, { frozen, same, newcomer }]) => ({
-      metadata: metadataOf(name),
+    applications: planned.map(([name, { frozen, same, newcomer, after }]) => ({
+      metadata: { ...metadataOf(name), ...(after && { annotations: { [DEPENDS_ON]: after } }) },
       step: stepOf(name),
       target: targetOf(name, frozen || same ? 1 : version),
       frozen: frozen && version === 2 ? { message: 'its repository is down', mayBeWork: true } : undefined,
@@ -127,7 +127,7 @@ function rolloutOf(number: number, records, spec = {}, phase = 'Progressing') {
 
 /**
  * `apps` gives each Application's look, by name or as `{ like, ...changes }`. `dev` and `prod` are the steps' settings,
- * `records` their phases or records in Rollout 2, and `commands` what people have added to that Rollout's spec.
+ * `stuckFor` the seconds that a dependant has waited in vain, `records` their phases or records in Rollout 2, and `commands` what people have added to that Rollout's spec.
  */
 export function pipelineOf({
   apps,
@@ -138,6 +138,7 @@ export function pipelineOf({
   allAtOnce,
   strategy,
   syncPolicy,
+  stuckFor = 0,
   ...settings
 }) {
   const looks = Object.entries(apps).map(([name, look]) => [
@@ -176,6 +177,7 @@ export function pipelineOf({
       owner: OWNER,
       namespaceOwner: { uid: 'namespace' },
     },
+    lane: '',
     projects: new Map([['default', project]]),
     clusters: new KnownClusters([]),
     desired,
@@ -185,6 +187,17 @@ export function pipelineOf({
       applicationNamed: (name) => lives.get(name),
       availabilityOf: reportedAvailability,
       hooksOf: (live) => live.status.hooks ?? { kind: 'finished' },
+      dependencyNamed: (name) => ({
+        name,
+        live: lives.get(name),
+        wanted: desired.applications.get(name),
+        set:
+          lives.has(name) || desired.applications.has(name)
+            ? { name: 'shop', rolling: !allAtOnce, pipeline }
+            : undefined,
+      }),
+      stuckSince: () => NOW - stuckFor * 1000,
+      leavingDependantsOf: () => [],
     },
     apps: new AppIndex(),
   };

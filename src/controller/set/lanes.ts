@@ -7,6 +7,7 @@ import type { Rollout } from '../../api/rollout.js';
 import { ApiError } from '../../kube/api.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { laneKeyOf } from '../../rollout/dependencies/graph.js';
+import { formerMembersOf } from '../../rollout/gates/former-members.js';
 import { historiesOf, History, isRollback } from '../../rollout/history/history.js';
 import {
   asksTheSame,
@@ -129,7 +130,7 @@ function isDue({ state, lane, share, cycle, grouping }: LaneReconcile, shared: u
   )
     return true;
   // These wait for something outside the lane, which tells them of no change.
-  if (apps.total('leaver') > 0 || report?.steps.some(({ reason }) => reason === 'AwaitingFormerLane')) return true;
+  if (apps.total('leaver') > 0 || (pipeline && formerMembersOf(pipeline) && report?.state !== 'Ready')) return true;
   if (basis.desired === share.desired) return false;
   if (apps.total('unadopted') + apps.total('awaitingDependency') > 0 || !asksTheSame(basis.desired, share.desired))
     return true;

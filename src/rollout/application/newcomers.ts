@@ -78,7 +78,7 @@ export function predecessorOf(pipeline: PipelineView, entry: PlannedApplication,
   const { newcomer, target, step = '' } = entry;
   if (!newest || !newcomer || !target) return undefined;
   const promoted = [pipeline.steps.get(step)?.next, pipeline.history.released(step)].some(
-    (one) => one && isPromoted(one, step),
+    (one) => one && isPromoted(one, step) && pipeline.plans.get(one.spec.number)?.applications.has(entry.metadata.name),
   );
   return (promoted ? [] : stepsBefore(newest, step))
     .map((earlier) => predecessorAt(pipeline, placeOf(pipeline.clusters, earlier, target), now))

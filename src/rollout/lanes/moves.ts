@@ -45,7 +45,12 @@ export const previousPlanOf = oncePer((lane: Lane): Plan | undefined => {
     ...base.plan,
     applications: gathered(({ applications }) => applications),
     leavers: gathered(({ leavers }) => leavers),
-    dropouts: origins.flatMap(({ plan }) => plan.dropouts ?? []),
+    // No pass of this lane so far has had another lane's dropouts in mind.
+    dropouts: origins.flatMap((origin) =>
+      (origin.plan.dropouts ?? []).map((one) =>
+        origin === latest ? one : { ...one, after: latest?.rollout.spec.number ?? 0 },
+      ),
+    ),
   };
 });
 
@@ -112,9 +117,14 @@ function partedFrom(
       ),
     )
     .filter((step) => !divided || !held.has(step))
-    .flatMap((step) => membersOf(origin.plan, step).map(({ metadata }) => metadata.name))
-    .filter((name) => input.laneOf(name) !== input.lane.name && isUnsettled(input, origin, name))
-    .map((name) => ({ name, after: input.highest, digest: input.desired.applications.get(name)?.target?.digest }));
+    .flatMap((step) => membersOf(origin.plan, step).map(({ metadata: { name } }) => ({ name, step })))
+    .filter(({ name }) => input.laneOf(name) !== input.lane.name && isUnsettled(input, origin, name))
+    .map(({ name, step }) => ({
+      name,
+      step,
+      after: input.highest,
+      target: input.desired.applications.get(name)?.target,
+    }));
 }
 
 /** Notes a lane's moves in its next plan, and carries on the notes of earlier moves until a Rollout has completed. */

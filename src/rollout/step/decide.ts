@@ -61,7 +61,12 @@ function blockingApp({ pipeline, step, rollout }: StepInput): Wait {
   return { reason, ...appMessage(app), action, until: reason === 'WriteRefused' ? undefined : app.wakeAt };
 }
 
-const YIELDS_TO = new Set<Reason | undefined>(['EarlierStepDegraded', 'AwaitingFormerLane', 'DependencyCycle']);
+const YIELDS_TO = new Set<Reason | undefined>([
+  'EarlierStepDegraded',
+  'AwaitingFormerLane',
+  'InputUnproven',
+  'DependencyCycle',
+]);
 
 /** Whether a step that is under way can get no further with its Rollout, or would lose nothing by taking a newer one. */
 function isYielding({ pipeline, step }: StepInput): boolean {
