@@ -159,7 +159,11 @@ function lanesFor(
       misses: missing.has(name),
       isNew,
     };
-    const departures = own ? namesIn(own.plan, owned).filter((member) => laneOfName(member) !== name) : [];
+    // A leaver's name may have been used again since, in another lane.
+    const members = own
+      ? namesIn(own.plan, owned).filter((one) => own.plan.applications.has(one) || homes.get(one) === own)
+      : [];
+    const departures = members.filter((member) => laneOfName(member) !== name);
     const share = laned || name !== DEFAULT_LANE ? desiredOf(input, membership) : desired;
     return [
       { name, desired: share, latest: own, arrivals: new Map(arrivals.get(name)), departures: new Set(departures) },
