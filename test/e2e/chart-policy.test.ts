@@ -48,23 +48,29 @@ afterAll(async () => {
 });
 
 describe("the chart's roles and admission policy", () => {
-  it.each(['approvals', 'expedites'])('lets only an approver add %s, under their own name', async (list) => {
-    const edit = await editor();
-    const entry = (by: string) => ({ [list]: [{ step: 'prod', by }] });
-    await expect(edit('viewer', entry('viewer'))).rejects.toThrow('cannot patch resource');
-    await expect(edit('operator', entry('operator'))).rejects.toThrow('operator may not approve or expedite');
-    await expect(edit('operator', entry('approver'))).rejects.toThrow('must have by: operator');
-    await expect(edit('approver', entry('operator'))).rejects.toThrow('must have by: approver');
-    expect((await edit('approver', entry('approver'))).spec).toMatchObject(entry('approver'));
-  });
+  it.each(['approvals', 'promotions', 'expedites'])(
+    'lets only an approver add %s, under their own name',
+    async (list) => {
+      const edit = await editor();
+      const entry = (by: string) => ({ [list]: [{ step: 'prod', by, reason: 'why' }] });
+      await expect(edit('viewer', entry('viewer'))).rejects.toThrow('cannot patch resource');
+      await expect(edit('operator', entry('operator'))).rejects.toThrow(
+        'operator may not approve, promote or expedite',
+      );
+      await expect(edit('operator', entry('approver'))).rejects.toThrow('must have by: operator');
+      await expect(edit('approver', entry('operator'))).rejects.toThrow('must have by: approver');
+      expect((await edit('approver', entry('approver'))).spec).toMatchObject(entry('approver'));
+    },
+  );
 
   it.each([
     ['approvals', 'step'],
+    ['promotions', 'step'],
     ['expedites', 'step'],
     ['skips', 'application'],
   ])('keeps the entries of %s as they were written', async (list, subject) => {
     const edit = await editor();
-    const entry = (name: string) => ({ [subject]: name, by: 'approver' });
+    const entry = (name: string) => ({ [subject]: name, by: 'approver', reason: 'why' });
     const [first, second] = [entry('one'), entry('two')];
     await edit('approver', { [list]: [first] });
     await edit('approver', { [list]: [first, second] });

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { APPLICATION_SETS, APPLICATIONS, ROLLOUTS } from '../../src/api/resources.js';
+import { APPLICATION_SETS, APPLICATIONS, ROLLOUTS, STRATEGIES } from '../../src/api/resources.js';
 import { MAX_COMMAND_BYTES } from '../../src/api/rollout.js';
 import { test } from '../support/fixture.js';
 
@@ -32,7 +32,7 @@ const [http, prometheus] = [{ url: 'https://a.test' }, { address: 'https://a.tes
 
 test('the CRDs go in with a plain kubectl apply, and kubectl explains their fields', async ({ t }) => {
   const applied = await t.kubectl(['apply', '--dry-run=server', '-f', 'crds/']);
-  expect(applied.match(/server dry run/g)).toHaveLength(4);
+  expect(applied.match(/server dry run/g)).toHaveLength(5);
   const explain = () => t.kubectl(['explain', 'fset.spec.strategy.rollingSync.steps.soak']);
   await t.eventually(async () => expect(await explain()).toContain('Unbroken health'));
 });
@@ -41,6 +41,34 @@ test('kubectl get shows the state of an application', async ({ t }) => {
   const status = { sync: { status: 'OutOfSync' }, health: { status: 'Degraded' } };
   await create(t, APPLICATIONS, { spec: application, status }, {});
   expect(await t.kubectl(['get', 'fapp'])).toMatch(/SYNC +HEALTH.*\na +OutOfSync +Degraded/);
+});
+
+test('the server refuses bad lanes, a bad reference to a strategy, and a promotion without a reason', async ({ t }) => {
+  const steps = [{}];
+  const set = (strategy) =>
+    create(t, APPLICATION_SETS, setWith(steps, { strategy: { type: 'RollingSync', ...strategy } }));
+  for (const [lanes, message] of [
+    [{ by: 'not a key' }, /lanes.by.*must be the key of a label/],
+    [{ by: 'a/b/c' }, /must be the key of a label/],
+    [{ maxConcurrent: 2 }, /lanes.by: Required/],
+    [{ by: 'service', maxConcurrent: 0 }, /maxConcurrent/],
+    [{ by: 'service', maxConcurrent: '2' }, /maxConcurrent/],
+  ]) {
+    await expect(set({ rollingSync: { steps, lanes } })).rejects.toThrow(message);
+    await expect(create(t, STRATEGIES, { spec: { steps, lanes } })).rejects.toThrow(message);
+  }
+  await expect(set({ ref: 'standard', rollingSync: { steps } })).rejects.toThrow('either ref or rollingSync');
+  await expect(set({ ref: 'other/standard' })).rejects.toThrow("in the set's own namespace");
+  await expect(create(t, STRATEGIES, { spec: { steps: [] } })).rejects.toThrow('at least one entry');
+  await expect(create(t, STRATEGIES, { spec: { steps: [{ soak: 'long' }] } })).rejects.toThrow('must be a duration');
+  const rollout = { format: 1, set: 'a', number: 1, steps: [], plan: { format: 1, digest: 'd' } };
+  await expect(create(t, ROLLOUTS, { spec: { ...rollout, promotions: [{ step: 'a', by: 'b' }] } })).rejects.toThrow(
+    'reason: Required',
+  );
+
+  await set({ ref: 'standard.v2' });
+  await create(t, STRATEGIES, { spec: { steps, lanes: { by: 'example.com/Team_1', maxConcurrent: 3 } } }, {});
+  expect(await t.kubectl(['get', 'fstrat'])).toMatch(/LANES BY.*\na +example.com\/Team_1/);
 });
 
 test('the server refuses a bad step, and says why', async ({ t }) => {

@@ -3,6 +3,7 @@ import { Daemon } from '../../src/sandbox/daemon.js';
 import { describeInBrowser, openPage } from '../support/browser.js';
 import { childEnvironment, cliPath } from '../support/cli.js';
 import { step, test } from '../support/fleet.js';
+import { applyStrategy } from '../support/strategy.js';
 
 const MARKUP = '<img src=x> & <b>bold</b>';
 
@@ -112,5 +113,45 @@ describeInBrowser('the dashboard', () => {
     await button(page.getByRole('dialog'), 'Pause').click();
     await page.getByRole('alert').getByText('User "viewer" cannot patch').waitFor();
     expect((await fleet.set()).metadata.annotations).toBeUndefined();
+  });
+
+  test('lanes are rows against steps, the troubled first, and each opens for its own commands', async ({
+    t,
+    fleet,
+  }) => {
+    await applyStrategy(t, { steps: [step('dev'), step('prod')], lanes: { by: 'service' } });
+    const members = ['dev-cart', 'prod-cart', 'dev-search', 'prod-search'];
+    const [, address] = await Promise.all([
+      fleet.establish({ members, spec: { strategy: { ref: 'standard' } } }),
+      startUi(t.kubeconfig),
+    ]);
+    await applyStrategy(t, { steps: [step('dev'), step('prod', { approval: true })], lanes: { by: 'service' } });
+    await fleet.commit('v2');
+    await fleet.push('v2', { only: ['dev-search'], smoke: 'fail' });
+    const page = await openPage(address);
+    await page.getByRole('link', { name: fleet.name }).click();
+    const rows = page.getByRole('table', { name: 'Lanes' }).getByRole('row');
+    await rows
+      .nth(1)
+      .filter({ hasText: /^search\s*Stalled\s*Failed/ })
+      .waitFor();
+    await rows
+      .nth(2)
+      .filter({ hasText: /^cart.*Passed.*Awaiting approval/ })
+      .waitFor();
+    if (process.env.SHOT) await page.screenshot({ path: '/tmp/lanes.png' });
+
+    await page.getByRole('link', { name: 'cart', exact: true }).click();
+    await page.getByRole('heading', { name: `${fleet.name} / cart` }).waitFor();
+    expect(await page.getByRole('option').count()).toBe(2);
+    if (process.env.SHOT) await page.screenshot({ path: '/tmp/lane.png' });
+    await button(page, 'Approve #3…').click();
+    await button(page.getByRole('dialog'), 'Approve rollout 3').click();
+    await fleet.runs({ 'prod-cart': 'v2', 'prod-search': 'v1' });
+    await button(page, 'Pause…').click();
+    await button(page.getByRole('dialog'), 'Pause').click();
+    await button(page, 'Resume…').waitFor();
+    await page.getByRole('heading').getByRole('link').click();
+    await button(page, 'Pause…').waitFor();
   });
 });

@@ -19,14 +19,14 @@ test.concurrent.for(files)('examples/%s previews offline, and rolls out to every
     'json',
   ]);
   const namespaces = JSON.parse(preview.stdout).applications.map(({ spec }) => spec.destination.namespace);
-  expect(namespaces).toHaveLength(3);
+  expect(new Set(namespaces).size).toBe(3);
 
   await t.repo.commit(await filesOf(`${EXAMPLES}repo`), 'Start');
   await t.startController();
   const text = readFileSync(EXAMPLES + file, 'utf8');
   await t.kubectl(['apply', '--filename=-'], text.replaceAll(REPOSITORY, t.repo.url));
   const [{ metadata, spec }] = parseYamlDocuments(text);
-  if (spec.strategy.rollingSync.steps.some(({ approval }) => approval)) {
+  if (spec.strategy.rollingSync?.steps.some(({ approval }) => approval)) {
     await t.kubectl([
       'wait',
       `fset/${metadata.name}`,

@@ -11,6 +11,8 @@ export interface ControllerOptions {
   /** They come after the defaults, and so override them. */
   args?: string[];
   env?: NodeJS.ProcessEnv;
+  /** The `fleetstep` to run. Default: this checkout's. */
+  program?: string;
   /** Default: flags that suit a short run. */
   nodeFlags?: string[];
   /** A command that is to run the controller's own, given the cache folder. */
@@ -85,10 +87,14 @@ export class Controller {
         '--leader-elect=false',
       ];
       const [program, ...before] = [...(this.options.wrapper?.(this.cacheDir) ?? []), process.execPath];
-      const daemon = new Daemon(program, [...before, ...nodeFlags, cliPath(), 'controller', ...flags, ...args], {
-        name: 'fleetstep controller',
-        env: await childEnvironment(env),
-      });
+      const daemon = new Daemon(
+        program,
+        [...before, ...nodeFlags, this.options.program ?? cliPath(), 'controller', ...flags, ...args],
+        {
+          name: 'fleetstep controller',
+          env: await childEnvironment(env),
+        },
+      );
       this.#runs.push(daemon);
       this.url = `http://${address}`;
       await daemon.ready(() => answers(`${this.url}${waitFor}`));

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, inject } from 'vitest';
-import { SET_REFRESH } from '../../src/api/annotations.js';
+import { DEPENDS_ON, SET_REFRESH } from '../../src/api/annotations.js';
 import {
   APPLICATION_SETS,
   APPLICATIONS,
@@ -36,7 +36,7 @@ export const step = (name: string, fields = {}) => ({
 });
 
 /**
- * One set and its repository, as a user has them. A member called `prod-2` is in step `prod`. Objects in the cluster
+ * One set and its repository, as a user has them. A member called `prod-cart` is in step `prod`, and of service `cart`. Objects in the cluster
  * are named `<set>-<member>`; the methods take the member alone.
  */
 export class Fleet {
@@ -44,6 +44,8 @@ export class Fleet {
   resource = ARGO ? ARGO_APPLICATIONS : APPLICATIONS;
   sets = APPLICATION_SETS;
   members = ['dev', 'prod'];
+  /** By member: fields of its row, such as another `service`, or the names that it comes `after`. */
+  rows = {};
   controller;
   #applied;
 
@@ -151,23 +153,38 @@ export class Fleet {
     return this.t.api.patch(this.sets, this.#address(this.name), { merge: { metadata: { annotations } } });
   }
 
+  get #isWired() {
+    return Object.keys(this.rows).length > 0 || this.members.some((member) => /-(cart|search)/.test(member));
+  }
+
+  #rowOf(member: string) {
+    const [env, service = ''] = member.split('-');
+    return { member, env, ...(this.#isWired && { service, after: '' }), ...this.rows[member] };
+  }
+
   manifest({
     steps = [step('dev'), step('prod')],
     onFailure,
     deletionOrder,
+    lanes,
     application = {},
     labels,
     spec = {},
   } = {}) {
+    const wired = this.#isWired || undefined;
     return {
       apiVersion: `${this.sets.group}/v1alpha1`,
       kind: 'ApplicationSet',
       metadata: this.#address(this.name),
       spec: {
-        generators: [{ list: { elements: this.members.map((member) => ({ member, env: member.split('-')[0] })) } }],
-        strategy: steps ? { type: 'RollingSync', deletionOrder, rollingSync: { steps, onFailure } } : undefined,
+        generators: [{ list: { elements: this.members.map((member) => this.#rowOf(member)) } }],
+        strategy: steps ? { type: 'RollingSync', deletionOrder, rollingSync: { steps, onFailure, lanes } } : undefined,
         template: {
-          metadata: { name: this.full('{{member}}'), labels: { env: '{{env}}', ...labels } },
+          metadata: {
+            name: this.full('{{member}}'),
+            labels: { env: '{{env}}', ...(wired && { service: '{{service}}' }), ...labels },
+            annotations: wired && { [DEPENDS_ON]: '{{after}}' },
+          },
           spec: {
             project: 'default',
             source: { repoURL: this.t.repo.url, targetRevision: 'main', path: '{{member}}' },
@@ -248,6 +265,19 @@ export class Fleet {
       expect(summary).toMatchObject(expected);
       return summary;
     });
+  }
+
+  laneIs(name: string, expected: object) {
+    return this.t.eventually(async () => {
+      const summary = (await this.set()).status?.lanes?.find((one) => one.name === name);
+      expect(summary).toMatchObject(expected);
+      return summary;
+    });
+  }
+
+  /** The operation on each member's ticket. While these stay the same, nothing has been synced. */
+  async operations() {
+    return Promise.all(this.members.map(async (member) => (await this.ticket(member))?.operationId));
   }
 
   memberIs(member: string, expected: object) {

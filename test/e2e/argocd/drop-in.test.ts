@@ -1,7 +1,10 @@
 import { describe, expect } from 'vitest';
+import { STRATEGY } from '../../../src/api/annotations.js';
 import { ARGO_APPLICATION_SETS } from '../../../src/api/resources.js';
+import { step } from '../../../src/api/step.js';
 import { ARGO_STEPS as steps } from '../../support/argo-set.js';
 import { test, type Fleet } from '../../support/fleet.js';
+import { applyStrategy } from '../../support/strategy.js';
 
 async function serve(fleet: Fleet, options = {}) {
   fleet.sets = ARGO_APPLICATION_SETS;
@@ -116,4 +119,22 @@ describe.concurrent("drop-in mode, on Argo CD's own sets", () => {
       stderr: expect.stringContaining('needs --engine argocd'),
     });
   });
+});
+
+test("a RolloutStrategy gives one of Argo CD's own sets the gates that its CRD drops", async ({ fleet, t }) => {
+  fleet.sets = ARGO_APPLICATION_SETS;
+  await applyStrategy(t, { steps: [step('dev'), step('prod', { approval: true })], lanes: { by: 'team' } });
+  await fleet.commit('v1');
+  await fleet.apply({ steps });
+  await fleet.annotate({ [STRATEGY]: 'standard' });
+  await fleet.startController({ args: ['--serve-argocd-sets'] });
+  expect((await t.fleetstep(['wait', fleet.name])).stdout).toContain('both the annotation');
+  await fleet.apply({ steps: null });
+  await t.eventually(async () =>
+    expect((await viaStatus(fleet)).lanes).toMatchObject([{ reason: 'AwaitingApproval' }]),
+  );
+  await fleet.crash();
+  expect(await fleet.versions()).toEqual({ dev: 'v1', prod: undefined });
+  await fleet.command('approve');
+  await fleet.command('wait');
 });
