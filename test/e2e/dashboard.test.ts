@@ -139,12 +139,10 @@ describeInBrowser('the dashboard', () => {
       .nth(2)
       .filter({ hasText: /^cart.*Passed.*Awaiting approval/ })
       .waitFor();
-    if (process.env.SHOT) await page.screenshot({ path: '/tmp/lanes.png' });
 
     await page.getByRole('link', { name: 'cart', exact: true }).click();
     await page.getByRole('heading', { name: `${fleet.name} / cart` }).waitFor();
     expect(await page.getByRole('option').count()).toBe(2);
-    if (process.env.SHOT) await page.screenshot({ path: '/tmp/lane.png' });
     await button(page, 'Approve #3…').click();
     await button(page.getByRole('dialog'), 'Approve rollout 3').click();
     await fleet.runs({ 'prod-cart': 'v2', 'prod-search': 'v1' });

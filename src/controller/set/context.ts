@@ -51,8 +51,8 @@ export interface SetContext extends Context {
   /** A set as it reads with its RolloutStrategy. */
   resolve(set: ApplicationSet): ResolvedSet;
   stateOf(set: ApplicationSet): SetState;
-  /** The names of the Applications that a set controls. */
-  ownedBy(set: ApplicationSet): string[];
+  /** The Applications that a set controls. */
+  applicationsOf(set: ApplicationSet): Application[];
   /** The Applications with a hold whose set has this key, even if that set has gone. */
   withHolds(key: string): Application[];
   /** Every Rollout that bears a set's name, those of an earlier set of that name included. */

@@ -19,7 +19,7 @@ import type { SetContext, SetScope } from './context.js';
 import { createGeneratorInputs } from './generator-inputs/inputs.js';
 import { generateOrRepeat } from './generator-inputs/replay.js';
 import { lookAtNeighbours } from './neighbours.js';
-import { lostPins, pinAll } from './pinning.js';
+import { isFastForward, lostPins, pinAll } from './pinning.js';
 import { readablePlans } from './plans.js';
 import type { SetState } from './state.js';
 import { invalidityOf } from './validity.js';
@@ -140,8 +140,9 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
 
     const { version } = context.settings;
     const all = await pinAll(sources, snapshot, applications, version === state.pinnedWith ? before : undefined);
-    const plans = await readablePlans(scope);
-    const { lost, warnings: stranded } = await lostPins(snapshot, all, (name) => liveIn(set, name), plans);
+    const { lost, warnings: stranded } = isFastForward(before, all.pins)
+      ? { lost: new Set<string>(), warnings: [] }
+      : await lostPins(snapshot, all, (name) => liveIn(set, name), await readablePlans(scope));
     state.pinnedWith = version;
     const pinned = pullRequests
       ? all.applications.map((one) => ({ ...one, pullRequest: pullRequests.get(one.metadata.name) }))

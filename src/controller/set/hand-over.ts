@@ -41,6 +41,11 @@ export function wantedByOthers(context: SetContext, set: ApplicationSet): (name:
   return (name) => generated.some((applications) => applications.has(name));
 }
 
+function ownedAndWanted(context: SetContext, set: ApplicationSet): Application[] {
+  const isWanted = wantedByOthers(context, set);
+  return context.applicationsOf(set).filter(({ metadata }) => isWanted(metadata.name));
+}
+
 /** Whether it is not known yet what some other set generates, as after a restart. */
 function isUndecided(context: SetContext, set: ApplicationSet): boolean {
   return siblingsOf(context, set).some((sibling) => {
@@ -81,18 +86,14 @@ export async function prepareHandOver(reconcile: SetReconcile): Promise<void> {
 /** Takes the finalizer off a set whose Applications no other set wants any more. */
 export async function withoutIdleHandOver(context: SetContext, set: ApplicationSet): Promise<ApplicationSet> {
   if (!set.metadata.finalizers?.includes(HAND_OVER) || isUndecided(context, set)) return set;
-  return withFinalizer(context, set, HAND_OVER, context.ownedBy(set).some(wantedByOthers(context, set)));
+  return withFinalizer(context, set, HAND_OVER, ownedAndWanted(context, set).length > 0);
 }
 
 /** Gives up a deleted set's Applications that others generate. Returns the set once that is done. */
 export async function handOver(context: SetContext, set: ApplicationSet): Promise<ApplicationSet | undefined> {
   if (!set.metadata.finalizers?.includes(HAND_OVER)) return set;
   const state = context.stateOf(set);
-  const wanted = context
-    .ownedBy(set)
-    .filter(wantedByOthers(context, set))
-    .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? [])
-    .filter((live) => !live.metadata.deletionTimestamp || isCascading(live));
+  const wanted = ownedAndWanted(context, set).filter((live) => !live.metadata.deletionTimestamp || isCascading(live));
   await disownEach({ context, state }, wanted.slice(0, BATCH));
   const waited = context.clock.now() - (state.deletedAt ??= context.clock.now());
   if (wanted.length > 0 || (waited < MAX_WAIT && isUndecided(context, set))) return undefined;

@@ -4,7 +4,6 @@ import type { Application } from '../../api/application.js';
 import { controllerOf } from '../../api/object.js';
 import { pausesOn } from '../../api/pause.js';
 import type { Rollout } from '../../api/rollout.js';
-import { ApiError } from '../../kube/api.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { laneKeyOf } from '../../rollout/dependencies/graph.js';
 import { formerMembersOf } from '../../rollout/gates/former-members.js';
@@ -13,6 +12,7 @@ import {
   asksTheSame,
   groupIntoLanes,
   hasOneLane,
+  withLatest,
   type Grouping,
   type PlannedRollout,
 } from '../../rollout/lanes/grouping.js';
@@ -36,38 +36,54 @@ function replacedIn({ rollouts, newestGenerated }: History): Rollout[] {
 }
 
 export function ownedApplications({ context, set }: SetScope): Map<string, Application> {
-  const lives = context
-    .ownedBy(set)
-    .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? []);
-  return new Map(lives.map((live) => [live.metadata.name, live]));
+  return new Map(context.applicationsOf(set).map((live) => [live.metadata.name, live]));
 }
+
+const withPlans = (scope: SetScope, rollouts: Rollout[]): Promise<PlannedRollout[]> =>
+  mapLimit(rollouts, PARALLEL_READS, async (rollout) => ({ rollout, plan: await planOf(scope, rollout) }));
+
+/** Groups the applications anew, and has those that are of another lane now assessed there. */
+async function regroup(
+  reconcile: SetReconcile,
+  histories: Map<string, History>,
+  latest: PlannedRollout[],
+): Promise<Grouping> {
+  const { set, state, generated } = reconcile;
+  const simple = hasOneLane(set.spec, [...histories.keys()]);
+  const replaced = simple ? [] : await withPlans(reconcile, [...histories.values()].flatMap(replacedIn));
+  const owned = simple ? new Map<string, Application>() : ownedApplications(reconcile);
+  const grouping = groupIntoLanes({ spec: set.spec, desired: generated.desired, latest, replaced, owned });
+  for (const name of state.lanes.keys()) if (!grouping.lanes.has(name)) dropLane(state, name);
+  for (const [name, lane] of simple ? [] : state.assessedBy)
+    if (grouping.laneOf(name, owned.get(name)) !== lane.name) state.markChanged(name);
+  for (const name of owned.keys()) if (!state.assessedBy.has(name)) state.markChanged(name);
+  return grouping;
+}
+
+/** Whether no Rollout has come or gone since the applications were last grouped. */
+export const isGrouped = ({ grouping, rolloutsVersion }: SetState): boolean =>
+  grouping?.rolloutsVersion === rolloutsVersion;
 
 async function groupingOf(reconcile: SetReconcile): Promise<Grouping> {
   const {
-    set,
+    set: { spec },
     state,
     generated: { desired },
   } = reconcile;
-  if (state.grouping?.of[0] === set.spec && state.grouping.of[1] === desired) return state.grouping.value;
-  const version = state.rolloutsVersion;
-  const rollouts = storedRollouts(reconcile);
-  const histories = historiesOf(rollouts);
-  const simple = hasOneLane(set.spec, [...histories.keys()]);
-  const withPlans = (chosen: Rollout[]): Promise<PlannedRollout[]> =>
-    mapLimit(chosen, PARALLEL_READS, async (rollout) => ({ rollout, plan: await planOf(reconcile, rollout) }));
-  const latest = await withPlans([...histories.values()].flatMap(({ newestGenerated }) => newestGenerated ?? []));
-  const replaced = simple ? [] : await withPlans([...histories.values()].flatMap(replacedIn));
-  const owned = simple ? new Map<string, Application>() : ownedApplications(reconcile);
-  const value = groupIntoLanes({ spec: set.spec, desired, latest, replaced, owned });
-  if (version !== state.rolloutsVersion)
-    throw new ApiError(409, 'Conflict', 'another Rollout has been created meanwhile');
-  state.grouping = { of: [set.spec, desired], value };
-  state.newestRollout = new History(rollouts).newest?.spec.number;
-  for (const name of state.lanes.keys()) if (!value.lanes.has(name)) dropLane(state, name);
-  for (const [name, { name: lane }] of simple ? [] : state.assessedBy)
-    if (value.laneOf(name, owned.get(name)) !== lane) state.markChanged(name);
-  for (const name of owned.keys()) if (!state.assessedBy.has(name)) state.markChanged(name);
-  return value;
+  const { rolloutsVersion } = state;
+  const known = state.grouping?.spec === spec && state.grouping.desired === desired ? state.grouping.value : undefined;
+  if (known && isGrouped(state)) return known;
+  const histories = historiesOf(storedRollouts(reconcile));
+  const latest = await withPlans(
+    reconcile,
+    [...histories.values()].flatMap(({ newestGenerated }) => newestGenerated ?? []),
+  );
+  const value =
+    (known && known.lanes.size > 1 ? withLatest(known, latest) : undefined) ??
+    (await regroup(reconcile, histories, latest));
+  state.grouping = { spec, desired, rolloutsVersion, value };
+  state.newestRollout = new History([...histories.values()].flatMap(({ newest }) => newest ?? [])).newest?.spec.number;
+  return isGrouped(state) ? value : groupingOf(reconcile);
 }
 
 function dropLane(state: SetState, lane: string): void {

@@ -90,6 +90,17 @@ export async function pinAll(
   };
 }
 
+/** New commits on top of the last ones take no pin away. A look that finds no new commit still makes sure. */
+export function isFastForward(before: Desired | undefined, pins: Pin[]): boolean {
+  if (!before || before.lost.size + before.problems.length > 0 || before.pins.length !== pins.length) return false;
+  const pairs = pins.map((pin, index) => [before.pins[index] as Pin, pin] as const);
+  const moved = pairs.filter(([was, is]) => refKey(was) !== refKey(is) || was.revision !== is.revision);
+  return (
+    moved.length > 0 &&
+    moved.every(([was, is]) => refKey(was) === refKey(is) && is.ancestors?.some((one) => was.revision.startsWith(one)))
+  );
+}
+
 /**
  * The pins that a force-push has taken away, and a warning for each on a ticket that cannot move to an equal commit.
  * Those of plans count too: a later step, or an application that catches up, has yet to get them.

@@ -20,7 +20,7 @@ import { deleteUnwanted } from './deletions.js';
 import { askForLooks } from './dependencies.js';
 import { prepareHandOver, withFinalizer, withoutIdleHandOver } from './hand-over.js';
 import { keepHeld } from './holds.js';
-import { lanesFor } from './lanes.js';
+import { isGrouped, lanesFor } from './lanes.js';
 import { SetGone } from './owner.js';
 import { planLanes } from './planning.js';
 import { storedHistory, UnreadablePlan } from './plans.js';
@@ -74,7 +74,7 @@ async function reconcileLanes(reconcile: SetReconcile): Promise<number | undefin
   if (rolling) await adoptRollouts(reconcile);
   const found = await lanesFor(reconcile);
   if (rolling) await planLanes(reconcile, found.due);
-  const { all, due } = state.grouping ? found : await lanesFor(reconcile);
+  const { all, due } = isGrouped(state) ? found : await lanesFor(reconcile);
   if (due.some(({ share }) => hasMoves(share))) return context.clock.now();
 
   // 2. Assess the applications that have changed, and make the writes that need no slot.
@@ -101,7 +101,7 @@ async function reconcileLanes(reconcile: SetReconcile): Promise<number | undefin
     due.some(isRetired) ? empty : [],
   );
   const pausedUntil = pausesOn(set, context.clock.now()).map(expiryOf);
-  const regroupAt = state.grouping ? undefined : context.clock.now();
+  const regroupAt = isGrouped(state) ? undefined : context.clock.now();
   return earliest(
     reportAt,
     deletions.wakeAt,

@@ -23,10 +23,7 @@ import { storedHistory, storedRollouts } from './plans.js';
 
 /** Numbers are never reused, even after Rollouts were deleted by hand: status and tickets remember them too. */
 function nextNumber({ context, set }: SetReconcile): number {
-  const ticketed = context.ownedBy(set).map((name) => {
-    const application = context.applications.get(`${set.metadata.namespace}/${name}`);
-    return (application && ticketOf(application)?.rollout) ?? 0;
-  });
+  const ticketed = context.applicationsOf(set).map((application) => ticketOf(application)?.rollout ?? 0);
   const used = [set.status?.rollout ?? 0, ...context.rolloutsNamedFor(set).map(({ spec }) => spec.number), ...ticketed];
   return used.reduce((highest, number) => Math.max(highest, number)) + 1;
 }

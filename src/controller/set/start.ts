@@ -83,7 +83,7 @@ class SetController implements Runnable {
       resolve: (set) => resolveStrategy(set, (name) => strategies.get(`${set.metadata.namespace}/${name}`)),
       sampleCheck: createCheckSampler(base),
       stateOf: (set) => this.#stateOf(set),
-      ownedBy: (set) => byOwner.get(set.metadata.uid ?? '').map(({ metadata }) => metadata.name),
+      applicationsOf: (set) => byOwner.get(set.metadata.uid ?? ''),
       withHolds: (key) => byHold.get(key),
       rolloutsNamedFor: (set) => bySet.get(keyOf(set)),
       rolloutsOf: (set, lane) => byLane.get(`${set.metadata.uid}/${lane}`),
@@ -113,7 +113,7 @@ class SetController implements Runnable {
     return sets.values().map((set) => ({
       set,
       state: this.#stateOf(set),
-      owned: this.#context.ownedBy(set).length,
+      owned: this.#context.applicationsOf(set).length,
       now: this.#context.clock.now(),
     }));
   }
@@ -168,7 +168,7 @@ class SetController implements Runnable {
     const known = this.#states.get(uid);
     if (known) return known;
     const state = new SetState(keyOf(set));
-    for (const name of this.#context.ownedBy(set)) state.markChanged(name);
+    for (const { metadata } of this.#context.applicationsOf(set)) state.markChanged(metadata.name);
     for (const [name, wait] of stuckAccordingTo(set)) state.stuck.set(name, wait);
     if (this.#context.sets.get(state.key)?.metadata.uid === uid) this.#states.set(uid, state);
     return state;
@@ -204,9 +204,7 @@ class SetController implements Runnable {
     const [was, is] = [before, after].map((one) => one && controllerOf(one)?.uid);
     for (const state of [was, is].flatMap((uid) => this.#states.get(uid ?? '') ?? [])) {
       state.lane(laneOfRollout(rollout)).touched = true;
-      if (was === is && before?.metadata.uid === after?.metadata.uid) continue;
-      state.grouping = undefined;
-      state.rolloutsVersion += 1;
+      if (was !== is || before?.metadata.uid !== after?.metadata.uid) state.rolloutsVersion += 1;
     }
     this.#reconcileQueue.add(setKeyOf(rollout));
   }

@@ -75,7 +75,7 @@ export class SetState {
   /** By the name of an application: the lane that has its assessment. */
   readonly assessedBy = new Map<string, LaneState>();
   /** It is made again when a Rollout comes or goes, and for each new spec or generation. */
-  grouping?: { of: [ApplicationSetSpec, Desired]; value: Grouping };
+  grouping?: { spec: ApplicationSetSpec; desired: Desired; rolloutsVersion: number; value: Grouping };
   /** Rises when one of its Rollouts comes or goes. */
   rolloutsVersion = 0;
   /** By the name of a dependant. One that was taken from status after a restart has no `attempt`. */

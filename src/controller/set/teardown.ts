@@ -35,8 +35,7 @@ export function needsFinalizer(scope: SetScope): boolean {
 /** The applications that go with the set. */
 function unheld(context: SetContext, set: ApplicationSet): Application[] {
   return context
-    .ownedBy(set)
-    .flatMap((name) => context.applications.get(`${set.metadata.namespace}/${name}`) ?? [])
+    .applicationsOf(set)
     .filter((live) => !holdOn(live, context.clock.now()) || live.metadata.deletionTimestamp);
 }
 

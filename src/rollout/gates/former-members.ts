@@ -50,7 +50,6 @@ function standingOf({ pipeline, rollout, step }: StepInput, member: FormerMember
     return target && earlier.includes(member.step) && app?.step !== step.name
       ? [asReader(name, target, app?.ticket, true)]
       : [];
-  if (theirs.lane === pipeline.lane) return [];
   const released = targetCandidatesFor(theirs, name, app.ticket)?.released;
   const isNewest = rollout.spec.number === pipeline.history.newest?.spec.number;
   return released && hasHadItsTurn(theirs, released, member, isNewest)

@@ -209,3 +209,25 @@ export function asksTheSame(a: Desired, b: Desired): boolean {
   }
   return true;
 }
+
+/** The same grouping with other newest Rollouts, where it is plain that they move nobody. Otherwise undefined. */
+export function withLatest(grouping: Grouping, latest: PlannedRollout[]): Grouping | undefined {
+  const byLane = new Map(latest.map((one) => [laneOfRollout(one.rollout), one]));
+  const isPlain = ({ desired }: Lane, one: PlannedRollout | undefined): boolean =>
+    one?.plan.complete === true &&
+    one.plan.leavers.size === 0 &&
+    one.plan.applications.size === desired.applications.size &&
+    [...desired.applications.keys()].every((name) => one.plan.applications.has(name));
+  const lanes = new Map<string, Lane>();
+  for (const [name, lane] of grouping.lanes) {
+    const newest = byLane.get(name);
+    const same = newest?.rollout.metadata.uid === lane.latest?.rollout.metadata.uid;
+    if (
+      lane.arrivals.size + lane.departures.size > 0 ||
+      !(same || (isPlain(lane, lane.latest) && isPlain(lane, newest)))
+    )
+      return undefined;
+    lanes.set(name, same ? lane : { ...lane, latest: newest });
+  }
+  return latest.every(({ rollout }) => lanes.has(laneOfRollout(rollout))) ? { ...grouping, lanes } : undefined;
+}
