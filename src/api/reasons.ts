@@ -67,3 +67,20 @@ export const REASONS = [
 ] as const;
 
 export type Reason = (typeof REASONS)[number];
+
+/** The reasons for which a step will not move until a person or a new commit changes something. */
+export const STALLS = new Set<string | undefined>([
+  'BudgetExceeded',
+  'EarlierStepDegraded',
+  'CheckFailed',
+  'SoakFailed',
+  'NothingProven',
+  'InputUnproven',
+  'RequiredStepEmpty',
+  'StepDeserted',
+  'DeletionStuck',
+  'DependencyCycle',
+  'Frozen',
+  'OwnedByAnother',
+  'WriteRefused',
+] satisfies Reason[]);

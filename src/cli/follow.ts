@@ -38,7 +38,7 @@ export async function followSet<T>(
           );
           if (result !== undefined) resolve(result);
         } catch (error) {
-          reject(error as Error);
+          reject(error);
         }
       };
       void Promise.all([sets.start(), rollouts.start()])

@@ -1,6 +1,6 @@
 /** A set's lanes as a person's command sees them: from its status, and for those that status has no room for, from Rollouts. */
 import type { ApplicationSet } from '../api/application-set.js';
-import type { LaneSummary, StepSummary } from '../api/application-set-status.js';
+import type { ApplicationSetStatus, LaneSummary, StepSummary } from '../api/application-set-status.js';
 import type { Reason } from '../api/reasons.js';
 import { DEFAULT_LANE, type Rollout, type StepCounts, type StepPhase } from '../api/rollout.js';
 import { someOf } from '../lib/lists.js';
@@ -8,7 +8,7 @@ import { missingApproval } from '../rollout/gates/approval.js';
 import { historiesOf, History, leftBehind, recordOf } from '../rollout/history/history.js';
 import { describeLane } from '../rollout/pipeline.js';
 import { lanesOf, stepsOf } from '../rollout/step/strategy.js';
-import { verdictOf, type Verdict } from './verdict.js';
+import { pending, verdictOf, type Verdict } from './verdict.js';
 
 export interface LaneView {
   name: string;
@@ -31,10 +31,10 @@ export const NO_COUNTS: StepCounts = {
   skipped: 0,
 };
 
-/** While one of these stalls a set, what its status says of lanes is out of date. */
 const SET_STALLS = new Set<string>([
   'InvalidSpec',
   'PlanUnreadable',
+  'WriteRefused',
   'WrongEngine',
   'AnotherController',
 ] satisfies Reason[]);
@@ -45,14 +45,16 @@ const PHASE_REASONS: Partial<Record<StepPhase, Reason>> = {
   Progressing: 'Progressing',
 };
 
-function stepsByRollouts(set: ApplicationSet, history: History): StepSummary[] {
-  const { newest } = history;
-  return (newest?.spec.steps ?? []).map((name) => {
+function stepsByRollouts(set: ApplicationSet, history: History, newest: Rollout): StepSummary[] {
+  return newest.spec.steps.map((name) => {
     const next = history.next(name);
-    const shown = next ?? (newest as Rollout);
+    const shown = next ?? newest;
     const { phase, counts, message } = recordOf(shown, name);
     const step = stepsOf(set.spec)?.find((one) => one.name === name);
-    const wait = next && step && phase === 'Waiting' ? missingApproval(step, next) : undefined;
+    const wait = (next && step && phase === 'Waiting' && missingApproval(step, next)) || {
+      reason: PHASE_REASONS[phase],
+      message,
+    };
     const released = history.released(name)?.spec.number;
     return {
       name,
@@ -61,27 +63,48 @@ function stepsByRollouts(set: ApplicationSet, history: History): StepSummary[] {
       phase,
       ...NO_COUNTS,
       ...counts,
-      reason: wait?.reason ?? PHASE_REASONS[phase],
-      message: wait?.message ?? message,
+      reason: wait.reason,
+      message: wait.message,
     };
   });
 }
 
 /** Status lists the Stalled first and the Ready last. It is never guessed that a lane is Ready when it may not be. */
-function unlistedVerdict({ status }: ApplicationSet, { newest, isHalted }: History): Verdict {
-  const { lanes = [], laneCounts } = status ?? {};
+function unlistedVerdict({ lanes = [], laneCounts }: ApplicationSetStatus, history: History, newest: Rollout): Verdict {
   const { stalled = 0, reconciling = 0 } = laneCounts ?? {};
-  const number = newest?.spec.number;
-  if (newest?.status?.phase === 'Failed')
+  const { number, deletes } = newest.spec;
+  const phase = newest.status?.phase;
+  if (phase === 'Failed')
     return { state: 'Stalled', reason: 'BudgetExceeded', message: `rollout ${number} has failed` };
-  const done =
-    newest?.status?.phase === 'Completed' &&
-    !isHalted &&
-    lanes.length >= stalled + (newest.spec.deletes ? reconciling : 0);
-  if (!done)
-    return { state: 'Reconciling', reason: 'Progressing', message: 'status has no room to say where this lane stands' };
+  const done = phase === 'Completed' && !history.isHalted && lanes.length >= stalled + (deletes ? reconciling : 0);
+  if (!done) return pending(`rollout ${number} is ${phase ?? 'starting'}, and status has no room to say more`);
   const reason = leftBehind(newest) > 0 ? 'CompletedWithExceptions' : 'RolloutComplete';
   return { state: 'Ready', reason, message: `rollout ${number} passed every step` };
+}
+
+/** What status would say of a lane, if it had room. */
+function summaryByRollouts(set: ApplicationSet, name: string, history: History): LaneSummary {
+  const { status = {} } = set;
+  const { newest } = history;
+  if (!newest) return { name, ...pending('it has no rollout yet'), applications: 0, healthy: 0 };
+  const steps = stepsByRollouts(set, history, newest);
+  const sum = (count: 'total' | 'healthy'): number => steps.reduce((all, step) => all + step[count], 0);
+  const rollout = Math.min(status.rollout ?? 0, newest.spec.number);
+  return {
+    name,
+    ...unlistedVerdict(status, history, newest),
+    rollout,
+    applications: sum('total'),
+    healthy: sum('healthy'),
+    steps,
+  };
+}
+
+/** A stall of the whole set, beside which what its status says of lanes is out of date. */
+function stallOfSet(set: ApplicationSet): Verdict | undefined {
+  const overall = verdictOf(set);
+  const isOfLane = overall.reason === set.status?.lanes?.[0]?.reason;
+  return SET_STALLS.has(overall.reason) && !isOfLane ? overall : undefined;
 }
 
 function asOnlyLane(
@@ -91,26 +114,14 @@ function asOnlyLane(
   listed: LaneSummary | undefined,
 ): ApplicationSet {
   const { lanes, laneCounts, applicationStatus, ...status } = set.status ?? {};
-  const overall = verdictOf(set);
-  const isOfSet =
-    SET_STALLS.has(overall.reason) || (overall.reason === 'WriteRefused' && lanes?.[0]?.reason !== overall.reason);
-  const { state, reason, message } = isOfSet ? overall : (listed ?? unlistedVerdict(set, history));
-  const steps = listed?.steps ?? stepsByRollouts(set, history);
-  const sum = (count: 'total' | 'healthy'): number => steps.reduce((all, step) => all + step[count], 0);
+  const summary = listed?.steps ? listed : { ...summaryByRollouts(set, name, history), ...listed };
+  const { rollout, applications, healthy, steps = [] } = summary;
+  const { state, reason, message } = stallOfSet(set) ?? summary;
   const lastTransitionTime =
     steps.find((step) => step.reason === reason)?.since ?? history.newest?.status?.finishedAt ?? '';
-  return {
-    ...set,
-    status: {
-      ...status,
-      conditions: [{ type: state, status: 'True', reason, message, lastTransitionTime }],
-      rollout: listed ? listed.rollout : Math.min(status.rollout ?? 0, history.newest?.spec.number ?? 0),
-      applications: listed?.applications ?? sum('total'),
-      healthy: listed?.healthy ?? sum('healthy'),
-      steps,
-      applicationStatus: applicationStatus?.filter(({ lane }) => lane === name),
-    },
-  };
+  const conditions = [{ type: state, status: 'True' as const, reason, message, lastTransitionTime }];
+  const own = applicationStatus?.filter(({ lane }) => lane === name);
+  return { ...set, status: { ...status, conditions, rollout, applications, healthy, steps, applicationStatus: own } };
 }
 
 /** The troubled first. A set without lanes has one, which is the set itself. */

@@ -45,12 +45,12 @@ function verdictOn(revision: string, set: ApplicationSet, history: History): Ver
 /** Status that lags behind a command, a refresh or a new Rollout ends no wait. */
 function verdictOfLane({ set, history }: LaneView, revision?: string): Verdict {
   const { newest, rollbackRequest } = history;
+  const { steps, rollout = 0, warnings = [] } = set.status ?? {};
   if (verdictOf(set).reason === 'InvalidSpec') return verdictOf(set);
   if (set.metadata.annotations?.[SET_REFRESH] !== undefined) return pending('a refresh is under way');
-  if (verdictOf(set).state !== 'Stalled' && rollbackRequest === newest && newest && !set.status?.warnings?.length)
+  if (verdictOf(set).state !== 'Stalled' && rollbackRequest === newest && newest && warnings.length === 0)
     return pending('a rollback has been asked for');
-  if (newest && set.status?.steps && newest.spec.number > (set.status.rollout ?? 0))
-    return pending(`starting rollout ${newest.spec.number}`);
+  if (newest && steps && newest.spec.number > rollout) return pending(`starting rollout ${newest.spec.number}`);
   return revision === undefined ? verdictOf(set) : verdictOn(revision, set, history);
 }
 
@@ -62,6 +62,25 @@ function isUpToDate(set: ApplicationSet, revision: string | undefined): boolean 
   return current && (revision === undefined || includes(status?.sources, revision));
 }
 
+/** The worst of the lanes. A generation that is incomplete stalls the set even where it is no lane's. */
+function verdictOfAll(set: ApplicationSet, lanes: LaneView[], revision: string | undefined): Verdict {
+  const overall = verdictOf(set);
+  if (overall.reason === 'InvalidSpec') return overall;
+  if (!isUpToDate(set, undefined)) return pending('the controller has yet to look at the set');
+  if (overall.reason === 'GenerationFailed' && isUpToDate(set, revision)) return overall;
+  const verdicts = lanes.map((one) => {
+    const verdict = verdictOfLane(one, revision);
+    return { ...verdict, message: `${describeLane(one.name)}: ${verdict.message}` };
+  });
+  const [worst] = [
+    ...verdicts.filter(({ state }) => state === 'Stalled'),
+    ...verdicts.filter(({ state }) => state === 'Reconciling'),
+    ...verdicts.filter(({ reason }) => reason === 'CompletedWithExceptions'),
+  ];
+  // A later commit may be under way, once the awaited one has passed everywhere.
+  return worst ?? (overall.state === 'Ready' || revision === undefined ? overall : (verdicts[0] ?? overall));
+}
+
 /** Whether a wait for one lane, or for all, may end. */
 export function awaitedVerdict(
   set: ApplicationSet,
@@ -69,25 +88,10 @@ export function awaitedVerdict(
   { revision, lane }: { revision?: string; lane?: string } = {},
 ): Verdict {
   const lanes = lanesIn(set, rollouts);
-  const overall = verdictOf(set);
-  if (lane !== undefined) {
-    const isKnown = hasLanes(set) && lanes.some(({ name }) => name === lane);
-    if (!isKnown && !isUpToDate(set, revision)) return pending(`the controller has not found lane ${lane} yet`);
-    if (!isKnown && ['GenerationFailed', 'InvalidSpec'].includes(overall.reason)) return overall;
-    return verdictOfLane(laneNamed(set, lanes, lane), revision);
-  }
-  if (!hasLanes(set)) return verdictOfLane(lanes[0] as LaneView, revision);
-  if (overall.reason === 'InvalidSpec') return overall;
-  if (!isUpToDate(set, undefined)) return pending('the controller has yet to look at the set');
-  const verdicts = lanes.map((one) => {
-    const verdict = verdictOfLane(one, revision);
-    return { ...verdict, message: `${describeLane(one.name)}: ${verdict.message}` };
-  });
-  const isOfNoLane = overall.state === 'Stalled' && !verdicts.some(({ state }) => state === 'Stalled');
-  if (isOfNoLane && overall.reason === 'GenerationFailed' && isUpToDate(set, revision)) return overall;
-  const worst = ['Stalled', 'Reconciling'].flatMap((state) => verdicts.find((one) => one.state === state) ?? [])[0];
-  const exception = verdicts.find(({ reason }) => reason === 'CompletedWithExceptions');
-  return (
-    worst ?? exception ?? (overall.state === 'Ready' || revision === undefined ? overall : (verdicts[0] ?? overall))
-  );
+  if (lane === undefined)
+    return hasLanes(set) ? verdictOfAll(set, lanes, revision) : verdictOfLane(lanes[0] as LaneView, revision);
+  const isKnown = hasLanes(set) && lanes.some(({ name }) => name === lane);
+  if (!isKnown && !isUpToDate(set, revision)) return pending(`the controller has not found lane ${lane} yet`);
+  if (!isKnown && ['GenerationFailed', 'InvalidSpec'].includes(verdictOf(set).reason)) return verdictOf(set);
+  return verdictOfLane(laneNamed(set, lanes, lane), revision);
 }

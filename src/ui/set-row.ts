@@ -1,5 +1,6 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { StepSummary } from '../api/application-set-status.js';
+import { STALLS } from '../api/reasons.js';
 import type { Rollout } from '../api/rollout.js';
 import { hasLanes, NO_COUNTS, type LaneView } from '../commands/lanes.js';
 import { approvable } from '../commands/set-commands.js';
@@ -9,7 +10,6 @@ import { missingApproval } from '../rollout/gates/approval.js';
 import { pauseOf } from '../rollout/gates/pause.js';
 import { History } from '../rollout/history/history.js';
 import { withAncestors } from '../rollout/history/rollback.js';
-import { STALLS } from '../rollout/status/readiness.js';
 import { stepsOf, type NamedStep } from '../rollout/step/strategy.js';
 import type { RolloutRow, SetRow, Standing, StepRow } from './protocol.js';
 

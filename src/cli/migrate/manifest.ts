@@ -24,10 +24,10 @@ function inArgoTerms(spec: ApplicationSetSpec): { spec: ApplicationSetSpec; drop
   const { strategy, syncPolicy } = spec;
   const { deletionGuard, ...policy } = syncPolicy ?? {};
   if (deletionGuard) dropped.add('syncPolicy.deletionGuard');
-  if (strategy?.rollingSync?.onFailure) dropped.add('onFailure');
-  if (strategy?.rollingSync?.lanes) dropped.add('lanes');
+  const { steps: written, ...settings } = strategy?.rollingSync ?? {};
+  for (const field of Object.keys(settings)) dropped.add(field);
   if (spec.template.metadata.annotations?.[DEPENDS_ON]) dropped.add('dependencies');
-  const steps = strategy?.rollingSync?.steps?.map(({ matchExpressions, maxUpdate, ...own }) => {
+  const steps = written?.map(({ matchExpressions, maxUpdate, ...own }) => {
     for (const field of Object.keys(own)) dropped.add(`steps[].${field}`);
     return { matchExpressions, maxUpdate };
   });

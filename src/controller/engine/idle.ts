@@ -31,6 +31,19 @@ function automationFor(
   return automation.kind === 'start' && windowBlock(reconcile, { manual: false }) === undefined ? automation : {};
 }
 
+/** A sync waits for the application's dependencies. A repair only puts back what has been synced, and does not. */
+async function orderedAutomation(
+  reconcile: ClusterReconcile,
+  report: StatusReport,
+): Promise<ReturnType<typeof automationFor>> {
+  const automation = automationFor(reconcile, report);
+  const { operation } = automation;
+  const refusal =
+    operation && !isSelfHeal(operation) ? await dependencyCondition(reconcile, report.revisions ?? []) : undefined;
+  if (!refusal) reconcile.appState.stuckSince = undefined;
+  return refusal ? { refusal } : automation;
+}
+
 /** Recording its revisions and its objects with the comparison spares the operation a write of its own. */
 async function startOperation(reconcile: ClusterReconcile, operation: Operation, report: StatusReport): Promise<void> {
   const { store } = reconcile;
@@ -73,13 +86,8 @@ export async function reconcileIdle(reconcile: ClusterReconcile): Promise<void> 
   if (!report || (report.outage && standsDuringOutage(reconcile))) return;
   appState.rendered ||= report.desired !== undefined;
 
-  const { operation, ...automation } = automationFor(reconcile, report);
-  // A repair puts back what has been synced before, so it waits for nothing.
-  const waiting =
-    operation && !isSelfHeal(operation) ? await dependencyCondition(reconcile, report.revisions ?? []) : undefined;
-  if (!waiting) appState.stuckSince = undefined;
-  if (operation && !waiting) return startOperation(reconcile, operation, report);
-  const refusal = waiting ?? automation.refusal;
+  const { operation, refusal } = await orderedAutomation(reconcile, report);
+  if (operation) return startOperation(reconcile, operation, report);
   await store.save(changeFor(reconcile, { ...report, conditions: report.conditions.concat(refusal ?? []) }));
   if (!report.comparison) return;
 

@@ -6,7 +6,7 @@ import type { Milestone, Notice } from './notice.js';
 /** A stall may have nothing to do with the commit, so only a failed step counts against it. */
 const STATES: Record<Milestone, CommitState | undefined> = {
   RolloutStarted: 'running',
-  StepPromoted: undefined,
+  RolloutPromoted: undefined,
   StepPassed: 'running',
   ApprovalNeeded: 'running',
   StepFailed: 'failed',

@@ -5,7 +5,7 @@ import type { Rollout } from '../../api/rollout.js';
 export const MILESTONES = [
   'RolloutStarted',
   'RollbackStarted',
-  'StepPromoted',
+  'RolloutPromoted',
   'StepPassed',
   'StepFailed',
   'ApprovalNeeded',
@@ -17,7 +17,7 @@ export const MILESTONES = [
 ] as const;
 export type Milestone = (typeof MILESTONES)[number];
 
-const WARNINGS: Milestone[] = ['RollbackStarted', 'StepPromoted', 'StepFailed', 'RolloutAborted', 'Stalled'];
+const WARNINGS: Milestone[] = ['RollbackStarted', 'RolloutPromoted', 'StepFailed', 'RolloutAborted', 'Stalled'];
 
 export const isWarning = (milestone: Milestone): boolean => WARNINGS.includes(milestone);
 

@@ -2,7 +2,7 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { Condition, LaneSummary, StepSummary } from '../../api/application-set-status.js';
 import { describeDeletes } from '../../api/deletes.js';
-import { DEFAULT_LANE, laneOfRollout, type Rollout } from '../../api/rollout.js';
+import { DEFAULT_LANE, laneOfRollout, type Rollout, type StepRecord } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
 import { groupBy, someOf } from '../../lib/lists.js';
 import { hasEnded, leftBehind, recordOf } from '../../rollout/history/history.js';
@@ -49,34 +49,42 @@ export class SetEvents {
   }
 
   rolloutChanged(set: ApplicationSet, before: Rollout, after: Rollout): void {
-    const { number, regroups, promotions = [] } = after.spec;
+    const { number, regroups } = after.spec;
     // Applications that changed lanes at rest have been through nothing worth telling.
     if (regroups && !before.status && hasEnded(after.status?.phase)) return;
     const tell = (milestone: Milestone, message: string, step?: string): void =>
       this.#emit({ set, rollout: after, before, milestone, message, step });
-    for (const record of after.status?.steps ?? []) {
-      const { name, phase, message } = record;
-      const promotion = promotions.findLast(({ step }) => step === name);
-      if (promotion && record.startedAt && !recordOf(before, name).startedAt) {
-        tell(
-          'StepPromoted',
-          `step ${name} takes rollout ${number}, promoted by ${promotion.by}: ${promotion.reason}`,
-          name,
-        );
-        this.metrics.promoted(set);
-      }
-      if (phase === recordOf(before, name).phase) continue;
-      if (phase === 'Failed') tell('StepFailed', `step ${name} failed rollout ${number}: ${message}`, name);
-      if (phase !== 'Passed') continue;
-      tell('StepPassed', `step ${name} passed rollout ${number}`, name);
-      this.metrics.stepPassed(set, record);
-    }
+    for (const record of after.status?.steps ?? [])
+      this.#stepChanged(set, after, [recordOf(before, record.name), record], tell);
     const phase = after.status?.phase;
     if (phase === before.status?.phase || !hasEnded(phase)) return;
     const left = phase === 'Completed' ? leftBehind(after) : 0;
     const exceptions = left > 0 ? `, leaving ${left} failed, held or skipped` : '';
     tell(`Rollout${phase}`, `rollout ${number} ${phase.toLowerCase()}${exceptions}`);
     this.metrics.rolloutEnded(set, after, this.rolloutsOf(set, laneOfRollout(after)));
+  }
+
+  #stepChanged(
+    set: ApplicationSet,
+    { spec: { number, promotions } }: Rollout,
+    [before, record]: [StepRecord, StepRecord],
+    tell: (milestone: Milestone, message: string, step: string) => void,
+  ): void {
+    const { name, phase, message, startedAt } = record;
+    const promotion = promotions?.findLast(({ step }) => step === name);
+    if (promotion && startedAt && !before.startedAt) {
+      tell(
+        'RolloutPromoted',
+        `step ${name} takes rollout ${number}, promoted by ${promotion.by}: ${promotion.reason}`,
+        name,
+      );
+      this.metrics.promoted(set);
+    }
+    if (phase === before.phase) return;
+    if (phase === 'Failed') tell('StepFailed', `step ${name} failed rollout ${number}: ${message}`, name);
+    if (phase !== 'Passed') return;
+    tell('StepPassed', `step ${name} passed rollout ${number}`, name);
+    this.metrics.stepPassed(set, record);
   }
 
   statusChanged(before: ApplicationSet, set: ApplicationSet): void {

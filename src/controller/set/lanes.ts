@@ -20,7 +20,7 @@ import { hasMoves } from '../../rollout/lanes/moves.js';
 import { mayDelete } from '../../rollout/policy.js';
 import type { LaneReconcile, SetReconcile, SetScope } from './context.js';
 import { PARALLEL_READS, planOf, storedRollouts } from './plans.js';
-import type { SetState } from './state.js';
+import type { LaneState, SetState } from './state.js';
 
 /** The generated Rollouts of a lane that its steps have not seen replaced, from the last one that they have run with. */
 function replacedIn({ rollouts, newestGenerated }: History): Rollout[] {
@@ -134,24 +134,24 @@ function sharedBasis({ context, set }: SetReconcile): unknown[] {
   ];
 }
 
-function isDue({ state, lane, share, cycle, grouping }: LaneReconcile, shared: unknown[], now: number): boolean {
-  const { basis, apps, pipeline, report } = lane;
-  if (grouping.lanes.size === 1 || !basis || lane.touched || lane.changed.size > 0 || (lane.wakeAt ?? Infinity) <= now)
+/** Whether it waits for something outside the lane that tells it of no change, so that it has to look each time. */
+function looksOutward({ apps, pipeline, report }: LaneState): boolean {
+  return (
+    apps.total('leaver') > 0 ||
+    (pipeline !== undefined && formerMembersOf(pipeline) !== undefined && report?.state !== 'Ready')
+  );
+}
+
+function isDue({ state, lane, share, cycle }: LaneReconcile, shared: unknown[], now: number): boolean {
+  const { basis, apps, touched, changed, wakeAt = Infinity } = lane;
+  if (!basis || touched || changed.size > 0 || wakeAt <= now || state.stall !== undefined || looksOutward(lane))
     return true;
-  if (
-    state.stall !== undefined ||
-    hasMoves(share) ||
-    cycle !== pipeline?.cycle ||
-    shared.some((input, index) => input !== basis.shared[index])
-  )
+  if (hasMoves(share) || cycle !== lane.pipeline?.cycle || shared.some((input, index) => input !== basis.shared[index]))
     return true;
-  // These wait for something outside the lane, which tells them of no change.
-  if (apps.total('leaver') > 0 || (pipeline && formerMembersOf(pipeline) && report?.state !== 'Ready')) return true;
-  if (basis.desired === share.desired) return false;
-  if (apps.total('unadopted') + apps.total('awaitingDependency') > 0 || !asksTheSame(basis.desired, share.desired))
-    return true;
-  basis.desired = share.desired;
-  return false;
+  return (
+    basis.desired !== share.desired &&
+    (apps.total('unadopted') + apps.total('awaitingDependency') > 0 || !asksTheSame(basis.desired, share.desired))
+  );
 }
 
 /** Every lane of the set, and of those the ones that need work. A lane stays due until its reconcile has set `wakeAt`. */
@@ -165,8 +165,8 @@ export async function lanesFor(reconcile: SetReconcile): Promise<{ all: LaneReco
     return { ...reconcile, grouping, share, lane: state.lane(share.name), cycle };
   });
   const [shared, now] = [sharedBasis(reconcile), context.clock.now()];
-  const due = all.filter((one) => isDue(one, shared, now));
-  for (const { lane, share } of due)
-    Object.assign(lane, { touched: false, wakeAt: now, basis: { desired: share.desired, shared } });
+  const due = all.length === 1 ? all : all.filter((one) => isDue(one, shared, now));
+  for (const { lane, share } of all) lane.basis = { desired: share.desired, shared };
+  for (const { lane } of due) Object.assign(lane, { touched: false, wakeAt: now });
   return { all, due };
 }

@@ -33,6 +33,9 @@ const SETTINGS_DELAY = 200;
 const setKeyOf = ({ metadata, spec }: Rollout): string => `${metadata.namespace}/${spec.set}`;
 const ownerUids = (application: Application): string[] => [controllerOf(application)?.uid ?? ''];
 
+const isEdited = (before: ApplicationSet, after: ApplicationSet): boolean =>
+  before.metadata.generation !== after.metadata.generation || strategyRefOf(before) !== strategyRefOf(after);
+
 const laneKeysOf = (rollout: Rollout): string[] => [`${controllerOf(rollout)?.uid}/${laneOfRollout(rollout)}`];
 
 /** What the controllers of both API groups have in common. */
@@ -193,10 +196,8 @@ class SetController implements Runnable {
     if (!after) return;
     if (replaced) this.#metrics.initSeries(after);
     const [asked, refresh] = [before, after].map((set) => set?.metadata.annotations?.[SET_REFRESH]);
-    const edited =
-      before?.metadata.generation !== after.metadata.generation ||
-      strategyRefOf(before ?? after) !== strategyRefOf(after);
-    if (replaced || edited || (refresh !== undefined && refresh !== asked)) this.#enqueueGenerate(after, 'current');
+    if (!before || replaced || isEdited(before, after) || (refresh !== undefined && refresh !== asked))
+      this.#enqueueGenerate(after, 'current');
   }
 
   #rolloutChanged(before: Rollout | undefined, after: Rollout | undefined): void {

@@ -7,7 +7,7 @@ import { earliest } from '../../lib/time.js';
 import { startApplication } from '../../rollout/application/writes.js';
 import type { Wait } from '../../rollout/gates/gate.js';
 import type { History } from '../../rollout/history/history.js';
-import { awaitingOtherLanes, lanesLeftOut, rankOf } from '../../rollout/lanes/concurrency.js';
+import { awaitingOtherLanes, isInFlight, lanesLeftOut, rankOf } from '../../rollout/lanes/concurrency.js';
 import type { Pipeline } from '../../rollout/pipeline.js';
 import { fitRolloutStatus } from '../../rollout/status/size-limit.js';
 import { decideSteps, type Decision } from '../../rollout/step/decide-all.js';
@@ -92,7 +92,7 @@ function shareOutPlaces({ set, state, context }: SetReconcile, scheduled: Schedu
   for (const { name: step } of stepsOf(set.spec) ?? []) {
     const contenders = lanes.map(({ name, apps, queued }) => ({
       lane: name,
-      inFlight: apps.count(step, 'inFlight') > 0,
+      inFlight: isInFlight(apps, step),
       rank: queued.get(step),
     }));
     const leftOut = lanesLeftOut(contenders, maxConcurrent);
@@ -126,9 +126,7 @@ function scheduleLanes(reconcile: SetReconcile, decisions: LaneDecision[], clear
 function placesGivenUp({ decision: { pipeline }, plan }: Scheduled): Set<string> {
   if (!lanesOf(pipeline.snapshot.set.spec)?.maxConcurrent) return new Set();
   const starting = stepsStartedBy(plan);
-  return new Set(
-    [...pipeline.steps.keys()].filter((step) => !starting.has(step) && pipeline.apps.count(step, 'inFlight') === 0),
-  );
+  return new Set([...pipeline.steps.keys()].filter((step) => !starting.has(step) && !isInFlight(pipeline.apps, step)));
 }
 
 export interface LaneSteps {

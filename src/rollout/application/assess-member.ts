@@ -187,6 +187,8 @@ function revisionsFor({ ticket }: StepMember, { ahead, needed }: TicketNeed): st
   return (target && target.digest !== ticket?.digest ? target.revisions : ticket?.revisions) ?? [];
 }
 
+const isUnadopted = ({ live, ticket }: StepMember): boolean => live !== undefined && !ticket;
+
 const isAtChildGate = (result: TicketResult | undefined): boolean => result?.reason === 'AwaitingChild';
 
 /** Where an application of the newest plan stands. */
@@ -205,7 +207,7 @@ export function assessMember(pipeline: PipelineView, name: string, member: StepM
     inFlight: result?.inFlight,
     atChildGate: isAtChildGate(result),
     relapsed: result?.state === 'Failed' && ticket?.outcome?.state === 'Healthy',
-    unadopted: live && !ticket,
+    unadopted: isUnadopted(member),
     frozen,
     frozenWork: frozen?.mayBeWork,
   });

@@ -4,6 +4,7 @@ import type { Ticket } from '../../api/ticket.js';
 import { sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
+import type { History } from '../history/history.js';
 import { joinedTarget } from '../history/plan.js';
 import type { ActiveStep, PipelineView, Releases } from '../pipeline.js';
 import type { AssignedTarget } from './assessment.js';
@@ -66,6 +67,9 @@ function isSameStep({ history, plans }: Releases, rollout: Rollout, then?: strin
   return renamedSteps(later)(earlier).get(then) === now;
 }
 
+const hasReleased = (history: History, rollout: Rollout, { step }: PlannedApplication): boolean =>
+  step === undefined ? rollout.status?.phase === 'Completed' : history.hasPassed(rollout, step);
+
 /**
  * A pass releases a target only to the applications that were in the step. One that has come from another step, or from
  * none, keeps what it has passed on, and whatever it missed is work. Nothing is synced to one that is in no step.
@@ -78,12 +82,10 @@ export function releasedTargetOf(
   const { history, releases } = pipeline;
   const { metadata, step, arrival } = current;
   const proven = ticket?.outcome?.state === 'Healthy' ? ticket.digest : undefined;
-  for (const rollout of releases) {
+  for (const rollout of arrival ? releases.filter(({ spec }) => spec.number > arrival.after) : releases) {
     const entry = entryIn(pipeline, rollout, metadata.name);
-    if (!entry?.target || rollout.spec.number <= (arrival?.after ?? 0)) continue;
-    const passed =
-      entry.step === undefined ? rollout.status?.phase === 'Completed' : history.hasPassed(rollout, entry.step);
-    if (!passed) continue;
+    if (!entry?.target) continue;
+    if (!hasReleased(history, rollout, entry)) continue;
     if (proven === entry.target.digest || step === undefined || isSameStep(pipeline, rollout, entry.step, step))
       return assignedTargetOf(rollout, { ...entry, step });
   }

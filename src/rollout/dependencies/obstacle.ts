@@ -9,7 +9,7 @@ import { ticketOf, type Ticket } from '../../api/ticket.js';
 import { sameJson } from '../../lib/json.js';
 import type { AppAssessment } from '../application/assessment.js';
 import { refKey } from '../desired.js';
-import { isRollback } from '../history/history.js';
+import { isRollback, type History } from '../history/history.js';
 import type { Dependency, PipelineView } from '../pipeline.js';
 import { prospectOf, type Outlook } from './outlook.js';
 
@@ -118,18 +118,24 @@ export function setHindrance(
   );
 }
 
-/** Whether a dependency that has passed has the change that came with its dependant's, or a later one. */
+/** Whether a ticket is for the change that was needed, or for a later one. A rollback or a revert is neither. */
+function meets({ digest, after, ran }: Prerequisite, ticket: Ticket, history: History | undefined): boolean {
+  const rollout = history?.numbered(ticket.rollout);
+  return (
+    ticket.digest === digest ||
+    (rollout !== undefined && !isRollback(rollout) && ticket.rollout > after && ticket.digest !== ran)
+  );
+}
+
+/** Whether a dependency that has passed has the change that came with its dependant's. */
 function prerequisiteHindrance(
   dependency: Dependency,
   ticket: Ticket | undefined,
   dependant: Dependant,
 ): Hindrance | undefined {
-  const needed = dependant.prerequisites?.find(({ name }) => name === dependency.name);
-  if (!needed || dependant.bypassed || (ticket && ticket.digest === needed.digest)) return undefined;
-  const rollout = ticket && dependency.set?.pipeline?.history.numbered(ticket.rollout);
-  if (ticket && rollout && !isRollback(rollout) && ticket.rollout > needed.after && ticket.digest !== needed.ran)
-    return undefined;
-  const { target, leaves } = dependency.wanted ?? {};
+  const { name, set, wanted: { target, leaves } = {} } = dependency;
+  const needed = dependant.prerequisites?.find((one) => one.name === name);
+  if (!needed || dependant.bypassed || (ticket && meets(needed, ticket, set?.pipeline?.history))) return undefined;
   if (leaves !== 'yes' && (!ticket || ticket.digest !== target?.digest))
     return awaiting('has a change that goes first', dependency);
   // The sources now ask for no change of the dependency. That speaks only for what they ask of the dependant now.
@@ -151,24 +157,29 @@ function isUnwritten({ name, set, wanted }: Dependency, live: Application): bool
   return set !== undefined && wanted?.target !== undefined && !sameSources(live, wanted.target.spec);
 }
 
-function hindranceOf(dependency: Dependency, dependant: Dependant): Hindrance | undefined {
+/** What a dependency says by itself, whichever lane it is in. */
+function ownHindrance(dependency: Dependency, dependant: Dependant): Hindrance | undefined {
   const { live, set, wanted } = dependency;
-  const peer = inSameLane(dependency, dependant);
-  if (peer && dependant.bypassed?.includes(peer.step)) return undefined;
-  // The dependant's own failure halts the step, and must not keep the dependency from its next try.
-  if (peer?.request && peer.step === dependant.step) return hindrance('coming', 'goes first');
-  if (live && peer?.step === dependant.step && peer.flags.includes('awaitingDependency'))
-    return awaiting('goes first', dependency);
   if (!live) return awaiting('does not exist', dependency);
   if (live.metadata.deletionTimestamp) return hindrance('stuck', 'is being deleted');
-  if (!set?.rolling) {
+  if (!set?.rolling)
     return isUnwritten(dependency, live)
       ? awaiting('has a change that goes first', dependency)
       : statusHindrance(live, wanted?.target);
-  }
   const ticket = ticketOf(live);
   const found = ticket ? ticketHindrance(live, ticket) : statusHindrance(live, undefined);
   return found ? orMended(found, dependency) : prerequisiteHindrance(dependency, ticket, dependant);
+}
+
+function hindranceOf(dependency: Dependency, dependant: Dependant): Hindrance | undefined {
+  const peer = inSameLane(dependency, dependant);
+  if (peer && dependant.bypassed?.includes(peer.step)) return undefined;
+  if (peer?.step !== dependant.step) return ownHindrance(dependency, dependant);
+  // The dependant's own failure halts the step, and must not keep the dependency from its next try.
+  if (peer.request) return hindrance('coming', 'goes first');
+  return peer.flags.includes('awaitingDependency')
+    ? awaiting('goes first', dependency)
+    : ownHindrance(dependency, dependant);
 }
 
 /** One that is not well, and that its set is about to give a new target or another try, is moving. */
@@ -191,18 +202,10 @@ export function obstacleOf(dependency: Dependency, dependant: Dependant): Obstac
 
 /** All that `obstacleOf` reads of a dependency. Its dependants are assessed again when this differs. */
 export function fingerprintOf(dependency: Dependency): string {
-  const { name, live, set } = dependency;
-  const [ticket, app] = [live && ticketOf(live), set?.pipeline?.apps.get(name)];
-  const found = hindranceOf(dependency, { step: '', outdated: false });
-  const runs = set?.rolling
-    ? [ticket?.digest, ticket?.rollout]
-    : [live?.spec, live?.status?.sync?.revision, live?.status?.sync?.revisions];
-  return JSON.stringify([
-    found,
-    prospectOf(dependency),
-    runs,
-    set?.pipeline?.lane,
-    app?.step,
-    app?.request !== undefined,
-  ]);
+  const { name, live, set: { rolling, pipeline } = {} } = dependency;
+  const { digest, rollout } = (live && ticketOf(live)) ?? {};
+  const { step, request } = pipeline?.apps.get(name) ?? {};
+  const runs = rolling ? [digest, rollout] : [live?.spec, revisionsOf(live?.status?.sync)];
+  const found = ownHindrance(dependency, { step: '', outdated: false });
+  return JSON.stringify([found, prospectOf(dependency), runs, pipeline?.lane, step, request !== undefined]);
 }

@@ -1,7 +1,7 @@
 import type { StepSummary } from '../../api/application-set-status.js';
+import { STALLS } from '../../api/reasons.js';
 import type { AppAssessment } from '../application/assessment.js';
 import type { Dependency } from '../pipeline.js';
-import { STALLS } from '../status/readiness.js';
 
 /**
  * `coming`: the dependency is moving, or waits at a gate. `queued`: it is behind a dependency of its own, whose

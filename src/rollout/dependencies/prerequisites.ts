@@ -1,20 +1,23 @@
 /** When one commit changes both, the dependency goes first. A plan says which changes those are, so no restart forgets it. */
 import { dependenciesOf } from '../../api/dependencies.js';
 import type { Plan, PlannedApplication, Prerequisite, StoredPlan } from '../../api/plan.js';
-import { hasPassedOn, ticketOf } from '../../api/ticket.js';
+import { hasPassedOn, ticketOf, type Ticket } from '../../api/ticket.js';
 import { targetCandidatesFor } from '../application/targets.js';
-import type { Dependency, Observations } from '../pipeline.js';
+import type { Dependency, Observations, Pipeline } from '../pipeline.js';
 
-function prerequisiteOf({ name, live, wanted, set }: Dependency): Prerequisite[] {
+function prerequisiteOf({ name, live, wanted: { target, leaves } = {}, set }: Dependency): Prerequisite[] {
   // One that does not exist is waited for anyway, and one without Rollouts always follows the tip.
-  if (!live || !set?.rolling || wanted?.leaves === 'yes') return [];
-  const [ticket, digest] = [ticketOf(live), wanted?.target?.digest];
-  const ran = ticket?.outcome?.state === 'Healthy' ? ticket.digest : undefined;
-  const released = set.pipeline && targetCandidatesFor(set.pipeline, name, ticket)?.released;
-  return ran !== undefined && ran === digest
-    ? []
-    : [{ name, digest, after: set.newest ?? 0, ran: ran ?? released?.target.digest }];
+  if (!live || !set?.rolling || leaves === 'yes') return [];
+  const ticket = ticketOf(live);
+  const passed = ticket?.outcome?.state === 'Healthy' ? ticket.digest : undefined;
+  if (target && passed === target.digest) return [];
+  return [
+    { name, digest: target?.digest, after: set.newest ?? 0, ran: passed ?? releasedTo(set.pipeline, name, ticket) },
+  ];
 }
+
+const releasedTo = (pipeline: Pipeline | undefined, name: string, ticket: Ticket | undefined): string | undefined =>
+  pipeline && targetCandidatesFor(pipeline, name, ticket)?.released?.target.digest;
 
 export interface PrerequisitesInput extends Pick<Observations, 'applicationNamed' | 'dependencyNamed'> {
   previous: Plan | undefined;

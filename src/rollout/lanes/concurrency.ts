@@ -1,16 +1,20 @@
 /** `maxConcurrent`: which lanes may start applications in a step. */
 import { compareText } from '../../lib/json.js';
+import type { AppIndex } from '../app-index.js';
 import type { Wait } from '../gates/gate.js';
 import type { Pipeline } from '../pipeline.js';
 
 /** One lane in one step. */
 export interface Contender {
   lane: string;
-  /** It has applications in flight there. One that only waits, or whose operations have failed, has none. */
   inFlight: boolean;
   /** Present if it has something to start. Lower goes first. */
   rank?: number;
 }
+
+/** A lane that has failed is not, nor is one that only waits, be it for a child at a gate. */
+export const isInFlight = (apps: AppIndex, step: string): boolean =>
+  apps.count(step, 'inFlight') > apps.count(step, 'atChildGate');
 
 /** A lane that is between two batches keeps its place. After that the oldest Rollout goes first. */
 export function rankOf({ steps, apps }: Pipeline, step: string): number {

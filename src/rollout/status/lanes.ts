@@ -1,10 +1,10 @@
 /** What the status of a set with lanes says of them. However many there are, those in trouble are the ones that it lists. */
 import type { LaneCounts, LaneSummary, StepSummary } from '../../api/application-set-status.js';
-import type { Reason } from '../../api/reasons.js';
+import { STALLS, type Reason } from '../../api/reasons.js';
 import { stepCounts } from '../../api/rollout.js';
 import { clip, compareText } from '../../lib/json.js';
 import { describeLane } from '../pipeline.js';
-import { isBusy, STALLS, type Readiness } from './readiness.js';
+import { isBusy, type Readiness } from './readiness.js';
 
 const LISTED_LANES = 200;
 const LANES_WITH_STEPS = 50;

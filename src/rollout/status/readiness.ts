@@ -1,5 +1,5 @@
 import type { HeldDeletions, StepSummary } from '../../api/application-set-status.js';
-import type { Reason } from '../../api/reasons.js';
+import { STALLS, type Reason } from '../../api/reasons.js';
 import type { Rollout } from '../../api/rollout.js';
 import { appMessage } from '../application/assessment.js';
 import { cycleMessage } from '../gates/dependency-cycle.js';
@@ -22,23 +22,6 @@ export interface ReadinessInput {
   held?: HeldDeletions & { objection: string };
   now: number;
 }
-
-/** The reasons for which a step will not move until a person or a new commit changes something. */
-export const STALLS = new Set<string | undefined>([
-  'BudgetExceeded',
-  'EarlierStepDegraded',
-  'CheckFailed',
-  'SoakFailed',
-  'NothingProven',
-  'InputUnproven',
-  'RequiredStepEmpty',
-  'StepDeserted',
-  'DeletionStuck',
-  'DependencyCycle',
-  'Frozen',
-  'OwnedByAnother',
-  'WriteRefused',
-] satisfies Reason[]);
 
 const AT_REST = new Set<string | undefined>([
   undefined,

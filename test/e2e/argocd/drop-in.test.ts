@@ -1,9 +1,8 @@
 import { describe, expect } from 'vitest';
 import { STRATEGY } from '../../../src/api/annotations.js';
 import { ARGO_APPLICATION_SETS } from '../../../src/api/resources.js';
-import { step } from '../../../src/api/step.js';
 import { ARGO_STEPS as steps } from '../../support/argo-set.js';
-import { test, type Fleet } from '../../support/fleet.js';
+import { step, test, type Fleet } from '../../support/fleet.js';
 import { applyStrategy } from '../../support/strategy.js';
 
 async function serve(fleet: Fleet, options = {}) {

@@ -28,7 +28,7 @@ describe.concurrent('promote', () => {
     await fleet.stepIs('prod', { released: 3 });
     await fleet.stepIs('rest', { reason: 'AwaitingEarlierStep' });
     expect(await fleet.command('history')).toMatch(/prod promoted by admin .*the checkout is down/);
-    expect(fleet.controller.logs()).toContainEqual(expect.objectContaining({ reason: 'StepPromoted' }));
+    expect(fleet.controller.logs()).toContainEqual(expect.objectContaining({ reason: 'RolloutPromoted' }));
 
     // Neither a restart nor a deletion by hand takes prod back.
     await fleet.crash();

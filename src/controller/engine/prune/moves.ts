@@ -13,6 +13,7 @@ import { ticketOf } from '../../../api/ticket.js';
 import { ChunkError } from '../../../kube/chunks.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
 import { canonical, sameJson } from '../../../lib/json.js';
+import { historiesOf } from '../../../rollout/history/history.js';
 import { normalizeUrl } from '../../../source/address.js';
 import { SourceError, type Renderable } from '../../../source/sources.js';
 import { refOfId, type Ref } from '../../../sync/identity.js';
@@ -31,23 +32,29 @@ interface Upcoming {
   revisions: string[];
 }
 
-async function newestPlanOf({ context }: SyncContext, application: Application): Promise<PlannedApplication[]> {
+/** An object may move to an application of another lane, so the newest plan of each is read. */
+async function newestPlansOf({ context }: SyncContext, application: Application): Promise<PlannedApplication[]> {
   const { namespace } = application.metadata;
   const set = controllerOf(application);
-  const labelSelector = `${SET_LABEL}=${setLabelOf(set?.name ?? '')}`;
+  if (!set) return [];
+  const labelSelector = `${SET_LABEL}=${setLabelOf(set.name)}`;
   const { items } = await context.api.list<Rollout>(ROLLOUTS, { namespace, labelSelector });
-  const [newest] = items
-    .filter((one) => controllerOf(one)?.uid === set?.uid)
-    .sort((a, b) => b.spec.number - a.spec.number);
-  if (!newest || !set) return [];
+  const histories = historiesOf(items.filter((one) => controllerOf(one)?.uid === set.uid));
   const owner = { ...set, metadata: { name: set.name, namespace, uid: set.uid } };
-  const stored = await context.chunks.get(owner, newest.spec.plan).catch((error: unknown) => {
-    if (!(error instanceof ChunkError)) throw error;
-  });
-  return storedPlan.safeParse(stored).data?.applications ?? [];
+  const plans = await mapLimit(
+    [...histories.values()].flatMap(({ newest }) => newest ?? []),
+    8,
+    async ({ spec }) => {
+      const stored = await context.chunks.get(owner, spec.plan).catch((error: unknown) => {
+        if (!(error instanceof ChunkError)) throw error;
+      });
+      return storedPlan.safeParse(stored).data?.applications ?? [];
+    },
+  );
+  return plans.flat();
 }
 
-/** The members of the application's set that its newest Rollout has yet to start. */
+/** The members of the application's set that its newest Rollouts have yet to start. */
 async function plannedPeers(sync: SyncContext): Promise<Upcoming[]> {
   const { context, clusterCache, attempt, clock } = sync;
   const { application } = sync.store;
@@ -57,7 +64,7 @@ async function plannedPeers(sync: SyncContext): Promise<Upcoming[]> {
   // A leaver's ticket is older than the Rollout that lets it go.
   const age = { since: deletionTimestamp ? attempt.beganAt : 0, now: clock.now() };
   const planned = await clusterCache.plans.get(`${ticket.set} ${ticket.rollout}`, age, () =>
-    newestPlanOf(sync, application),
+    newestPlansOf(sync, application),
   );
   return planned.flatMap(({ metadata, target }) => {
     const live = context.applications.get(`${namespace}/${metadata.name}`);
