@@ -26,21 +26,16 @@ export async function followSet<T>(
   const rollouts = new WatchCache<Rollout>({ ...world, resource: ROLLOUTS, scope: { namespace } });
   try {
     return await new Promise<T | undefined>((resolve, reject) => {
-      const show = (): void => {
+      const ask = (): void => {
         if (!sets.synced || !rollouts.synced) return;
         const [set] = sets.values();
-        if (!set) return reject(new Error(`set ${name} has been deleted`));
+        if (!set) throw new Error(`set ${name} has been deleted`);
         const own = rollouts.values().filter((one) => controllerOf(one)?.uid === set.metadata.uid);
-        try {
-          const result = follower(
-            set,
-            own.sort((a, b) => a.spec.number - b.spec.number),
-          );
-          if (result !== undefined) resolve(result);
-        } catch (error) {
-          reject(error);
-        }
+        own.sort((a, b) => a.spec.number - b.spec.number);
+        const result = follower(set, own);
+        if (result !== undefined) resolve(result);
       };
+      const show = (): void => void Promise.resolve().then(ask).catch(reject);
       void Promise.all([sets.start(), rollouts.start()])
         .then(() => {
           sets.onChange(show);

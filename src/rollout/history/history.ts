@@ -140,7 +140,9 @@ export class History {
     const offered = this.offered(step);
     if (held && !recordOf(held, step).yielding && !offered.some((rollout) => isPromoted(rollout, step))) return held;
     // An approval must not bind a step to a Rollout that it may not start, or the fix would never reach it.
-    const approved = offered.findLast((rollout) => isApproved(rollout, step) && !degradedEarlierStep(rollout, step));
+    const mayStart = (rollout: Rollout): boolean =>
+      isPromoted(rollout, step) || !(degradedEarlierStep(rollout, step) ?? recordOf(rollout, step).yielding);
+    const approved = offered.findLast((rollout) => isApproved(rollout, step) && mayStart(rollout));
     return approved ?? offered.at(-1) ?? held;
   }
 

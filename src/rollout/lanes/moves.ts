@@ -106,16 +106,12 @@ function partedFrom(
   kept: PlannedApplication[],
 ): FormerMember[] {
   const { steps } = origin.rollout.spec;
-  const held = new Set(kept.map(({ metadata }) => origin.plan.applications.get(metadata.name)?.step));
+  // One that was in no step may be on its way back to any.
+  const held = new Set(kept.map(({ metadata }) => origin.plan.applications.get(metadata.name)?.step ?? steps.at(-1)));
   const divided = origin.plan.lanesBy !== plan.lanesBy;
+  const last = steps.findLastIndex((step) => held.has(step));
   return steps
-    .slice(
-      0,
-      Math.max(
-        0,
-        steps.findLastIndex((step) => held.has(step)),
-      ),
-    )
+    .slice(0, Math.max(0, last))
     .filter((step) => !divided || !held.has(step))
     .flatMap((step) => membersOf(origin.plan, step).map(({ metadata: { name } }) => ({ name, step })))
     .filter(({ name }) => input.laneOf(name) !== input.lane.name && isUnsettled(input, origin, name))

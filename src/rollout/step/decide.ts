@@ -17,6 +17,9 @@ export interface StepDecision extends Omit<GateResult, 'record'> {
 /** A step that cannot finish its Rollout as things stand takes a newer one as soon as there is one. */
 const YIELDING = { phase: 'Waiting', yielding: true } as const;
 
+/** Waits that a newer Rollout may end, and nothing else. */
+const NEEDS_NEWER = new Set<Reason | undefined>(['AwaitingFormerLane', 'InputUnproven', 'DependencyCycle']);
+
 const heldBy = (gate: GateResult, { record }: StepInput): StepDecision => ({
   ...gate,
   record: { ...record, ...(gate.record ?? YIELDING) },
@@ -24,11 +27,13 @@ const heldBy = (gate: GateResult, { record }: StepInput): StepDecision => ({
 
 /** A step with only deletions starts whatever its pause and windows say: each delete waits for those by itself. */
 function decideStart(input: StepInput): StepDecision {
-  const { pipeline, step, record, now } = input;
+  const { pipeline, step, now } = input;
+  const { yielding, ...record } = input.record;
   const hasWork = pipeline.apps.count(step.name, 'work') > 0;
   const wait =
     askGates({ ...input, action: 'start' }).wait ??
     (hasWork ? askGates({ ...input, action: 'update' }).wait : undefined);
+  if (NEEDS_NEWER.has(wait?.reason)) return { record: { ...record, ...YIELDING }, wait };
   if (wait) return { record, wait, wakeAt: wait.until };
   return { record: { ...record, phase: 'Progressing', startedAt: timestamp(now) } };
 }
@@ -61,13 +66,6 @@ function blockingApp({ pipeline, step, rollout }: StepInput): Wait {
   return { reason, ...appMessage(app), action, until: reason === 'WriteRefused' ? undefined : app.wakeAt };
 }
 
-const YIELDS_TO = new Set<Reason | undefined>([
-  'EarlierStepDegraded',
-  'AwaitingFormerLane',
-  'InputUnproven',
-  'DependencyCycle',
-]);
-
 /** Whether a step that is under way can get no further with its Rollout, or would lose nothing by taking a newer one. */
 function isYielding({ pipeline, step }: StepInput): boolean {
   const count = (flag: AppFlag): number => pipeline.apps.count(step.name, flag);
@@ -86,8 +84,8 @@ function decideInProgress(input: StepInput): StepDecision {
   const count = (flag: AppFlag): number => pipeline.apps.count(step.name, flag);
   const { wait: closed } = askGates({ ...input, action: 'update' });
   const unstarted = count('needsTicket') + count('needsRetryTicket') + count('replacesTicket') > 0;
-  if (YIELDS_TO.has(closed?.reason) || (closed?.reason === 'AwaitingApproval' && unstarted))
-    return heldBy({ wait: closed }, input);
+  const stuck = NEEDS_NEWER.has(closed?.reason) || closed?.reason === 'EarlierStepDegraded';
+  if (stuck || (closed?.reason === 'AwaitingApproval' && unstarted)) return heldBy({ wait: closed }, input);
 
   const yielding = isYielding(input) || undefined;
   const wait = (unstarted ? closed : undefined) ?? blockingApp(input);

@@ -47,6 +47,13 @@ async function recordRun(set: ApplicationSet, inputs: GeneratorInputs, basis: un
   const generation = await generate(set, {
     ...inputs,
     tree,
+    clusters() {
+      try {
+        return inputs.clusters();
+      } catch (error) {
+        return failed(error);
+      }
+    },
     repositories: unrepeatable(inputs.repositories.bind(inputs)),
     pullRequests: unrepeatable(inputs.pullRequests.bind(inputs)),
     plugin: unrepeatable(inputs.plugin.bind(inputs)),
