@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { HOLD, TICKET } from '../../src/api/annotations.js';
+import { HOLD, PAUSES, TICKET } from '../../src/api/annotations.js';
 import { applicationSetStatus } from '../../src/api/application-set-status.js';
 import { applicationStatus } from '../../src/api/application-status.js';
 import { holdOn } from '../../src/api/hold.js';
+import { pausesOn } from '../../src/api/pause.js';
 import { openPlan, PLAN_FORMAT, storedPlan } from '../../src/api/plan.js';
 import { ROLLOUT_FORMAT, rolloutSpec, rolloutStatus } from '../../src/api/rollout.js';
 import { TICKET_FORMAT, ticketOf } from '../../src/api/ticket.js';
@@ -97,6 +98,18 @@ describe.for(FOLDERS)('%s', (folder) => {
     const application = sample('application-held');
     expect(holdOn(application, 0)).toEqual(JSON.parse(application.metadata.annotations[HOLD]));
     expect(holdOn(application, Date.parse('2100-01-01T00:00:00Z'))).toBeUndefined();
+  });
+
+  test('a Rollout after a change of lanes, and a set with lanes and pauses, open whole', async () => {
+    const [rollout, set] = [sample('rollout-lane'), sample('set-lanes')];
+    expect(rolloutSpec.parse(rollout.spec)).toEqual(rollout.spec);
+    expect(rollout.spec).toMatchObject({ lane: 'search', regroups: true, follows: 1, promotions: [{ step: 'prod' }] });
+    const plan = await chunks.get(rollout, rollout.spec.plan);
+    expect(storedPlan.parse(plan)).toEqual(plan);
+    expect(plan).toMatchObject({ formerMembers: [{}], applications: [{ arrival: {}, prerequisites: [{}] }] });
+    expect(applicationSetStatus.parse(set.status)).toEqual({ ...set.status, laneCounts: expect.anything() });
+    expect(pausesOn(set, 0)).toEqual(JSON.parse(set.metadata.annotations[PAUSES]).pauses);
+    expect(pausesOn(set, Date.parse('2100-01-01T00:00:00Z'))).toEqual([]);
   });
 
   test('set status and its list of held deletions open whole', async () => {

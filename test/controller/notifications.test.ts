@@ -30,6 +30,14 @@ describe('a webhook', () => {
     expect(failures).toEqual([]);
   });
 
+  test('hears of a promotion as a warning, with its lane', async () => {
+    const { url, seen } = await serve((_, response) => response.end());
+    const { tell, ended } = notifierFor({ hook: { type: 'webhook', url } });
+    tell('RolloutPromoted', { lane: 'cart' });
+    await ended(1);
+    expect(JSON.parse(seen[0].body)).toMatchObject({ event: 'RolloutPromoted', severity: 'warning', lane: 'cart' });
+  });
+
   test('hears only the events that it lists', async () => {
     const { url, seen } = await serve((_, response) => response.end());
     const { tell, ended } = notifierFor({ hook: { type: 'webhook', url, events: 'StepPassed, Stalled' } });
@@ -205,6 +213,12 @@ describe('the status of a commit', () => {
     commitStatusesOf({ set: { metadata: { name: 'shop' } }, milestone, message: '', rollout, before }, history).map(
       ({ commit, state }) => [commit, state],
     );
+
+  test("has the lane in its name, so that one service's success hides no other's failure", () => {
+    const rollout = rolloutOf(1, [at(A)], 'Completed', { lane: 'cart' });
+    const notice = { set: { metadata: { namespace: 'a', name: 'shop' } }, milestone: 'RolloutCompleted', message: '' };
+    expect(commitStatusesOf({ ...notice, rollout }, [rollout])).toMatchObject([{ name: 'fleetstep/a/shop/cart' }]);
+  });
 
   test('is not changed by a Rollout that shares it with a newer or a completed one', () => {
     const history = [rolloutOf(1, [at(A)], 'Completed'), rolloutOf(2, [at(A), at(B), at(C)]), rolloutOf(3, [at(B)])];

@@ -104,6 +104,20 @@ test('captures a sample of every stored format into a new folder', async () => {
   await movers.stepIs('prod', { reason: 'AwaitingApproval' });
   samples['application-moving'] = await movers.application('dev');
 
+  // A set gains lanes while a commit is stuck in dev, and parts prod from it. Then prod is promoted, and its lane paused.
+  const laned = new Fleet(await fixture({ plane }));
+  laned.rows = { 'prod-search': { after: laned.full('prod-cart') } };
+  await laned.establish({ members: ['dev-cart', 'prod-cart', 'prod-search'] });
+  await laned.push('v9', { smoke: 'hold' });
+  await laned.stepIs('dev', { rollout: 2, phase: 'Progressing' });
+  await laned.apply({ lanes: { by: 'service' } });
+  const { rollout } = await laned.laneIs('search', { reason: 'AwaitingFormerLane' });
+  await laned.command('pause', ['--lane', 'search', '--until', '2100-01-01T00:00:00Z', '--reason', 'a sale']);
+  await laned.command('promote', ['--lane', 'search', '--step', 'prod', '--reason', 'an outage']);
+  await laned.laneIs('search', { reason: 'Paused' });
+  samples['rollout-lane'] = await laned.rollout(rollout);
+  samples['set-lanes'] = await laned.set();
+
   const { items } = await t.api.list(CONTROLLER_REVISIONS, { namespace: t.namespace });
   const text = (value) => JSON.stringify(value, (key, member) => (key === 'managedFields' ? undefined : member), 2);
   samples['chunks'] = items.filter(({ metadata }) => text({ ...samples }).includes(metadata.name));

@@ -106,6 +106,7 @@ function planOf(looks: [string, object][], version: number) {
       target: targetOf(name, frozen || same ? 1 : version),
       frozen: frozen && version === 2 ? { message: 'its repository is down', mayBeWork: true } : undefined,
       newcomer,
+      prerequisites: after && [{ name: after, digest: `${after}@${version}`, after: 1, ran: `${after}@1` }],
     })),
     leavers: looks
       .filter((one) => leaves(one) && !one[1].unlisted)
@@ -127,7 +128,8 @@ function rolloutOf(number: number, records, spec = {}, phase = 'Progressing') {
 
 /**
  * `apps` gives each Application's look, by name or as `{ like, ...changes }`. `dev` and `prod` are the steps' settings,
- * `stuckFor` the seconds that a dependant has waited in vain, `records` their phases or records in Rollout 2, and `commands` what people have added to that Rollout's spec.
+ * `records` their phases or records in Rollout 2, and `commands` what people have added to that Rollout's spec. One that
+ * comes `after` another is listed after it, and `stuckFor` is the seconds that it has waited in vain.
  */
 export function pipelineOf({
   apps,

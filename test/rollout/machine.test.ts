@@ -23,6 +23,8 @@ const inHistory = (username, revision) => ({ status: { history: [{ revision, ini
 /** What happens to `dev-web`, whose step works on v2, and the state that the machine then has it in. */
 const STORIES = [
   ['it waits for a slot', 'old', 'Waiting'],
+  ['its dependency does not exist', { like: 'old', after: 'db' }, 'Waiting'],
+  ['that has lasted for its deadline', { like: 'old', after: 'db' }, 'Failed.Ended', { stuckFor: 600 }],
   ['the engine has not seen its ticket', 'pending', 'Pending'],
   ['its own operation runs', 'syncing', 'Progressing.Syncing'],
   ['a person syncs its pins', { like: 'syncing', by: 'foreign' }, 'Progressing.Syncing'],

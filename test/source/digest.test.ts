@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
 import { MANIFEST_PATHS } from '../../src/api/annotations.js';
+import { pinAll } from '../../src/controller/set/pinning.js';
 import { run } from '../../src/sandbox/run.js';
 import { DiskCache } from '../../src/source/disk-cache.js';
 import { parseYamlDocuments } from '../../src/yaml/read.js';
@@ -75,6 +76,41 @@ test.for([
   expect(Object.keys(before).sort()).toEqual(paths.map(nameOf));
   const changed = paths.filter((path) => before[nameOf(path)] !== after[nameOf(path)]);
   expect(changed).toEqual(paths.filter((path) => path === '' || path === '//base'));
+});
+
+test('targets that are carried over from the last commit are those that a fresh look finds', async () => {
+  const { repo, repoURL } = await serve(FILES);
+  const { sources } = openSources();
+  const generated = Object.entries(SOURCES).map(([name, [source, more]]) =>
+    application({ repoURL, ...source }, { ...more, name }),
+  );
+  const look = async (before?) => {
+    const { applications } = await pinAll(sources, sources.snapshot(), generated, before);
+    return { applications: new Map(applications.map((one) => [one.metadata.name, one])) };
+  };
+  const reads = vi.spyOn(sources, 'inputs');
+  let before = await look();
+  for (const files of [
+    { 'plain/.argocd-source.yaml': '{}' },
+    { 'base/a.yaml': configMap('b') },
+    { 'db/values.yaml': 'a: 1' },
+    { 'env/later.yaml': 'a: 2' },
+    { 'env/plus.yaml': 'a: 2' },
+    { 'env/prod.yaml': null },
+    { 'lib/b.txt': 'b' },
+    { typo: '' },
+    { 'middle/kustomization.yaml': 'resources: [../plain/a.yaml]' },
+    { 'plain/a.yaml': configMap('c') },
+    { 'plain/a.yaml': null, 'plain/.argocd-source.yaml': null },
+  ]) {
+    await repo.commit(files);
+    before = await look(before);
+    expect(before, JSON.stringify(files)).toEqual(await look());
+  }
+  await repo.commit({ README: '' });
+  reads.mockClear();
+  await look(before);
+  expect(reads.mock.calls.map(([{ metadata }]) => metadata.name)).not.toContain('helm');
 });
 
 test('a commit changes the digests of just those applications that read what it changes', async () => {

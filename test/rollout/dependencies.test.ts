@@ -1,0 +1,98 @@
+import { describe, expect, test } from 'vitest';
+import { DEPENDS_ON } from '../../src/api/annotations.js';
+import { cyclesAmong, roundsOf, vertexOf } from '../../src/rollout/dependencies/graph.js';
+import { decisionOn, pipelineOf, startsOn } from './fixture.js';
+
+describe('a dependant', () => {
+  const storyOf = (db, more = {}) => ({
+    apps: { ...(db && { 'dev-db': db }), 'dev-web': { like: 'old', after: 'dev-db' } },
+    records: { dev: 'Progressing' },
+    ...more,
+  });
+  const webIn = (story) => pipelineOf(story).apps.get('dev-web');
+
+  test('starts once its dependency has passed', () => expect(webIn(storyOf('passed')).request).toBeDefined());
+
+  test.for([
+    ['has yet to get the same commit', 'old', 'goes first', 'Waiting'],
+    ['is in flight', 'syncing', 'is in flight', 'Waiting'],
+    ['is held', 'held', 'has a change that goes first: it is held', 'Waiting'],
+    ['does not exist', undefined, 'does not exist', 'Failed'],
+    ['has failed', 'failed', 'has failed', 'Failed'],
+    ['has relapsed', 'relapsed', 'has failed (Degraded)', 'Failed'],
+    ['has just turned Degraded', 'shaky', 'is Degraded', 'Failed'],
+  ])('waits for one that %s', ([, db, words, atDeadline]) => {
+    const { request, reason, message, flags } = webIn(storyOf(db, { stuckFor: 599 }));
+    expect([request, reason, flags.includes('inFlight')]).toEqual([undefined, 'AwaitingDependency', false]);
+    expect(message).toContain(`its dependency dev-db ${words}`);
+    expect(webIn(storyOf(db, { stuckFor: 600 })).state).toBe(atDeadline);
+  });
+
+  test('leaves the only slot to another', () => {
+    const story = storyOf(undefined, { dev: { maxUpdate: 1 } });
+    const starts = JSON.stringify(startsOn({ ...story, apps: { ...story.apps, 'dev-worker': 'old' } }));
+    expect([starts.includes('dev-worker'), starts.includes('dev-web')]).toEqual([true, false]);
+  });
+
+  test('fails its step at the deadline', () => {
+    const { waits } = decisionOn(storyOf(undefined, { stuckFor: 600 }));
+    expect(waits.get('dev')).toMatchObject({ reason: 'BudgetExceeded', message: expect.stringContaining('dev-db') });
+  });
+
+  test.for([
+    ['does not wait for a step that is bypassed', 'dev-db', false],
+    ['still waits for its own step', 'prod-db', true],
+  ])('that is promoted %s', ([, after, waits]) => {
+    const { apps } = pipelineOf({
+      apps: { [after]: 'failed', 'prod-web': { like: 'old', after } },
+      records: { dev: 'Failed', prod: 'Progressing' },
+      commands: { promotions: [{ step: 'prod' }] },
+    });
+    expect(apps.get('prod-web').request === undefined).toBe(waits);
+  });
+});
+
+describe('the order', () => {
+  const steps = ['dev', 'prod'].map((name) => ({
+    name,
+    matchExpressions: [{ key: 'env', operator: 'In', values: [name] }],
+  }));
+  const set = {
+    metadata: { name: 'shop' },
+    spec: { strategy: { type: 'RollingSync', rollingSync: { lanes: { by: 'service' }, steps } } },
+  };
+  /** `dev-cart` is in step dev of lane cart, and `a` in no set. */
+  const verticesOf = (dependencies) =>
+    Object.entries(dependencies).map(([name, after]) => {
+      const [env, service] = name.split('-');
+      return vertexOf(service && set, { name, labels: { env, service }, annotations: { [DEPENDS_ON]: after } });
+    });
+
+  test.for([
+    ['one that depends on itself', { a: 'a' }, ['a → a']],
+    ['a ring, and not what hangs on it', { a: 'b', b: 'c', c: 'a', d: 'a' }, ['a → b → c → a']],
+    ['a diamond', { a: 'b, c', b: 'd', c: 'd', d: 'unknown' }, []],
+    ['dev on prod', { 'dev-x': 'prod-x', 'prod-x': '' }, ['dev-x → prod-x → step dev → dev-x']],
+    ['dev on the prod of another lane', { 'dev-x': 'prod-y', 'dev-y': '', 'prod-y': '' }, []],
+    [
+      "two lanes, each on the other's prod",
+      { 'dev-x': 'prod-y', 'dev-y': 'prod-x', 'prod-x': '', 'prod-y': '' },
+      ['dev-x → prod-y → step dev → dev-y → prod-x → step dev → dev-x'],
+    ],
+  ])('has these cycles for %s', ([, dependencies, paths]) =>
+    expect(cyclesAmong(verticesOf(dependencies)).map(({ path }) => path)).toEqual(paths),
+  );
+
+  test('counts steps as well as dependencies', () =>
+    expect(roundsOf(verticesOf({ 'dev-x': 'a', 'prod-x': 'a', a: '', alone: '' }))).toEqual([
+      ['a'],
+      ['dev-x'],
+      ['prod-x'],
+    ]));
+
+  test('of a ring of 20,000 is refused in one short line', () => {
+    const ring = Array.from({ length: 20_000 }, (_, index) => [`a${index}`, `a${(index + 1) % 20_000}`]);
+    const [{ path, dependants }] = cyclesAmong(verticesOf(Object.fromEntries(ring)));
+    expect([path, dependants.length]).toEqual([expect.stringMatching(/^a0 → a1 .{0,60} … → a0$/), 20_000]);
+  });
+});
