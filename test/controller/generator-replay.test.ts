@@ -55,8 +55,11 @@ test('a run is repeated while its generators would read the same, and settings a
 const refuse = () => {
   throw new Error('the connection was refused');
 };
-test.for([{ clusters: refuse }, { tree: async () => refuse() }])('a run that failed is not repeated: %o', async (fault) => {
-  const { run } = await generating();
-  const failed = await run(undefined, fault);
-  expect([namesIn(failed), namesIn(await run(failed))]).toEqual([[], ['a']]);
-});
+test.for([{ clusters: refuse }, { tree: async () => refuse() }])(
+  'a run that failed is not repeated: %o',
+  async (fault) => {
+    const { run } = await generating();
+    const failed = await run(undefined, fault);
+    expect([namesIn(failed), namesIn(await run(failed))]).toEqual([[], ['a']]);
+  },
+);

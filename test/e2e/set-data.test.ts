@@ -75,6 +75,24 @@ describe.concurrent('a rollout', () => {
     });
   });
 
+  test('that moves an object to another lane keeps it', async ({ fleet, t }) => {
+    const moving = () => t.api.get(CONFIG_MAPS, { namespace: t.namespace, name: 'moving' });
+    const manifest = file(configMap('moving'));
+    await fleet.establish({
+      members: ['dev-cart', 'prod-search'],
+      lanes: { by: 'service' },
+      steps: [step('dev'), step('prod', { approval: true })],
+      release: { files: { 'dev-cart/moving.yaml': manifest } },
+    });
+    const { uid } = (await moving())!.metadata;
+    const files = { 'dev-cart/moving.yaml': null, 'prod-search/moving.yaml': manifest };
+    await fleet.command('wait', ['--lane', 'cart', '--revision', await fleet.push('v2', { files })]);
+    await fleet.laneIs('search', { reason: 'AwaitingApproval' });
+    await fleet.command('approve');
+    await fleet.runs({ 'prod-search': 'v2' });
+    expect((await moving())!.metadata.uid).toBe(uid);
+  });
+
   test('that is rolled back finishes, and leaves the claim and the CRD that it had added', async ({ fleet, t }) => {
     const { crd } = widgetKind(`${t.namespace}.example.test`);
     await fleet.establish({ members: ['dev', 'dev-2', 'prod'], steps: [step('dev', { maxUpdate: 1 }), step('prod')] });

@@ -39,9 +39,23 @@ test.each([
     2,
   ],
   ['a promotion needs no earlier step', [done, ['Failed', 'Waiting', promoted]], 2],
-  ['a promotion takes a busy step off its own', [['Passed', 'Progressing'], ['Waiting', 'Waiting', promoted]], 2],
+  [
+    'a promotion takes a busy step off its own',
+    [
+      ['Passed', 'Progressing'],
+      ['Waiting', 'Waiting', promoted],
+    ],
+    2,
+  ],
   ['after a promotion a step never goes back', [done, offered, ['Failed', 'Passed', promoted]], undefined],
-  ['a promotion covers no later Rollout', [['Failed', 'Passed', promoted], ['Failed', 'Waiting']], undefined],
+  [
+    'a promotion covers no later Rollout',
+    [
+      ['Failed', 'Passed', promoted],
+      ['Failed', 'Waiting'],
+    ],
+    undefined,
+  ],
   ['an aborted Rollout is passed over', [done, offered, [...offered, { abort: {} }]], 2],
   [
     'a change of steps withdraws what came before',

@@ -43,7 +43,11 @@ describe('grouping', () => {
       name,
       [...desired.applications.keys()],
     ]);
-    expect(Object.fromEntries(members)).toEqual({ cart: FLEET.slice(0, 2), search: FLEET.slice(2), '': ['dev', 'prod'] });
+    expect(Object.fromEntries(members)).toEqual({
+      cart: FLEET.slice(0, 2),
+      search: FLEET.slice(2),
+      '': ['dev', 'prod'],
+    });
   });
 
   test('a relabelled application departs from one lane and arrives in the other', () => {
@@ -53,7 +57,11 @@ describe('grouping', () => {
   });
 
   const file = { reason: 'ApplicationGenerationFromParamsError', message: 'a file is broken' };
-  const row = { reason: 'ApplicationValidationError', message: 'no such cluster', application: { name: 'prod-search' } };
+  const row = {
+    reason: 'ApplicationValidationError',
+    message: 'no such cluster',
+    application: { name: 'prod-search' },
+  };
   test.for([
     ['a broken file: the lane that misses an application', FLEET.slice(1), file, ['cart']],
     ['a broken file: a new lane, which may be missing its dev', [...FLEET, 'prod-mail'], file, ['mail']],

@@ -237,4 +237,28 @@ export const FINDINGS: Record<string, Scenario> = {
       { kind: 'deleteByHand', app: 'a', unseen: false, wait: 0 },
     ],
   },
+  'an approved Rollout gives way when its former dev has moved on without passing': {
+    ...GATED,
+    fleet: { a: 'dev', b: 'prod' },
+    lanes: {},
+    actions: [
+      commit(65 * SECOND),
+      { kind: 'flap', app: 'a', down: 70 * SECOND, up: 2 * SECOND, times: 4, wait: 23 * SECOND },
+      { kind: 'approve', wait: 28 * SECOND },
+      { kind: 'moveLane', app: 'a', service: 'search', wait: 10 * SECOND },
+      { kind: 'revert', wait: 122 },
+    ],
+  },
+  'an application that changes lane while it is in no step still waits for dev': {
+    ...ONE,
+    features: { bases: true },
+    steps: [{ name: 'dev', approval: true }, { name: 'stage' }],
+    fleet: { a: 'dev', b: 'stage' },
+    lanes: {},
+    actions: [
+      { kind: 'commitBase', base: 'cart', wait: 10 * SECOND },
+      { kind: 'mislabel', env: 'stage', typo: '-x', wait: 76 * SECOND },
+      { kind: 'moveLane', app: 'b', service: 'mail', wait: 104 },
+    ],
+  },
 };

@@ -91,6 +91,38 @@ export const PLANTS: Record<string, Plant> = {
     needs: ({ features }) => features.data,
     patches: { 'src/sync/unstable/steady.ts': `void withLiveValues; withLiveValues = (objects) => objects;` },
   },
+  maxConcurrent: {
+    fault: 'any number of lanes start at once',
+    breaks: 'Cap',
+    needs: ({ lanes }) => lanes?.maxConcurrent === 1,
+    patches: { 'src/rollout/lanes/concurrency.ts': `void lanesLeftOut; lanesLeftOut = () => new Set();` },
+  },
+  relane: {
+    fault: 'a step forgets the applications that came before it until the lanes changed',
+    breaks: 'Gates',
+    needs: (scenario) => scenario.lanes && scenario.features.bases && has(scenario, 'moveLane'),
+    patches: { 'src/rollout/gates/former-members.ts': `void formerMembersOf; formerMembersOf = () => undefined;` },
+  },
+  dependency: {
+    fault: 'a dependant starts whatever the state of its dependency',
+    breaks: 'Dependencies',
+    needs: ({ wiring }) => wiring?.dependencies,
+    patches: { 'src/rollout/dependencies/obstacle.ts': `void obstacleOf; obstacleOf = () => undefined;` },
+  },
+  prerequisite: {
+    fault: 'a dependency that is Healthy on the last commit will do',
+    breaks: 'Dependencies',
+    needs: ({ wiring, lanes }) => wiring?.dependencies && lanes,
+    patches: { 'src/rollout/dependencies/prerequisites.ts': `void prerequisiteOf; prerequisiteOf = () => [];` },
+  },
+  promotion: {
+    fault: 'a promotion holds for every step',
+    breaks: 'Order',
+    needs: (scenario) => has(scenario, 'promote') && scenario.steps.length === 3,
+    patches: {
+      'src/rollout/history/history.ts': `void isPromoted; isPromoted = ({ spec }) => spec.promotions !== undefined;`,
+    },
+  },
   cap: {
     fault: 'a ticket holds no slot until the engine has picked it up',
     breaks: 'Cap',

@@ -102,7 +102,13 @@ async function attend(world: World) {
   const { commands, home, set } = world;
   const { heldDeletions } = set!.status ?? {};
   const lanes = world.sets.flatMap((one) =>
-    world.lanesOf(one).map((lane) => ({ ...lane.set, lane: hasLanes(one) ? lane.name : undefined })),
+    world
+      .lanesOf(one)
+      .map((lane) => ({
+        ...lane.set,
+        lane: hasLanes(one) ? lane.name : undefined,
+        newest: lane.history.newest?.spec.number,
+      })),
   );
   const steps = lanes.flatMap(({ metadata, status }) => (metadata.name === SET ? (status?.steps ?? []) : []));
   if (set!.metadata.annotations?.[PAUSED]) await command(world, resume(commands, SET));
@@ -130,11 +136,11 @@ async function attend(world: World) {
   }
   await approveWaiting(world);
   // A release that a newer one is to replace is not retried.
-  for (const { metadata, status, lane } of lanes) {
+  for (const { metadata, status, lane, newest } of lanes) {
     const failing = status?.steps?.filter(
       ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
     );
-    if (failing?.some(({ rollout }) => rollout === status!.rollout))
+    if (failing?.some(({ rollout }) => rollout === newest))
       await command(world, retry(commands, metadata.name, { lane }));
   }
 
