@@ -80,7 +80,7 @@ test.for([
   ['the oldest Rollouts get the places', { a: 9, b: 3, c: 5 }, 2, ['a']],
   ['a lane in flight keeps its place', { a: 'flying', b: 3, c: 5 }, 2, ['c']],
   ['a lane with nothing to start takes none', { a: undefined, b: 3 }, 1, []],
-  ['a lowered limit starts no other', { a: 'flying', b: 'flying', c: 1 }, 1, ['c']],
+  ['over a lowered limit, none starts more', { a: 'flying', b: 'flying', c: 1 }, 1, ['a', 'b', 'c']],
   ['names break a tie', { b: 1, a: 1 }, 1, ['b']],
 ])('maxConcurrent: %s', ([, lanes, max, leftOut]) => {
   const contenders = Object.entries(lanes).map(([lane, rank]) =>

@@ -68,7 +68,12 @@ function mendDependencies(world: World) {
     ?.message.split(': ')
     .at(-1)!
     .split(/ → |\./);
-  const missing = said.flatMap(({ message }) => /dependency (\w) .*: no set generates it/.exec(message)?.[1] ?? []);
+  const missing = said.flatMap(({ message }) => {
+    const [, name] = /dependency (\w) /.exec(message) ?? [];
+    const live = name && world.application(name);
+    // One that has lost its owner in a restore is still there, and nobody will mend it.
+    return name && (message.includes('no set generates it') || (live && !controllerOf(live))) ? name : [];
+  });
   const isBroken = (app: string, on: string) =>
     (cycle?.includes(app) && cycle.includes(on)) || (missing.includes(on) && !(on in fleet));
   if (dependencies.some(([app, names]) => names.some((on) => isBroken(app, on))))
@@ -102,13 +107,11 @@ async function attend(world: World) {
   const { commands, home, set } = world;
   const { heldDeletions } = set!.status ?? {};
   const lanes = world.sets.flatMap((one) =>
-    world
-      .lanesOf(one)
-      .map((lane) => ({
-        ...lane.set,
-        lane: hasLanes(one) ? lane.name : undefined,
-        newest: lane.history.newest?.spec.number,
-      })),
+    world.lanesOf(one).map((lane) => ({
+      ...lane.set,
+      lane: hasLanes(one) ? lane.name : undefined,
+      newest: lane.history.newest?.spec.number,
+    })),
   );
   const steps = lanes.flatMap(({ metadata, status }) => (metadata.name === SET ? (status?.steps ?? []) : []));
   if (set!.metadata.annotations?.[PAUSED]) await command(world, resume(commands, SET));

@@ -24,7 +24,9 @@ export function rankOf({ steps, apps }: Pipeline, step: string): number {
 
 /** The lanes that have something to start, and no place to do it in. */
 export function lanesLeftOut(contenders: Contender[], maxConcurrent: number): Set<string> {
-  const room = Math.max(0, maxConcurrent - contenders.filter(({ inFlight }) => inFlight).length);
+  const room = maxConcurrent - contenders.filter(({ inFlight }) => inFlight).length;
+  // A lowered limit or a change of lanes can leave too many in flight. None goes on until they are few enough.
+  if (room < 0) return new Set(contenders.flatMap(({ lane, rank }) => (rank === undefined ? [] : lane)));
   const queue = contenders
     .filter(({ inFlight, rank }) => !inFlight && rank !== undefined)
     .sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0) || compareText(a.lane, b.lane));

@@ -5,7 +5,7 @@ import { APPLICATIONS } from '../../../src/api/resources.js';
 import { SET, setOf } from '../world/manifests.js';
 import { viewOf } from '../world/world.js';
 import { STALE } from './ledger.js';
-import type { Witness } from './witness.js';
+import { PROMPT, type Witness } from './witness.js';
 
 /* Promise 1 for dependencies, as a user reads it. That nothing deadlocks is shown by the fleet coming to rest. */
 
@@ -30,11 +30,9 @@ function sameCommitProblem(witness: Witness, app: string, version: number, name:
   const since = eras.slice(first);
   if (since[0].tip.contents[name].version !== version || !since.every((era) => name in viewOf(era, setOf(name)).fleet))
     return undefined;
-  if (
-    !dependenciesSince(witness, since[0].from - STALE, app).includes(name) ||
-    witness.apps[name].createdAt > since[0].from - STALE
-  )
-    return undefined;
+  // By then the controller must have known of both the dependency and its Application.
+  const known = since[0].from - (witness.world.faults.blindUntil + STALE < since[0].from ? PROMPT : STALE);
+  if (!dependenciesSince(witness, known, app).includes(name) || witness.apps[name].createdAt > known) return undefined;
   // A revert of the dependency alone makes the pair what Git asks for.
   const allowed = since.flatMap(({ tip: { contents } }) =>
     contents[name].version >= version || contents[app].version === version ? contents[name].version : [],
