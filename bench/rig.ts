@@ -23,8 +23,11 @@ import { SCHEMALESS_ARGO_CRDS } from '../test/support/launchers/argocd-crds.js';
 import { startGitServer } from '../test/support/launchers/git-server.js';
 import { ensurePrograms } from '../test/support/launchers/programs.js';
 
-/** `floor` is Fleetstep behind a proxy that records its writes, for a bare client to replay. `alone` is Fleetstep with less to manage. */
-export type Contender = 'argocd' | 'fleetstep' | 'floor' | 'alone';
+/**
+ * `floor` is Fleetstep behind a proxy that records its writes, for a bare client to replay. `alone` is Fleetstep with
+ * less to manage, and `earlier` the Fleetstep of another commit.
+ */
+export type Contender = 'argocd' | 'fleetstep' | 'floor' | 'alone' | 'earlier';
 
 export const CONTROL = 'control';
 export const WORKLOADS = 'workloads';
@@ -66,7 +69,7 @@ export function writesIn(auditLog: string) {
 export type Rig = Awaited<ReturnType<typeof openRig>>;
 
 /** A fresh control plane and Git server, with one contender running on them. */
-export function openRig(contender: Contender) {
+export function openRig(contender: Contender, main = MAIN) {
   return withCleanup(async (defer) => {
     const argo = contender === 'argocd';
     const argoCrds = process.env.ARGOCD_CRDS ? [process.env.ARGOCD_CRDS] : SCHEMALESS_ARGO_CRDS;
@@ -90,7 +93,7 @@ export function openRig(contender: Contender) {
       const { PATH } = await ensurePrograms(['helm', 'kustomize']);
       const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${folder.path}/cache`, '--http-address=127.0.0.1:0'];
       const profiling = process.env.PROFILE_DIR ? ['--cpu-prof', `--cpu-prof-dir=${process.env.PROFILE_DIR}`] : [];
-      const args = [...profiling, `--import=${HEAP_PROBE}`, MAIN, 'controller', ...flags];
+      const args = [...profiling, `--import=${HEAP_PROBE}`, main, 'controller', ...flags];
       const daemon = new Daemon(process.execPath, args, { env: { ...process.env, PATH, NODE_OPTIONS } });
       defer(() => daemon.stop());
       void daemon.exited.then((code) => code === 1 && died(new Error(`Fleetstep ended:\n${daemon.tail(5)}`)));

@@ -1,6 +1,8 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Command, Option } from 'commander';
 import { columns } from '../src/cli/text.js';
+import { scratchFolder } from '../src/sandbox/cleanup.js';
+import { buildCommit } from '../test/support/build-commit.js';
 import { median } from './fleet.js';
 import { openRig, type Contender } from './rig.js';
 import { WORKLOADS_BY_NAME, type Figures, type Workload } from './workloads.js';
@@ -11,13 +13,17 @@ const program = new Command('npm run bench --')
   .option('--runs <count>', 'runs of each', Number, 3)
   .option('--size <count>', "applications, objects, lanes, steps or minutes (default: the workload's own)", Number)
   .addOption(new Option('--only <contenders...>', 'run only these').choices(['argocd', 'fleetstep', 'floor', 'alone']))
+  .option('--against <commit>', 'compare with the Fleetstep of that commit, in place of the other contenders')
   .parse();
 const options = program.opts();
 const unknown = program.args.find((name) => !Object.hasOwn(WORKLOADS_BY_NAME, name));
 if (unknown) program.error(`error: there is no workload "${unknown}"`);
 
+const scratch = await scratchFolder('earlier');
+const earlier = options.against && (await buildCommit(options.against, scratch.path));
+
 async function measure(workload: Workload, contender: Contender, size: number): Promise<Figures> {
-  const rig = await openRig(contender);
+  const rig = await openRig(contender, contender === 'earlier' ? earlier : undefined);
   try {
     const figures = await Promise.race([workload.run(rig, size), rig.failure]);
     console.error(`${workload.describe(size)}: ${contender}: ${JSON.stringify(figures)}`);
@@ -44,9 +50,9 @@ const rows = [];
 for (const name of program.args.length > 0 ? program.args : Object.keys(WORKLOADS_BY_NAME)) {
   const workload = WORKLOADS_BY_NAME[name];
   const size = options.size ?? workload.size;
-  const contenders = (workload.contenders ?? ['fleetstep', 'argocd']).filter(
-    (one) => options.only?.includes(one) ?? true,
-  );
+  const entered: Contender[] = earlier ? ['fleetstep', 'earlier'] : (workload.contenders ?? ['fleetstep', 'argocd']);
+  const contenders = entered.filter((one) => options.only?.includes(one) ?? true);
+  const peer = contenders.find((one) => one !== 'fleetstep' && one !== 'argocd') ?? 'floor';
   if (contenders.length === 0) continue;
   // The contenders take turns, and each ratio is of one turn, so a change in the machine's speed touches both sides.
   const runs: Partial<Record<Contender, Figures>>[] = [];
@@ -63,10 +69,10 @@ for (const name of program.args.length > 0 ? program.args : Object.keys(WORKLOAD
       spread(of('argocd')),
       spread(of('fleetstep')),
       ratio('argocd', 'fleetstep'),
-      ratio('fleetstep', contenders.includes('alone') ? 'alone' : 'floor'),
+      ratio('fleetstep', peer) && `${ratio('fleetstep', peer)} of ${peer}`,
     ]);
   }
 }
-console.log(
-  columns(['WORK', 'FIGURE', 'ARGO CD', 'FLEETSTEP', 'ARGO CD / FLEETSTEP', 'FLEETSTEP / FLOOR OR ALONE'], rows),
-);
+console.log(columns(['WORK', 'FIGURE', 'ARGO CD', 'FLEETSTEP', 'ARGO CD / FLEETSTEP', 'FLEETSTEP / PEER'], rows));
+
+await scratch.remove();
