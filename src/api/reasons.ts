@@ -1,3 +1,22 @@
+/** The reasons for which a step will not move until a person or a new commit changes something. */
+const STEP_STALLS = [
+  'BudgetExceeded',
+  'EarlierStepDegraded',
+  'CheckFailed',
+  'SoakFailed',
+  'NothingProven',
+  'InputUnproven',
+  'RequiredStepEmpty',
+  'StepDeserted',
+  'DeletionStuck',
+  'DependencyCycle',
+  'Frozen',
+  'OwnedByAnother',
+  'WriteRefused',
+] as const;
+
+export const STALLS = new Set<string | undefined>(STEP_STALLS);
+
 /** Every reason that a set's conditions, steps and applications can give. docs/reference/status.md explains each. */
 export const REASONS = [
   // At rest
@@ -44,21 +63,9 @@ export const REASONS = [
   'ClusterUnreachable',
   'EmptyRender',
   // Stalls
-  'BudgetExceeded',
-  'EarlierStepDegraded',
-  'CheckFailed',
-  'SoakFailed',
-  'NothingProven',
-  'InputUnproven',
-  'RequiredStepEmpty',
-  'StepDeserted',
-  'DependencyCycle',
-  'Frozen',
-  'OwnedByAnother',
+  ...STEP_STALLS,
   'AnotherController',
   'WrongEngine',
-  'WriteRefused',
-  'DeletionStuck',
   'InvalidSpec',
   'GenerationFailed',
   'PlanUnreadable',
@@ -67,20 +74,3 @@ export const REASONS = [
 ] as const;
 
 export type Reason = (typeof REASONS)[number];
-
-/** The reasons for which a step will not move until a person or a new commit changes something. */
-export const STALLS = new Set<string | undefined>([
-  'BudgetExceeded',
-  'EarlierStepDegraded',
-  'CheckFailed',
-  'SoakFailed',
-  'NothingProven',
-  'InputUnproven',
-  'RequiredStepEmpty',
-  'StepDeserted',
-  'DeletionStuck',
-  'DependencyCycle',
-  'Frozen',
-  'OwnedByAnother',
-  'WriteRefused',
-] satisfies Reason[]);

@@ -175,7 +175,7 @@ describe('the life of a release, in order', () => {
     await helm(t, ['uninstall', 'fleetstep']);
     expect((await get('deployments,validatingadmissionpolicies')).items).toEqual([]);
     expect((await t.api.list(CRDS)).items.map(({ metadata }) => metadata.deletionTimestamp)).toEqual(
-      Array(4).fill(undefined),
+      Array(5).fill(undefined),
     );
 
     await helm(t, ['install', 'fleetstep', CHART]);

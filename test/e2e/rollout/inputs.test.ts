@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { step, test } from '../../support/fleet.js';
 
 const MEMBERS = ['dev-cart', 'dev-search', 'prod-cart', 'prod-search'];
-const rowOf = (member) => ({ member, env: member.split('-')[0], service: member.split('-')[1] });
+const rowOf = (member) => ({ member, env: member.split('-')[0], service: member.split('-')[1], after: '' });
 
 /** A service's base. `smoke` says how its PostSync Job behaves. */
 function base(service, version, smoke?) {
