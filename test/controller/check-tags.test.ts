@@ -49,6 +49,13 @@ test('a tag can neither climb a path nor set the Host header', () => {
   expect(fillHeaders({ 'X-Scope-OrgID': TAG }, withLabel('t1'))).toEqual({ 'x-scope-orgid': 't1' });
 });
 
+test('the lane is filled in with or without perApplication, and only in a set with lanes', () => {
+  expect(fillQuery('up{s="{{lane}}"}', { lane: 'cart' })).toBe('up{s="cart"}');
+  expect(fillQuery('up{s="{{lane}}",a="{{name}}"}', { lane: '', name: 'web' })).toBe('up{s="",a="web"}');
+  expect(() => fillQuery('up{s="{{lane}}"}', withLabel(''))).toThrow('only in a set with lanes');
+  expect(() => fillQuery('up{a="{{name}}"}', { lane: 'cart' })).toThrow('only with perApplication');
+});
+
 test('an unknown tag, a missing label and a tag without perApplication are errors', () => {
   expect(() => fillQuery('up{a="{{.name}}"}', withLabel(''))).toThrow('{{.name}} is not one of');
   expect(() => fillQuery('up{a="{{metadata.labels.constructor}}"}', withLabel(''))).toThrow('has no value');

@@ -13,7 +13,14 @@ import { combinedVerdict, failed, queryVerdict, statusVerdict, type Verdict } fr
 const DEFAULT_TIMEOUT = 10_000;
 const PARALLEL_SAMPLES = 8;
 
-export type SampleCheck = (check: Check, subjects: Subject[] | undefined, setNamespace: string) => Promise<Verdict>;
+export type SampleCheck = (
+  check: Check,
+  applications: ApplicationSubject[] | undefined,
+  setNamespace: string,
+  lane?: string,
+) => Promise<Verdict>;
+
+type ApplicationSubject = Subject & { name: string };
 
 type Shared = Pick<HostRequest, 'credentials' | 'timeout'>;
 
@@ -58,18 +65,18 @@ async function sampleOnce(
   return statusVerdict(reply.status, http.expectedStatus);
 }
 
-async function sample(check: Check, subjects: Subject[], access: Access): Promise<Verdict> {
+async function sample(check: Check, subjects: ApplicationSubject[], access: Access, lane?: string): Promise<Verdict> {
   if (check.prometheus && check.http) throw new Error('set only one of prometheus and http');
   const shared = {
     credentials: await authorization(check.prometheus ?? check.http ?? {}, access),
     timeout: parseDuration(check.timeout ?? '') || DEFAULT_TIMEOUT,
   };
-  if (!check.perApplication) return sampleOnce(check, undefined, shared, access);
+  if (!check.perApplication) return sampleOnce(check, { lane }, shared, access);
   // One failure settles the sample. Going on would cost a time-out per application when the server is down.
   let settled = false;
   const verdicts = await mapLimit(subjects, PARALLEL_SAMPLES, async (subject) => {
     if (settled) return [];
-    const verdict = await sampleOnce(check, subject, shared, access).catch((error: unknown) =>
+    const verdict = await sampleOnce(check, { ...subject, lane }, shared, access).catch((error: unknown) =>
       failed(messageOf(error)),
     );
     settled ||= !verdict.passed;
@@ -81,6 +88,6 @@ async function sample(check: Check, subjects: Subject[], access: Access): Promis
 /** Takes one sample of a check. It never throws: whatever goes wrong is a failed sample that says why. */
 export function createCheckSampler(context: HostContext): SampleCheck {
   const accessOf = createHostAccess(context);
-  return (check, subjects, setNamespace) =>
-    sample(check, subjects ?? [], accessOf(setNamespace)).catch((error: unknown) => failed(messageOf(error)));
+  return (check, subjects, setNamespace, lane) =>
+    sample(check, subjects ?? [], accessOf(setNamespace), lane).catch((error: unknown) => failed(messageOf(error)));
 }

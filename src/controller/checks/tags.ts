@@ -1,8 +1,10 @@
 import { getKey } from '../../lib/json.js';
 
-/** An application that a check is sampled for. */
+/** What a check is sampled for: an application, or without a name a whole step. */
 export interface Subject {
-  name: string;
+  /** Absent in a set without lanes. */
+  lane?: string;
+  name?: string;
   labels?: Record<string, string>;
   namespace?: string;
 }
@@ -11,9 +13,13 @@ const TAG = /\{\{([^{}]*)\}\}/g;
 const LABELS = 'metadata.labels.';
 
 function valueOf(tag: string, subject: Subject | undefined): string {
-  if (!subject) throw new Error(`{{${tag}}} is filled in only with perApplication: true`);
+  if (tag === 'lane') {
+    if (subject?.lane === undefined) throw new Error('{{lane}} is filled in only in a set with lanes');
+    return subject.lane;
+  }
+  if (subject?.name === undefined) throw new Error(`{{${tag}}} is filled in only with perApplication: true`);
   if (tag !== 'name' && tag !== 'namespace' && !tag.startsWith(LABELS)) {
-    throw new Error(`{{${tag}}} is not one of {{name}}, {{namespace}} and {{${LABELS}KEY}}`);
+    throw new Error(`{{${tag}}} is not one of {{lane}}, {{name}}, {{namespace}} and {{${LABELS}KEY}}`);
   }
   const value = tag === 'name' || tag === 'namespace' ? subject[tag] : getKey(subject.labels, tag.slice(LABELS.length));
   if (value === undefined) throw new Error(`the application has no value for {{${tag}}}`);

@@ -1,6 +1,7 @@
 import type { Rollout } from '../../api/rollout.js';
 import { instant } from '../../lib/time.js';
 import type { Decision, SampleLookup } from '../../rollout/step/decide-all.js';
+import { lanesOf } from '../../rollout/step/strategy.js';
 import type { LaneReconcile } from './context.js';
 import type { LaneState } from './state.js';
 
@@ -34,10 +35,12 @@ export function sampleChecks({ context, set, lane }: LaneReconcile, due: Decisio
           namespace: live?.spec.destination.namespace,
         }))
       : undefined;
-    void context.sampleCheck(check, subjects, set.metadata.namespace ?? '').then((answer) => {
-      lane.samples.set(key, { ...answer, sampledAt });
-      lane.touched = true;
-      context.enqueue(set);
-    });
+    void context
+      .sampleCheck(check, subjects, set.metadata.namespace ?? '', lanesOf(set.spec) && lane.name)
+      .then((answer) => {
+        lane.samples.set(key, { ...answer, sampledAt });
+        lane.touched = true;
+        context.enqueue(set);
+      });
   }
 }

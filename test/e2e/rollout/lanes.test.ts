@@ -1,6 +1,7 @@
 import { describe, expect } from 'vitest';
 import { ROLLOUTS } from '../../../src/api/resources.js';
 import { step, test } from '../../support/fleet.js';
+import { serve } from '../../support/loopback-server.js';
 
 const members = ['dev-cart', 'dev-search', 'prod-cart', 'prod-search'];
 const lanes = { by: 'service' };
@@ -42,6 +43,17 @@ describe.concurrent('lanes', () => {
     expect(fleet.controller.logs()).toContainEqual(
       expect.objectContaining({ lane: 'search', reason: 'ApprovalNeeded' }),
     );
+  });
+
+  test("a check that names its lane fails that service's step alone", async ({ fleet, onTestFinished }) => {
+    const answer = ({ url }, response) => response.writeHead(url === '/cart' ? 500 : 200).end();
+    const { url } = await serve(answer, undefined, onTestFinished);
+    await fleet.establish({ members, lanes });
+    const checks = [{ name: 'errors', http: { url: `${url}/{{lane}}` } }];
+    await fleet.apply({ lanes, steps: [step('dev', { checks }), step('prod')] });
+    await fleet.command('wait', ['--lane', 'search', '--revision', await fleet.push('v2')]);
+    await fleet.laneIs('cart', { reason: 'CheckFailed', message: expect.stringContaining('500') });
+    expect(await fleet.versions()).toMatchObject({ 'prod-cart': 'v1', 'prod-search': 'v2' });
   });
 
   test('a commit to one lane writes nothing for the other, and a broken file freezes only its own', async ({

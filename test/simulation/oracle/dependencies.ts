@@ -37,6 +37,11 @@ function sameCommitProblem(witness: Witness, app: string, version: number, name:
   const allowed = since.flatMap(({ tip: { contents } }) =>
     contents[name].version >= version || contents[app].version === version ? contents[name].version : [],
   );
+  // Nothing tells the controller that a later commit is a revert, if it brings a release that the dependency has not just had.
+  const { last, previous } = witness.apps[name];
+  const later = last && last.at > since[0].from && versionIn(last.release) !== versionIn(previous ?? '');
+  if (later && since.some(({ tip }) => tip.contents[name].version === versionIn(last.release)))
+    allowed.push(versionIn(last.release));
   return allowed.some((one) => witness.apps[name].healthy.has(`apps/${name}@${one}`))
     ? undefined
     : `${name} has not been Healthy on the same commit`;

@@ -23,6 +23,8 @@ export class Sightings {
   readonly had = new Set<string>();
   /** The last release that the controller started on it, and when. */
   last?: { release: string; at: number };
+  /** The release before that. */
+  previous?: string;
   /** By input: the steps that it was in when the controller sent it that. */
   readonly tried = new Map<string, string>();
   /** The inputs that it has run with its pods available, and those of them that a check has passed on. */
@@ -183,6 +185,7 @@ export class Witness {
     const step = this.stepOf(app);
     for (const input of step ? inputsOf(this.world.features, app, release) : []) seen.tried.set(input, step!);
     seen.had.add(release);
+    seen.previous = seen.last?.release;
     seen.last = { release, at: this.now };
     seen.outages = [];
   }

@@ -3,5 +3,5 @@ import type { Check } from '../../../src/api/step.js';
 
 export const createCheckSampler =
   ({ sources }) =>
-  (check: Check) =>
-    sources.sample(check.name);
+  (check: Check, _applications, _namespace, lane?: string) =>
+    sources.sample(check.name, lane);

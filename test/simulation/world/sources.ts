@@ -63,9 +63,9 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       };
     },
     invalidate: () => void (shared = undefined),
-    async sample(step: string) {
+    async sample(step: string, lane?: string) {
       await travel();
-      return world.sample(step);
+      return world.sample(step, lane);
     },
     async inputs(application, revisions) {
       const digest = await releaseAt(application, revisions);

@@ -200,13 +200,17 @@ export class World {
     this.scheduler.after(this.expect(lasts), () => this.home.delete(PROJECTS, metadata, { uid: metadata.uid! }));
   }
 
-  /** The check of a step. It fails while an application of that step runs a release with errors. */
-  sample(step: string) {
-    const running = Object.keys(this.era.fleet).flatMap((app) => {
-      const deployment =
-        this.era.fleet[app].replace('~', '') === step && this.destination.get(DEPLOYMENTS, inApps(app));
-      return deployment ? [[app, imageOf(deployment)]] : [];
-    });
+  /** The check of a step. It fails while an application of that step and lane runs a release with errors. */
+  sample(step: string, lane?: string) {
+    const isOfLane = (app: string) =>
+      [undefined, viewOf(this.era, SET).laneOf(app), this.application(app)?.metadata.labels?.service].includes(lane);
+    const running = Object.keys(this.era.fleet)
+      .filter(isOfLane)
+      .flatMap((app) => {
+        const deployment =
+          this.era.fleet[app].replace('~', '') === step && this.destination.get(DEPLOYMENTS, inApps(app));
+        return deployment ? [[app, imageOf(deployment)]] : [];
+      });
     const passed = !running.some(([, release]) => release.endsWith('.errors'));
     for (const [app, release] of passed ? running : []) this.sampleListeners.forEach((tell) => tell(app, release));
     return { passed, message: passed ? 'status 200' : 'status 500' };
