@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { DEPENDS_ON } from '../../src/api/annotations.js';
 import { cyclesAmong, roundsOf, vertexOf } from '../../src/rollout/dependencies/graph.js';
-import { decisionOn, pipelineOf, startsOn } from './fixture.js';
+import { ago, decisionOn, pipelineOf, startsOn } from './fixture.js';
 
 describe('a dependant', () => {
   const storyOf = (db, more = {}) => ({
@@ -9,7 +9,7 @@ describe('a dependant', () => {
     records: { dev: 'Progressing' },
     ...more,
   });
-  const webIn = (story) => pipelineOf(story).apps.get('dev-web');
+  const webIn = (story, name = 'dev-web') => pipelineOf(story).apps.get(name);
 
   test('starts once its dependency has passed', () => expect(webIn(storyOf('passed')).request).toBeDefined());
 
@@ -26,6 +26,22 @@ describe('a dependant', () => {
     expect([request, reason, flags.includes('inFlight')]).toEqual([undefined, 'AwaitingDependency', false]);
     expect(message).toContain(`its dependency dev-db ${words}`);
     expect(webIn(storyOf(db, { stuckFor: 600 })).state).toBe(atDeadline);
+  });
+
+  test.for([
+    ['a later commit', 'v1', true],
+    ['an earlier commit that was planned later', 'abc', false],
+  ])('goes by commits when its dependency has passed on %s', ([, ancestor, starts]) => {
+    const ticket = { digest: 'another', revisions: ['abcdef'], outcome: { state: 'Healthy', at: ago(5) } };
+    const { request } = webIn(
+      {
+        apps: { 'dev-db': { like: 'passed', ticket }, 'prod-web': { like: 'old', after: 'dev-db' } },
+        records: { dev: 'Passed', prod: 'Progressing' },
+        commands: { pins: [{ revision: 'v2', ancestors: [ancestor] }] },
+      },
+      'prod-web',
+    );
+    expect(request !== undefined).toBe(starts);
   });
 
   test('leaves the only slot to another', () => {

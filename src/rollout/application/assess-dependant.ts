@@ -60,6 +60,7 @@ export function awaitingDependency(
     step: assigned.step,
     bypassed: rollout && isPromoted(rollout, assigned.step) ? stepsBefore(rollout, assigned.step) : undefined,
     prerequisites: assigned.prerequisites,
+    pins: rollout?.spec.pins,
     outdated: generated?.target?.digest !== assigned.target.digest,
   };
   const obstacles = names.flatMap((one) => obstacleOf(pipeline.observed.dependencyNamed(one, name), dependant) ?? []);

@@ -29,6 +29,8 @@ export interface Dependant {
   /** Present after a promotion: the steps that it bypasses. */
   bypassed?: string[];
   prerequisites?: Prerequisite[];
+  /** Those of the Rollout that it is to get. */
+  pins?: Pin[];
   /** The sources have a newer target for it than the one that it is to get. */
   outdated: boolean;
 }
@@ -118,12 +120,25 @@ export function setHindrance(
   );
 }
 
+/** Another set may plan an older commit later, so the number of its Rollout does not show that a ticket is newer. */
+const isOlderThan = ({ revisions }: Ticket, pins: Pin[] = []): boolean =>
+  pins.some(({ ancestors = [] }) => ancestors.some((one) => revisions.some((revision) => revision.startsWith(one))));
+
 /** Whether a ticket is for the change that was needed, or for a later one. A rollback or a revert is neither. */
-function meets({ digest, after, ran }: Prerequisite, ticket: Ticket, history: History | undefined): boolean {
+function meets(
+  { digest, after, ran }: Prerequisite,
+  ticket: Ticket,
+  history: History | undefined,
+  pins?: Pin[],
+): boolean {
   const rollout = history?.numbered(ticket.rollout);
   return (
     ticket.digest === digest ||
-    (rollout !== undefined && !isRollback(rollout) && ticket.rollout > after && ticket.digest !== ran)
+    (rollout !== undefined &&
+      !isRollback(rollout) &&
+      ticket.rollout > after &&
+      ticket.digest !== ran &&
+      !isOlderThan(ticket, pins))
   );
 }
 
@@ -135,7 +150,8 @@ function prerequisiteHindrance(
 ): Hindrance | undefined {
   const { name, set, wanted: { target, leaves } = {} } = dependency;
   const needed = dependant.prerequisites?.find((one) => one.name === name);
-  if (!needed || dependant.bypassed || (ticket && meets(needed, ticket, set?.pipeline?.history))) return undefined;
+  if (!needed || dependant.bypassed || (ticket && meets(needed, ticket, set?.pipeline?.history, dependant.pins)))
+    return undefined;
   if (leaves !== 'yes' && (!ticket || ticket.digest !== target?.digest))
     return awaiting('has a change that goes first', dependency);
   // The sources now ask for no change of the dependency. That speaks only for what they ask of the dependant now.
