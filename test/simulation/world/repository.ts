@@ -45,6 +45,10 @@ export class Repository {
   }
 }
 
+/** Abbreviated, newest first. */
+export const ancestorsOf = ({ parent }: Commit): string[] =>
+  parent ? [parent.sha.slice(0, 12), ...ancestorsOf(parent)] : [];
+
 export const serviceOf = (wiring: Wiring | undefined, app: string) => wiring?.services?.[app] ?? baseOf(app);
 
 /** The generator's rows. */

@@ -3,7 +3,7 @@ import { SourceError, type Renderable, type Sources } from '../../../src/source/
 import { randomStream } from '../random.js';
 import { dataOf, secretOf } from './data.js';
 import { inputsOf, manifestsOf, releaseOf } from './manifests.js';
-import { rowsOf, type Commit } from './repository.js';
+import { ancestorsOf, rowsOf, type Commit } from './repository.js';
 import type { World } from './world.js';
 
 /** One process's view of the repository. It starts with an empty cache, as a new Pod does. */
@@ -46,9 +46,11 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       let looked: Promise<Commit> | undefined;
       const tip = () => (looked ??= lookUp(maxAge));
       return {
-        resolve: async ({ targetRevision }) => ({
-          revision: targetRevision === 'main' ? (await tip()).sha : targetRevision!,
-        }),
+        resolve: async ({ targetRevision }) => {
+          if (targetRevision !== 'main') return { revision: targetRevision! };
+          const commit = await tip();
+          return { revision: commit.sha, ancestors: ancestorsOf(commit).slice(0, 20) };
+        },
         async tree() {
           const { sha, ...commit } = await tip();
           const files = new Map(rowsOf(commit).map((row) => [`fleet/${row.app}.json`, row]));
