@@ -271,6 +271,11 @@ spec:
                   steps had not passed it.
                 items:
                   properties:
+                    after:
+                      description: 'If this Rollout was aborted or rolled back: the
+                        newest of its lane. A new one with the same targets follows
+                        that.'
+                      type: integer
                     at:
                       description: When, in RFC 3339.
                       maxLength: 40

@@ -66,7 +66,16 @@ export const rolloutSpec = z.strictObject({
     .describe('Steps that people have approved for this Rollout.')
     .optional(),
   promotions: z
-    .array(z.strictObject({ step: stepName, ...signed, reason: z.string().min(1).max(512).describe('Why.') }))
+    .array(
+      z.strictObject({
+        step: stepName,
+        ...signed,
+        reason: z.string().min(1).max(512).describe('Why.'),
+        after: count(
+          'If this Rollout was aborted or rolled back: the newest of its lane. A new one with the same targets follows that.',
+        ),
+      }),
+    )
     .max(100)
     .describe('Steps that people have given this Rollout, though earlier steps had not passed it.')
     .optional(),

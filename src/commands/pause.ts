@@ -137,7 +137,7 @@ export async function freeze(
   return forEachSet(commands, selection, async (own, found) => {
     const { object: set } = found;
     if (!stepsOf(set.spec) && strategyRefOf(set) === undefined)
-      return 'NOT paused: it has no RollingSync strategy, so it goes on syncing';
+      throw new Error('NOT paused: it has no RollingSync strategy, so it goes on syncing');
     await revisePauses(own, found, adding(entry));
     return `${entry.lane === undefined ? '' : `${describeLane(entry.lane)} `}paused${untilOf(entry)}`;
   });

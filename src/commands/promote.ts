@@ -4,8 +4,9 @@ import type { Plan } from '../api/plan.js';
 import type { Rollout } from '../api/rollout.js';
 import { ticketOf, type Ticket } from '../api/ticket.js';
 import { refKey } from '../rollout/desired.js';
-import { History, isPromoted, isRollback, recordOf, stepsBefore } from '../rollout/history/history.js';
+import { History, isRollback, recordOf, stepsBefore } from '../rollout/history/history.js';
 import { membersOf } from '../rollout/history/plan.js';
+import { revivable } from '../rollout/history/revival.js';
 import { describeLane } from '../rollout/pipeline.js';
 import type { NamedStep } from '../rollout/step/strategy.js';
 import type { CommandClient } from './client.js';
@@ -23,6 +24,8 @@ export interface PromotedChange {
 export interface PromotionPreview {
   rollout: Rollout;
   step: NamedStep;
+  /** Present if it was aborted or rolled back: the number of the lane's newest Rollout. */
+  after?: number;
   /** The earlier steps that have not passed it, or have degraded since, and how each stands. */
   bypassed: { step: string; state: string }[];
   /** What the step last passed. */
@@ -39,8 +42,8 @@ function objectionTo(history: History, rollout: Rollout, step: string): string |
   const { number, steps } = rollout.spec;
   const taken = history.taken(step)?.spec.number ?? 0;
   if (isRollback(rollout)) return `rollout ${number} is a rollback, which waits for no approval`;
-  if (history.isAborted(rollout))
-    return `rollout ${number} was aborted or rolled back; push the fix again, with the set paused if a failure rolls it back`;
+  if (rollout === revivable(history)) return steps.includes(step) ? undefined : `rollout ${number} has no step ${step}`;
+  if (history.isAborted(rollout)) return `rollout ${number} was aborted or rolled back; promote a newer one`;
   if (history.hasPassed(rollout, step)) return `step ${step} has passed rollout ${number} already`;
   if (taken > number)
     return `step ${step} has taken rollout ${taken}, and never goes back to an older one; use fleetstep rollback`;
@@ -85,6 +88,8 @@ function changesIn(plan: Plan, step: string, applications: ReadonlyMap<string, A
   return [...deleted, ...changed];
 }
 
+const latestIn = (history: History): Rollout | undefined => revivable(history) ?? history.newest;
+
 /** What a promotion would do. It reads the cluster alone. */
 export async function previewPromotion(
   commands: CommandClient,
@@ -94,19 +99,22 @@ export async function previewPromotion(
   const rolling = await rollingSet(commands, name);
   const { set } = rolling;
   const step = stepNamed(rolling, choice.step);
-  const isAhead = ({ history }: LaneView): boolean =>
-    !!history.newest && !objectionTo(history, history.newest, step.name);
+  const isAhead = ({ history }: LaneView): boolean => {
+    const latest = latestIn(history);
+    return latest !== undefined && !objectionTo(history, latest, step.name);
+  };
   const { history, name: lane } = chooseLane(rolling, choice, isAhead);
-  const rollout = choice.rollout === undefined ? history.newest : history.numbered(choice.rollout);
+  const rollout = choice.rollout === undefined ? latestIn(history) : history.numbered(choice.rollout);
   if (!rollout) throw new Error(`set ${name} has no rollout ${choice.rollout ?? 'yet'}${inLane(set, lane)}`);
   const objection = objectionTo(history, rollout, step.name);
   if (objection) throw new Error(`cannot promote: ${objection}`);
   const released = history.released(step.name);
-  const isBetween = ({ spec }: Rollout): boolean =>
-    spec.number > (released?.spec.number ?? 0) && spec.number < rollout.spec.number;
+  const from = released?.spec.restores ?? released?.spec.number ?? 0;
+  const isBetween = ({ spec }: Rollout): boolean => spec.number > from && spec.number < rollout.spec.number;
   return {
     rollout,
     step,
+    after: history.isAborted(rollout) ? history.newest?.spec.number : undefined,
     bypassed: bypassedBy(history, rollout, step.name),
     released,
     carried: history.rollouts.filter((one) => isBetween(one) && !isRollback(one)),
@@ -118,15 +126,21 @@ export async function previewPromotion(
 /** Promotes the Rollout that was previewed, so that what happens is what was shown. */
 export async function requestPromotion(
   commands: CommandClient,
-  { rollout, step }: PromotionPreview,
+  { rollout, step, after }: PromotionPreview,
   reason: string,
 ): Promise<string> {
   if (reason.trim() === '') throw new Error('a promotion needs a reason, for the record');
-  const promotion = { step: step.name, ...(await commands.signature()), reason };
+  const promotion = { step: step.name, ...(await commands.signature()), reason, after };
   await commands.command(rollout, (current) => {
-    const objection = objectionTo(new History([current]), current, step.name);
+    const history = new History([current]);
+    const objection =
+      after === undefined && history.isAborted(current)
+        ? `rollout ${current.spec.number} has just been aborted or rolled back; run the command again`
+        : objectionTo(history, current, step.name);
     if (objection) throw new Error(`cannot promote: ${objection}`);
-    return isPromoted(current, step.name) ? {} : { promotions: [...(current.spec.promotions ?? []), promotion] };
+    const { promotions = [] } = current.spec;
+    const repeated = promotions.some((one) => one.step === step.name && one.after === after);
+    return repeated ? {} : { promotions: [...promotions, promotion] };
   });
   const { number, lane } = rollout.spec;
   return `rollout ${number} promoted to step ${step.name}${lane ? ` in ${describeLane(lane)}` : ''} by ${promotion.by}`;

@@ -30,6 +30,7 @@ beforeAll(async () => {
   await helm(t, ['install', 'fleetstep', CHART], {
     crds: { install: false },
     roles,
+    rbac: { workloadRules: [] },
     admissionPolicy: { exemptUsers: ['admin'] },
   });
   for (const name of people) as[name] = connect({ kubeconfig: await t.kubeconfigOf(name) });
@@ -143,6 +144,14 @@ describe("the chart's roles and admission policy", () => {
     // The garbage collector may still take an owner off.
     await t.kubectl(['delete', 'froll', owner.metadata.name, '--cascade=orphan']);
     expect((await t.api.get(ROLLOUTS, metadata))!.metadata.ownerReferences).toBeUndefined();
+  });
+
+  it('lets the controller repeat a promotion in a Rollout that it creates, and approve nothing', async () => {
+    const entries = [{ step: 'prod', by: 'fleetstep', reason: 'why' }];
+    const create = (spec: object) => as.controller!.api.create(ROLLOUTS, rollout(spec));
+    expect((await create({ promotions: entries })).spec.promotions).toEqual(entries);
+    await expect(create({ approvals: entries })).rejects.toThrow('may not approve');
+    await expect((await editor())('controller', { promotions: entries })).rejects.toThrow('may not approve');
   });
 
   it('checks a new Rollout too, unless an exempt user restores it', async () => {

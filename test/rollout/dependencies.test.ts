@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { DEPENDS_ON } from '../../src/api/annotations.js';
 import { cyclesAmong, roundsOf, vertexOf } from '../../src/rollout/dependencies/graph.js';
+import { obstacleOf } from '../../src/rollout/dependencies/obstacle.js';
 import { ago, decisionOn, pipelineOf, startsOn } from './fixture.js';
 
 describe('a dependant', () => {
@@ -9,6 +10,7 @@ describe('a dependant', () => {
     records: { dev: 'Progressing' },
     ...more,
   });
+  const main = { repoURL: 'https://git.example.test/web', targetRevision: 'main' };
   const webIn = (story, name = 'dev-web') => pipelineOf(story).apps.get(name);
 
   test('starts once its dependency has passed', () => expect(webIn(storyOf('passed')).request).toBeDefined());
@@ -37,11 +39,26 @@ describe('a dependant', () => {
       {
         apps: { 'dev-db': { like: 'passed', ticket }, 'prod-web': { like: 'old', after: 'dev-db' } },
         records: { dev: 'Passed', prod: 'Progressing' },
-        commands: { pins: [{ revision: 'v2', ancestors: [ancestor] }] },
+        commands: { pins: [{ ...main, revision: 'v2', ancestors: [ancestor] }] },
       },
       'prod-web',
     );
     expect(request !== undefined).toBe(starts);
+  });
+
+  test.for([
+    ['one that lists its own as an ancestor', ['v2'], true],
+    ['one that is too far from its own to tell', [], false],
+  ])('has a dependency on another commit: %s', ([, ancestors, starts]) => {
+    const ticket = { digest: 'another', revisions: ['abcdef'], outcome: { state: 'Healthy', at: ago(5) } };
+    const pipeline = pipelineOf({
+      apps: { 'dev-db': { like: 'passed', ticket } },
+      records: { dev: 'Passed' },
+      commands: { pins: [{ ...main, revision: 'abcdef', ancestors }] },
+    });
+    const prerequisites = [{ name: 'dev-db', digest: 'needed', after: 0 }];
+    const dependant = { step: 'prod', outdated: false, prerequisites, pins: [{ ...main, revision: 'v2' }] };
+    expect(obstacleOf(pipeline.observed.dependencyNamed('dev-db', 'web'), dependant) === undefined).toBe(starts);
   });
 
   test('leaves the only slot to another', () => {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { History } from '../../src/rollout/history/history.js';
 import { expiredRollouts } from '../../src/rollout/history/retention.js';
+import { revivingPromotions } from '../../src/rollout/history/revival.js';
 import { rollbackTarget } from '../../src/rollout/history/rollback.js';
 
 const steps = ['dev', 'prod'];
@@ -87,4 +88,23 @@ test('a rollback by number takes only a plan that passed every step', () => {
 test('every Rollout that a step may take or last passed is kept, and ten more', () => {
   const history = historyOf(done, ...Array(12).fill(['Passed', 'Superseded']), ...Array(15).fill(offered));
   expect(expiredRollouts(history).map(({ spec }) => spec.number)).toEqual([2, 3]);
+});
+
+const failed = (after?: number, spec = {}) => [
+  'Failed',
+  'Waiting',
+  { promotions: [{ step: 'prod', by: 'ann', reason: 'outage', after }], ...spec },
+];
+const rollback = [...done, { restores: 1 }];
+
+test.each([
+  ['made after a rollback', [done, failed(3), rollback], true],
+  ['made after an abort', [done, failed(2, { abort: {} })], true],
+  ['made before the rollback', [done, failed(), rollback], false],
+  ['that another rollback has followed', [done, failed(3), rollback, rollback], false],
+  ['that a Rollout has answered', [done, failed(3), rollback, ['Failed', 'Waiting', { abort: {} }]], false],
+  ['of a Rollout that goes on', [done, failed(2)], false],
+])('whether a promotion %s revives its Rollout', (_, rollouts, revives) => {
+  const repeated = [{ step: 'prod', by: 'fleetstep', reason: 'as ann asked on rollout 2: outage' }];
+  expect(revivingPromotions(historyOf(...rollouts))).toEqual(revives ? repeated : undefined);
 });

@@ -64,8 +64,10 @@ spec:
       messageExpression: >-
         'a new entry of spec.{{ . }} must have by: ' + variables.signer
     {{- end }}
+    # The controller repeats a person's promotion of an aborted Rollout in the one that it creates for it.
     - expression: >-
-        size(variables.approvalsAdded) + size(variables.promotionsAdded) + size(variables.expeditesAdded) == 0 ||
+        size(variables.approvalsAdded) + size(variables.expeditesAdded) +
+        (oldObject == null && variables.user == '{{ $controller }}' ? 0 : size(variables.promotionsAdded)) == 0 ||
         authorizer.requestResource.check('approve').allowed()
       reason: Forbidden
       messageExpression: >-

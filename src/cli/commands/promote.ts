@@ -33,13 +33,21 @@ function gatesLeft({ windows, maxUpdate, maxFailures = 0, soak, checks = [] }: N
   return gates.filter(Boolean).join(', ');
 }
 
-function renderPreview({ rollout, step, bypassed, released, carried, commits, changes }: PromotionPreview): string {
+function earlierCommits({ known, more }: PromotionPreview['commits']): string[] {
+  const short = known.map((commit) => commit.slice(0, 7));
+  return short.length > 0 ? [`earlier commits: ${someOf(short, 20)}${more ? ', and older ones' : ''}`] : [];
+}
+
+const REVIVED = 'It was aborted or rolled back, so a new rollout repeats it, and the other steps try it again too.';
+
+function renderPreview(preview: PromotionPreview): string {
+  const { rollout, step, after, bypassed, released, carried, commits, changes } = preview;
   const listed = (heading: string, none: string, items: string[]): string[] =>
     items.length > 0 ? [heading, ...items.map((item) => `  ${item}`)] : [none];
   const { lane } = rollout.spec;
-  const older = commits.more ? ', and older ones' : '';
   const lines = [
     `Step ${step.name}${lane ? ` of lane ${lane}` : ''} gets ${describeRollout(rollout)}, in place of ${released ? describeRollout(released) : 'nothing'}.`,
+    ...(after === undefined ? [] : [REVIVED]),
     ...listed(
       'It bypasses:',
       'It bypasses no step.',
@@ -47,14 +55,7 @@ function renderPreview({ rollout, step, bypassed, released, carried, commits, ch
     ),
     ...listed('What rides along:', 'Nothing else rides along.', [
       ...carried.map(describeRollout),
-      ...(commits.known.length > 0
-        ? [
-            `earlier commits: ${someOf(
-              commits.known.map((commit) => commit.slice(0, 7)),
-              20,
-            )}${older}`,
-          ]
-        : []),
+      ...earlierCommits(commits),
     ]),
     `Still in force: ${gatesLeft(step)}. A later step needs a promotion of its own.`,
   ].map(printable);
@@ -82,7 +83,7 @@ export function register(program: Command): void {
     .argument('<set>')
     .requiredOption('--step <name>', 'the step')
     .requiredOption('--reason <text>', 'why, for the record')
-    .option('--rollout <number>', 'the rollout (default: the newest)', rolloutArgument)
+    .option('--rollout <number>', 'the rollout (default: the newest that is no rollback)', rolloutArgument)
     .addOption(laneOption('that of --rollout, or the only one with something to promote'))
     .option('--dry-run', 'only show what it would bypass, and what rides along')
     .option('-y, --yes', 'do not ask at a terminal')

@@ -11,6 +11,7 @@ import { withPrerequisites } from '../../rollout/dependencies/prerequisites.js';
 import { leaversHaveChanged, withDepartures } from '../../rollout/history/departures.js';
 import type { History } from '../../rollout/history/history.js';
 import type { DraftPlan } from '../../rollout/history/plan.js';
+import { revivingPromotions } from '../../rollout/history/revival.js';
 import type { Grouping, PlannedRollout } from '../../rollout/lanes/grouping.js';
 import {
   carriedCommands,
@@ -119,11 +120,12 @@ async function createNext(
     follows,
     emptiesLane: (plan.applications.length === 0 && (moved || lane.name !== DEFAULT_LANE)) || undefined,
     ...(regroups && { regroups, ...carriedCommands(moves, plan) }),
+    promotions: change || moved ? undefined : revivingPromotions(history),
   };
   await createRollout(reconcile, history.newest, plan, fields);
 }
 
-/** Creates the next Rollout if targets, steps, members or leavers differ from those of the newest generated one. */
+/** Creates the next Rollout if targets, steps, members or leavers differ from those of the newest generated one, or if a promotion revives that. */
 async function createRolloutIfChanged(whole: SetReconcile, reconcile: LaneReconcile): Promise<void> {
   const { set, share, lane } = reconcile;
   const { desired } = share;
@@ -134,7 +136,8 @@ async function createRolloutIfChanged(whole: SetReconcile, reconcile: LaneReconc
   const draft = lane.draftPlan({ spec: set.spec, desired, previous, previousSteps: previousStepsOf(share) });
   const moved = hasMoves(share);
   const change = !moved && staysEmpty(reconcile, history) ? undefined : draft.change;
-  if (!change && !moved && !leaversHaveChanged(await refreshAssessments(reconcile, history))) return;
+  const wanted = change ?? (moved || revivingPromotions(history));
+  if (!wanted && !leaversHaveChanged(await refreshAssessments(reconcile, history))) return;
   if (lane.oversized?.draft === draft) throw lane.oversized.error;
 
   await createNext(whole, reconcile, history, { ...draft, change }).catch((error: unknown) => {

@@ -3,7 +3,7 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import { isComparedToSpec, isInSync, sameSources } from '../../api/application-state.js';
 import { AWAITING_DEPENDENCY } from '../../api/application-status.js';
 import type { Prerequisite, Target } from '../../api/plan.js';
-import type { Pin } from '../../api/rollout.js';
+import type { Pin, Rollout } from '../../api/rollout.js';
 import { revisionsOf } from '../../api/source.js';
 import { ticketOf, type Ticket } from '../../api/ticket.js';
 import { sameJson } from '../../lib/json.js';
@@ -94,6 +94,9 @@ export function statusHindrance(
   return seen ? undefined : { ...hindrance('stuck', 'has not looked at the same commit yet'), unseen: true };
 }
 
+const comesAfter = ({ ancestors = [] }: Pin, revision: string): boolean =>
+  ancestors.some((ancestor) => revision.startsWith(ancestor));
+
 /** What a set's status says of its application, for a dependant that is about to be synced to `tips`, by `refKey`. */
 export function setHindrance(
   { metadata, status = {} }: ApplicationSet,
@@ -103,7 +106,7 @@ export function setHindrance(
   const { sources = [], applicationStatus = [], conditions = [], observedGeneration } = status;
   const isBehind = (pin: Pin): boolean => {
     const tip = tips.get(refKey(pin));
-    return tip !== undefined && tip !== pin.revision && !pin.ancestors?.some((ancestor) => tip.startsWith(ancestor));
+    return tip !== undefined && tip !== pin.revision && !comesAfter(pin, tip);
   };
   if (observedGeneration !== metadata.generation || sources.some(isBehind))
     return {
@@ -120,9 +123,17 @@ export function setHindrance(
   );
 }
 
-/** Another set may plan an older commit later, so the number of its Rollout does not show that a ticket is newer. */
-const isOlderThan = ({ revisions }: Ticket, pins: Pin[] = []): boolean =>
-  pins.some(({ ancestors = [] }) => ancestors.some((one) => revisions.some((revision) => revision.startsWith(one))));
+/**
+ * Another set may plan an older commit later, so the number of its Rollout does not show that a ticket is newer.
+ * A pin lists only so many ancestors, and a commit that is not known to be newer counts as older.
+ */
+function mayBeOlder({ revisions }: Ticket, { spec }: Rollout, pins: Pin[] = []): boolean {
+  return pins.some((pin) => {
+    const theirs = spec.pins?.find((one) => refKey(one) === refKey(pin)) ?? pin;
+    const seen = theirs.revision === pin.revision || comesAfter(theirs, pin.revision);
+    return !seen || revisions.some((revision) => comesAfter(pin, revision));
+  });
+}
 
 /** Whether a ticket is for the change that was needed, or for a later one. A rollback or a revert is neither. */
 function meets(
@@ -138,7 +149,7 @@ function meets(
       !isRollback(rollout) &&
       ticket.rollout > after &&
       ticket.digest !== ran &&
-      !isOlderThan(ticket, pins))
+      !mayBeOlder(ticket, rollout, pins))
   );
 }
 

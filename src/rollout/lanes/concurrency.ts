@@ -12,11 +12,11 @@ export interface Contender {
   rank?: number;
 }
 
-/** A lane that has failed is not, nor is one that only waits, be it for a child at a gate. */
+/** Whether a lane has an operation running in a step. One whose child set waits at a gate does not count. */
 export const isInFlight = (apps: AppIndex, step: string): boolean =>
   apps.count(step, 'inFlight') > apps.count(step, 'atChildGate');
 
-/** A lane that is between two batches keeps its place. After that the oldest Rollout goes first. */
+/** A lane's place in the queue for a step: first those between two batches, then the oldest Rollout. */
 export function rankOf({ steps, apps }: Pipeline, step: string): number {
   const underWay = apps.count(step, 'proven') > 0;
   return underWay ? 0 : (steps.get(step)?.next?.spec.number ?? 0) + 1;

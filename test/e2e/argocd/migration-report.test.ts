@@ -10,7 +10,7 @@ import {
 } from '../../../src/api/resources.js';
 import { ARGO_STEPS as steps } from '../../support/argo-set.js';
 import { widgetKind } from '../../support/engine.js';
-import { ARGO, Fleet, test } from '../../support/fleet.js';
+import { ARGO, test, type Fleet } from '../../support/fleet.js';
 import { secret } from '../../support/host-context.js';
 import { serve } from '../../support/loopback-server.js';
 
@@ -210,13 +210,14 @@ ${map('created', {})}
     fleet,
     t,
   }) => {
+    fleet.rows = { prod: { after: fleet.full('dev') } };
     await fleet.establish({ steps: [steps[0], { ...steps[1], approval: true }] });
     await fleet.push('v2');
     await fleet.stepIs('2', { reason: 'AwaitingApproval' });
     const { code, stdout } = await migrate(fleet, '--revert');
     expect(code).toBe(1);
     expect(stdout).toContain(`${fleet.full('prod')}: would be synced: its sources have moved on`);
-    expect(stdout).toContain('Argo CD has no steps[].approval');
+    expect(stdout).toContain('Argo CD has no dependencies, steps[].approval');
 
     await fleet.controller.kill();
     t.git.outage = true;

@@ -29,6 +29,16 @@ describe.concurrent('a freeze', () => {
     expect(await other.versions()).toEqual({ 'dev-other': 'v1' });
   });
 
+  test('fails if a set goes on syncing, and still stops the others', async ({ fleet, t }) => {
+    const plain = new Fleet(t);
+    await Promise.all([fleet.apply(), plain.apply({ steps: null })]);
+    expect(await t.fleetstep(['pause', '--all'])).toMatchObject({
+      code: 1,
+      stdout: `${fleet.name}: paused\n`,
+      stderr: expect.stringContaining(`${plain.name}: NOT paused`),
+    });
+  });
+
   test('takes sets by their labels, or one lane, and ends by itself', async ({ fleet, t }) => {
     await fleet.establish({ members: ['dev-cart', 'dev-search'], steps: [step('dev')], lanes: { by: 'service' } });
     expect(await t.fleetstep(['pause', '-l', 'team=shop'])).toMatchObject({

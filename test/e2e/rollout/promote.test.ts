@@ -34,11 +34,28 @@ describe.concurrent('promote', () => {
     await fleet.crash();
     const uid = await fleet.remove('prod');
     await t.eventually(async () => expect((await fleet.application('prod')).metadata.uid).not.toBe(uid));
-    await fleet.memberIs('prod', { status: 'Healthy' });
+    await t.eventually(async () => (await fleet.ticket('prod'))?.outcome?.state === 'Healthy');
     expect(await fleet.versions()).toMatchObject({ prod: 'fix', rest: 'v1' });
     expect((await t.fleetstep(['promote', fleet.name, ...flags, '--rollout', '2'])).stderr).toContain(
       'never goes back',
     );
+  });
+
+  test('gets a fix to prod that the broken step has rolled back already', async ({ fleet }) => {
+    await fleet.establish({ onFailure: 'Rollback' });
+    await fleet.commit('fix', { only: ['prod'] });
+    await fleet.push('broken', { only: ['dev'], smoke: 'fail' });
+    await fleet.reaches('Stalled', 'RolledBack');
+
+    await fleet.controller.kill();
+    const shown = await fleet.command('promote', ['--step', 'prod', '--reason', 'urgent']);
+    expect(shown).toMatch(/gets rollout 2 .*\nIt was aborted or rolled back, so a new rollout repeats it/);
+    await fleet.controller.restart();
+    await fleet.stepIs('prod', { released: 4 });
+    await fleet.reaches('Stalled', 'BudgetExceeded');
+    await fleet.refresh();
+    expect([await fleet.rollout(5), (await fleet.versions()).prod]).toEqual([undefined, 'fix']);
+    expect(await fleet.command('history')).toContain('as admin asked on rollout 2: urgent');
   });
 
   test('a failure in the step that was bypassed does not roll the hotfix back', async ({ fleet }) => {
