@@ -98,7 +98,7 @@ async function reconcileLanes(reconcile: SetReconcile): Promise<number | undefin
   await pruneRollouts(
     reconcile,
     pipelines.map(({ history }) => history),
-    due.some(isRetired) ? empty : [],
+    empty,
   );
   const pausedUntil = pausesOn(set, context.clock.now()).map(expiryOf);
   const regroupAt = isGrouped(state) ? undefined : context.clock.now();

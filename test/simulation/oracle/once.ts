@@ -43,11 +43,15 @@ export function hookProblem(ledger: Ledger, job: Manifest) {
   return runs > operation.attempts ? `hook ${name} ran ${runs} times in one operation` : undefined;
 }
 
-/** For a new Rollout: one that repeats the last generated plan undoes an abort or a rollback. */
+/** For a new Rollout: one that repeats the last generated plan undoes an abort or a rollback, as only a promotion may. */
 export function repetitionProblem({ rollouts }: Ledger, { spec }: Rollout) {
-  const last = [...rollouts.values()].findLast(
-    (one) => one.spec.restores === undefined && one.spec.lane === spec.lane,
-  )?.spec;
+  const own = [...rollouts.values()].map((one) => one.spec).filter(({ lane }) => lane === spec.lane);
+  const last = own.findLast(({ restores }) => restores === undefined);
+  if (spec.promotions) {
+    const asked = last?.promotions?.filter(({ after }) => after === own.at(-1)!.number).map(({ step }) => step) ?? [];
+    const unasked = spec.promotions.find(({ step }) => !asked.includes(step));
+    return unasked && `rollout ${spec.number} starts with a promotion to ${unasked.step} that nobody asked for`;
+  }
   const same = last?.plan.digest === spec.plan.digest && last.steps.join() === spec.steps.join();
   return same && spec.restores === undefined ? `rollout ${spec.number} repeats rollout ${last.number}` : undefined;
 }
