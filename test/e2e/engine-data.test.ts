@@ -109,6 +109,18 @@ describe.concurrent('a prune', () => {
     expect([await t.names(CONFIG_MAPS), await stands(t, NAMESPACES, shared)]).toEqual([['kept', 'one'], true]);
   });
 
+  test('leaves an empty Namespace that another application is about to fill', async ({ t }) => {
+    const shared = `${t.namespace}-shared`;
+    await t.startEngine();
+    await deploy(t, [configMap('one'), object('v1', 'Namespace', shared)], 'app', options('Prune=true'));
+    await deploy(t, [inNamespace(shared, configMap('theirs'))], 'other');
+    await t.kubectl(['delete', 'configmap', 'theirs', `--namespace=${shared}`]);
+    await t.push([configMap('one')]);
+    expect((await t.sync()).syncResult!.resources!.filter(({ status }) => status === 'PruneSkipped')).toMatchObject([
+      { name: shared, message: 'Kept: another application declares objects that need it' },
+    ]);
+  });
+
   test('leaves a claim and the children that would cascade, until a person confirms', async ({ t }) => {
     const spec = {
       project: 'default',

@@ -85,6 +85,12 @@ export class OwnershipIndex {
     return undefined;
   }
 
+  /** Whether another application declares any of some objects. */
+  otherDeclaresAny(matches: (id: string) => boolean, key: string): boolean {
+    for (const id of this.#byObject.keys()) if (matches(id) && this.otherDeclaring(id, key) !== undefined) return true;
+    return false;
+  }
+
   #replace(key: string, before: Ownership, after: Ownership): void {
     this.#byApplication.set(key, after);
     const ids = idsOf(after);

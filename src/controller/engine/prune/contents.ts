@@ -58,6 +58,13 @@ async function contentsOf(reconcile: ClusterReconcile, { ref, live }: LiveLeftov
   return lists.includes(undefined) ? undefined : lists.flatMap((items) => items ?? []);
 }
 
+/** Whether an ID is that of an object in a Namespace, or of a CRD's kind. */
+function wouldHold({ ref, live }: LiveLeftover): (id: string) => boolean {
+  const at = (...path: string[]): string => String(valueAt(live, ['spec', ...path]));
+  const [inNamespace, ofKind] = [`:${ref.name}/`, `${at('group')}/${at('names', 'kind')}:`];
+  return groupKindOf(ref) === NAMESPACE_KIND ? (id) => id.includes(inNamespace) : (id) => id.startsWith(ofKind);
+}
+
 function isAboutToGo({ context }: ClusterReconcile, object: KubeObject, owner: string): boolean {
   const application = context.applications.get(keyOfInstance(owner, context.namespace));
   if (!application?.metadata.deletionTimestamp || cascadeOf(application) === undefined) return false;
@@ -84,5 +91,8 @@ export async function objectionTo(
     const why = objectionOf(object, { foreign, pruning: !application.metadata.deletionTimestamp, withClaims });
     return why === undefined ? [] : [{ why, transient: foreign && !shared && isAboutToGo(reconcile, object, owner) }];
   });
+  // A list is out of date at once, and no delete can be made to depend on it.
+  if (clusterCache.ownership.otherDeclaresAny(wouldHold(container), key))
+    objections.push({ why: 'another application declares objects that need it' });
   return objections.find(({ transient }) => !transient) ?? objections[0];
 }
