@@ -87,6 +87,15 @@ test.for([
   expect(objection(earlier, before, after)).toBeUndefined();
 });
 
+test.for([
+  ['tag=1', TAG],
+  ['tag=2', undefined],
+])('a reader that has left tag=2 unproven, and an application without a release that runs %s', ([runs, input]) => {
+  const evidence = new InputEvidence([{ verdict: 'left', target: target('dev@1 tag=2') }]);
+  const change = { target: target('prod@1 tag=2'), known: [], runs: target(`prod@1 ${runs}`) };
+  expect(evidence.objectionTo(change, () => true)?.input).toBe(input);
+});
+
 test('a line of inline values is an input of its own, and is named but never shown', () => {
   const evidence = new InputEvidence([{ verdict: 'unproven', target: target('chart@1', 'env: dev\ntoken: new') }]);
   const change = {

@@ -1,5 +1,5 @@
-import type { Plan, PlannedApplication } from '../../api/plan.js';
-import { hasPassedOn } from '../../api/ticket.js';
+import type { Plan, PlannedApplication, Target } from '../../api/plan.js';
+import { hasPassedOn, type Ticket } from '../../api/ticket.js';
 import type { AppAssessment } from '../application/assessment.js';
 import { joinedTogether } from '../application/newcomers.js';
 import { releasedTargetOf } from '../application/targets.js';
@@ -38,6 +38,11 @@ function readerOf({ pipeline, step, rollout }: InputScope, { metadata, target }:
   return [{ name, target, verdict: passed ? 'passed' : 'unproven', unreachable, fate: fateOf(app) }];
 }
 
+function ticketedTarget({ plans }: Pipeline, name: string, ticket: Ticket | undefined): Target | undefined {
+  const planned = ticket && [...plans.values()].map(({ applications }) => applications.get(name)?.target);
+  return planned?.find((target) => target?.digest === ticket?.digest);
+}
+
 /** The applications of later steps to which a plan is new, in the order of their steps. */
 export function* laterWork({ pipeline, step, rollout }: InputScope): Generator<[PlannedApplication, TargetChange]> {
   const plan = pipeline.plans.get(rollout.spec.number);
@@ -48,7 +53,8 @@ export function* laterWork({ pipeline, step, rollout }: InputScope): Generator<[
       const ticket = pipeline.apps.get(metadata.name)?.ticket;
       if (!target || (ticket?.kind === 'adopted' && ticket.digest === target.digest)) continue;
       const released = releasedTargetOf(pipeline, entry, ticket)?.target;
-      if (released?.digest !== target.digest) yield [entry, { target, known: released ? [released] : [] }];
+      if (!released) yield [entry, { target, known: [], runs: ticketedTarget(pipeline, metadata.name, ticket) }];
+      else if (released.digest !== target.digest) yield [entry, { target, known: [released] }];
     }
   }
 }

@@ -29,6 +29,8 @@ export interface Reader {
 export interface TargetChange {
   target: Target;
   known: readonly Target[];
+  /** What it has a ticket for, if nothing has been released to it yet. */
+  runs?: Target;
 }
 
 /** Members of a list go by their names, and each line of a text is a value, so that environments can differ in the rest. */
@@ -173,11 +175,10 @@ export class InputEvidence {
   }
 
   /** Two services may have a value in common by chance, so those that render the same files speak first. */
-  #againstValue({ id }: Input, { target, known }: TargetChange, unproven: Reader[]): Reader | undefined {
+  #againstValue({ id }: Input, { target, known, runs }: TargetChange, unproven: Reader[]): Reader | undefined {
     // To a new application even its project is a changed value, and no commit would ever clear that of one that has left.
-    const readers = unproven.filter(
-      (reader) => inputsOf(reader.target).has(id) && (reader.verdict !== 'left' || known.length > 0),
-    );
+    const isChange = known.length > 0 || (runs !== undefined && !inputsOf(runs).has(id));
+    const readers = unproven.filter((one) => inputsOf(one.target).has(id) && (one.verdict !== 'left' || isChange));
     if (readers.length === 0) return undefined;
     const provers = this.#provers(id);
     if (provers.length === 0) return readers[0];
