@@ -261,4 +261,27 @@ export const FINDINGS: Record<string, Scenario> = {
       { kind: 'moveLane', app: 'b', service: 'mail', wait: 104 },
     ],
   },
+  'a revert that is generated in the middle of a reconcile lets no dependant go first': {
+    ...GATED,
+    noise: 14462,
+    features: { preSync: true },
+    fleet: { a: 'dev', b: 'prod', c: 'dev', d: 'prod' },
+    lanes: {},
+    wiring: { dependencies: { a: ['c'] } },
+    actions: [{ kind: 'approve', wait: 50 * SECOND }, commit(111), { kind: 'revert', wait: 10 * SECOND, writes: 4 }],
+  },
+  'a value that its reader left unproven does not reach a step that has yet to pass its first Rollout': {
+    ...GATED,
+    noise: 22351,
+    steps: [
+      { name: 'dev', checks: true },
+      { name: 'prod', maxUpdate: 1 },
+    ],
+    actions: [
+      { kind: 'sync', app: 'b', how: 'full', wait: 10 * SECOND, writes: 11 },
+      { kind: 'commitBase', base: 'cart', flaw: 'pods', wait: 10 * SECOND, writes: 3 },
+      { kind: 'editTemplate', wait: 10 * SECOND, writes: 7 },
+      { kind: 'place', app: 'a', env: 'prod', wait: 10 * SECOND, writes: 12 },
+    ],
+  },
 };

@@ -6,7 +6,7 @@ import type { History } from '../../rollout/history/history.js';
 import { outlineOf } from '../../rollout/outline.js';
 import { plansInUse, progressOf, type Observations, type Pipeline, type PipelineView } from '../../rollout/pipeline.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
-import type { LaneReconcile, SetScope } from './context.js';
+import type { LaneReconcile, SetReconcile } from './context.js';
 import { dependencyObservations } from './dependencies.js';
 import { laneOfApplication, routeChanges } from './lanes.js';
 import { loadPlans } from './plans.js';
@@ -14,7 +14,7 @@ import { loadPlans } from './plans.js';
 /** An assessment can change those of its dependants. A longer chain than this goes on in the next reconcile. */
 const MAX_ROUNDS = 8;
 
-export function observationsOf(scope: SetScope): Observations {
+export function observationsOf(scope: SetReconcile): Observations {
   const { context, set, state } = scope;
   return {
     applicationNamed: (name) => context.applications.get(`${set.metadata.namespace}/${name}`),

@@ -12,15 +12,14 @@ import { lacks, type Neighbour } from '../../rollout/desired.js';
 import type { Dependency, LaneStep, Observations } from '../../rollout/pipeline.js';
 import { deletesInReverse, mayDelete } from '../../rollout/policy.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
-import type { SetScope } from './context.js';
+import type { SetReconcile, SetScope } from './context.js';
 import { generatedDependants } from './dependency-tracker.js';
 
 /** How often a dependency that has not seen the same commit is asked to look. */
 const ASK_INTERVAL = 10_000;
 
-function wantedOf({ state: { generated }, set }: SetScope, { name, live }: Dependency): Neighbour | undefined {
-  if (!generated) return undefined;
-  const { desired } = generated;
+/** It reads the generation that the reconcile began with. A newer one would be set against its dependant's older one. */
+function wantedOf({ generated: { desired }, set }: SetReconcile, { name, live }: Dependency): Neighbour | undefined {
   const own = desired.applications.get(name);
   if (own) return { target: own.target };
   const leaves = live && controllerOf(live)?.uid === set.metadata.uid && lacks(desired, name);
@@ -65,7 +64,7 @@ export function leavingDependantsOf(scope: SetScope, name: string): string[] {
 }
 
 export function dependencyObservations(
-  scope: SetScope,
+  scope: SetReconcile,
 ): Pick<Observations, 'dependencyNamed' | 'stuckSince' | 'leavingDependantsOf' | 'stepAwaits'> {
   const { context, set, state } = scope;
   const awaitedSteps = new Map<string, ReadonlyMap<string | undefined, number>>();

@@ -39,7 +39,7 @@ function sameCommitProblem(witness: Witness, app: string, version: number, name:
   );
   // Nothing tells the controller that a later commit is a revert, if it brings a release that the dependency has not just had.
   const { last, previous } = witness.apps[name];
-  const later = last && last.at > since[0].from && versionIn(last.release) !== versionIn(previous ?? '');
+  const later = last && last.at > since[0].from && last.release !== previous;
   if (later && since.some(({ tip }) => tip.contents[name].version === versionIn(last.release)))
     allowed.push(versionIn(last.release));
   return allowed.some((one) => witness.apps[name].healthy.has(`apps/${name}@${one}`))
