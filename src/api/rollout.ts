@@ -26,6 +26,10 @@ export const pin = z.strictObject({
 });
 export type Pin = z.infer<typeof pin>;
 
+/** Whether a commit is among the ancestors that a pin lists. */
+export const comesAfter = ({ ancestors = [] }: Pin, revision: string): boolean =>
+  ancestors.some((ancestor) => revision.startsWith(ancestor));
+
 const signed = {
   by: z.string().max(253).describe('Who asked: the Kubernetes user name.'),
   at: z.string().max(40).describe('When, in RFC 3339.').optional(),

@@ -1,6 +1,6 @@
 import type { Application, GeneratedApplication } from '../../api/application.js';
 import type { Plan, Target } from '../../api/plan.js';
-import type { Pin } from '../../api/rollout.js';
+import { comesAfter, type Pin } from '../../api/rollout.js';
 import { sourcesOf, type Source } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
 import type { Problem } from '../../generate/generation.js';
@@ -95,10 +95,7 @@ export function isFastForward(before: Desired | undefined, pins: Pin[]): boolean
   if (!before || before.lost.size + before.problems.length > 0 || before.pins.length !== pins.length) return false;
   const pairs = pins.map((pin, index) => [before.pins[index] as Pin, pin] as const);
   const moved = pairs.filter(([was, is]) => refKey(was) !== refKey(is) || was.revision !== is.revision);
-  return (
-    moved.length > 0 &&
-    moved.every(([was, is]) => refKey(was) === refKey(is) && is.ancestors?.some((one) => was.revision.startsWith(one)))
-  );
+  return moved.length > 0 && moved.every(([was, is]) => refKey(was) === refKey(is) && comesAfter(is, was.revision));
 }
 
 /**

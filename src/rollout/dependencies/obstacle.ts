@@ -3,7 +3,7 @@ import type { ApplicationSet } from '../../api/application-set.js';
 import { isComparedToSpec, isInSync, sameSources } from '../../api/application-state.js';
 import { AWAITING_DEPENDENCY } from '../../api/application-status.js';
 import type { Prerequisite, Target } from '../../api/plan.js';
-import type { Pin, Rollout } from '../../api/rollout.js';
+import { comesAfter, type Pin, type Rollout } from '../../api/rollout.js';
 import { revisionsOf } from '../../api/source.js';
 import { ticketOf, type Ticket } from '../../api/ticket.js';
 import { sameJson } from '../../lib/json.js';
@@ -93,9 +93,6 @@ export function statusHindrance(
   const seen = !wanted || sameJson(wanted.revisions, revisionsOf(live.status?.sync));
   return seen ? undefined : { ...hindrance('stuck', 'has not looked at the same commit yet'), unseen: true };
 }
-
-const comesAfter = ({ ancestors = [] }: Pin, revision: string): boolean =>
-  ancestors.some((ancestor) => revision.startsWith(ancestor));
 
 /** What a set's status says of its application, for a dependant that is about to be synced to `tips`, by `refKey`. */
 export function setHindrance(
