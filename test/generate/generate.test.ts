@@ -178,6 +178,7 @@ describe('failures', () => {
   test.each([
     [{ name: 'Upper' }, /metadata\.name: "Upper" is not a valid name/],
     [{ labels: { 'a b': 'c' } }, /"a b" is not a valid key/],
+    [{ templatePatch: 'metadata: {annotations: {fleetstep.dev/depends-on: other/db}}' }, /"other\/db" has a namespace/],
     [{ app: { project: 'gone' } }, /no AppProject named "gone"/],
     [{ app: { destination: { name: 'moon' } } }, /unknown cluster "moon"/],
     [{ app: { project: '' } }, /no AppProject named ""/],
