@@ -284,4 +284,18 @@ export const FINDINGS: Record<string, Scenario> = {
       { kind: 'place', app: 'a', env: 'prod', wait: 10 * SECOND, writes: 12 },
     ],
   },
+  'a value does not reach a step without a release when its reader has changed lane and then left': {
+    ...ONE,
+    steps: [{ name: 'dev' }, { name: 'prod', soak: '10m' }],
+    fleet: { a: 'dev', b: 'prod' },
+    lanes: {},
+    actions: [
+      { kind: 'abort', wait: 10 * SECOND },
+      { kind: 'commit', only: 'a', flaw: 'pods', webhook: true, wait: 30 * SECOND },
+      { kind: 'editTemplate', wait: 30 * SECOND },
+      { kind: 'moveLane', app: 'a', service: 'search', wait: 30 * SECOND },
+      { kind: 'remove', app: 'a', wait: 30 * SECOND },
+      idle(MINUTE),
+    ],
+  },
 };

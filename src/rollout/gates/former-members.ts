@@ -9,6 +9,7 @@ import { commandFor, describeLane, type LaneStep, type Pipeline } from '../pipel
 import { unlessNothingChanges } from './consent.js';
 import { cycleMessage } from './dependency-cycle.js';
 import type { Gate, StepInput, Wait } from './gate.js';
+import { changeOf } from './inputs.js';
 
 type Standing =
   /** Its step, in the lane that it is in now, has yet to pass the change that it was parted with. */
@@ -85,8 +86,7 @@ function proofWait(input: StepInput, readers: Reader[]): Wait | undefined {
   const evidence = new InputEvidence(readers);
   for (const { name, ticket } of pipeline.apps.list(step.name, 'work')) {
     const { next, released } = targetCandidatesFor(pipeline, name, ticket) ?? {};
-    const found =
-      next && evidence.objectionTo({ target: next.target, known: released ? [released.target] : [] }, () => true);
+    const found = next && evidence.objectionTo(changeOf(pipeline, name, next.target, released?.target), () => true);
     if (!found) continue;
     const message = `${found.input} is unproven: ${found.reader.name} came before this step until the lanes changed, reads it and ${found.reader.fate}`;
     return { reason: 'InputUnproven', message, action: promotion(input) };

@@ -1,5 +1,5 @@
 import type { Plan, PlannedApplication, Target } from '../../api/plan.js';
-import { hasPassedOn, type Ticket } from '../../api/ticket.js';
+import { hasPassedOn } from '../../api/ticket.js';
 import type { AppAssessment } from '../application/assessment.js';
 import { joinedTogether } from '../application/newcomers.js';
 import { releasedTargetOf } from '../application/targets.js';
@@ -38,9 +38,12 @@ function readerOf({ pipeline, step, rollout }: InputScope, { metadata, target }:
   return [{ name, target, verdict: passed ? 'passed' : 'unproven', unreachable, fate: fateOf(app) }];
 }
 
-function ticketedTarget({ plans }: Pipeline, name: string, ticket: Ticket | undefined): Target | undefined {
+/** A target as a change: from what has been released to an application, or else from what it has a ticket for. */
+export function changeOf({ plans, apps }: Pipeline, name: string, target: Target, released?: Target): TargetChange {
+  if (released) return { target, known: [released] };
+  const ticket = apps.get(name)?.ticket;
   const planned = ticket && [...plans.values()].map(({ applications }) => applications.get(name)?.target);
-  return planned?.find((target) => target?.digest === ticket?.digest);
+  return { target, known: [], runs: planned?.find((one) => one?.digest === ticket?.digest) };
 }
 
 /** The applications of later steps to which a plan is new, in the order of their steps. */
@@ -53,8 +56,7 @@ export function* laterWork({ pipeline, step, rollout }: InputScope): Generator<[
       const ticket = pipeline.apps.get(metadata.name)?.ticket;
       if (!target || (ticket?.kind === 'adopted' && ticket.digest === target.digest)) continue;
       const released = releasedTargetOf(pipeline, entry, ticket)?.target;
-      if (!released) yield [entry, { target, known: [], runs: ticketedTarget(pipeline, metadata.name, ticket) }];
-      else if (released.digest !== target.digest) yield [entry, { target, known: [released] }];
+      if (released?.digest !== target.digest) yield [entry, changeOf(pipeline, metadata.name, target, released)];
     }
   }
 }
