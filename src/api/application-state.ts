@@ -2,9 +2,9 @@
 import { sameJson } from '../lib/json.js';
 import { withoutLogins, withoutLoginsIn } from '../lib/mask.js';
 import type { Application } from './application.js';
-import { HEALTH_WARNING } from './application-status.js';
+import { HEALTH_WARNING, type HistoryEntry } from './application-status.js';
 import { normaliseSpec } from './normal-spec.js';
-import { sourcesOf, type Source } from './source.js';
+import { revisionsOf, sourcesOf, type Source } from './source.js';
 
 export function sameSources({ spec }: Application, other: { source?: Source; sources?: Source[] }): boolean {
   const normal = (sources: Source[]): unknown =>
@@ -53,3 +53,44 @@ export function healthWarningsOf(application: Application | undefined): string[]
 
 /** What the hooks of a sync that reports success show when they are read. */
 export type HookReading = { kind: 'finished' } | { kind: 'unfinished' | 'failed'; message: string };
+
+/** Sources at their revisions. */
+export type AppliedSync = Pick<HistoryEntry, 'source' | 'sources' | 'revision' | 'revisions'>;
+
+const targetOf = (sync: AppliedSync | undefined): unknown =>
+  sync && [revisionsOf(sync), sourcesOf(sync).map(({ targetRevision, ...source }) => source)];
+
+/**
+ * The syncs that an application's objects are from: its last full one, and then a later one of another target that
+ * failed, is running or was of some objects only.
+ */
+export function appliedSyncs({ status = {} }: Application): AppliedSync[] {
+  const { history, operationState: state, sync } = status;
+  const latest =
+    state?.operation.sync?.dryRun || !revisionsOf(state?.syncResult).length ? undefined : state?.syncResult;
+  const found = sync?.status === 'Synced' && sync.comparedTo ? { ...sync, ...sync.comparedTo } : undefined;
+  const full = history?.at(-1) ?? latest ?? found;
+  return [full, sameJson(targetOf(full), targetOf(latest)) ? undefined : latest].flatMap((one) =>
+    one ? { source: one.source, sources: one.sources, revision: one.revision, revisions: one.revisions } : [],
+  );
+}
+
+/** The revisions that its objects match, or else those of its last full sync. */
+export function runningRevisions(application: Application | undefined): string[] {
+  if (!application?.status) return [];
+  const { sync, history, operationState: state } = application.status;
+  if (isInSync(application)) return revisionsOf(sync);
+  const applied = state?.phase === 'Succeeded' && !state.operation.sync?.dryRun ? state.syncResult : undefined;
+  return revisionsOf(history?.at(-1) ?? applied);
+}
+
+/** Its images and charts, whichever engine runs it. */
+export function runningVersions(application: Application): { images: string[]; charts: string[] } {
+  const { spec, status } = application;
+  const revisions = runningRevisions(application);
+  const sources = sourcesOf(status?.history?.at(-1) ?? spec);
+  const named = sources.flatMap(({ chart }, index) =>
+    chart && revisions[index] ? `${chart} ${revisions[index]}` : [],
+  );
+  return { images: status?.summary?.images ?? [], charts: status?.summary?.charts ?? named };
+}

@@ -122,6 +122,7 @@ export const applicationStatus = z.strictObject({
     .strictObject({
       status: syncStatus.describe('Whether the cluster matches the source.'),
       ...revisionFields,
+      ancestors: texts('For a source that follows a branch: the commits just before its revision, abbreviated.'),
       comparedTo: z
         .strictObject({
           ...sourceFields,
@@ -134,6 +135,13 @@ export const applicationStatus = z.strictObject({
     .describe('The last comparison of source and cluster.')
     .optional(),
   health: health.describe("The worst health among the application's objects.").optional(),
+  summary: z
+    .strictObject({
+      images: texts('The first 20 images that its objects name. Never those of a plugin.'),
+      charts: texts('The charts that it was synced from, and their dependencies, each as name and version.'),
+    })
+    .describe('What it runs.')
+    .optional(),
   unavailable: text('A workload that wants pods and has none available.'),
   childGate: text('Set while all that is not Healthy is children that wait at gates: what the first waits for.'),
   resources: list(resourceStatus, 'The objects, problems first. A long list is cut.'),

@@ -100,6 +100,8 @@ export const storedPlan = z.object({
   /** Whether the generation behind it was complete. */
   complete: z.boolean(),
   pins: z.array(pin),
+  /** The commits that its Git generators read. */
+  generatorPins: z.array(pin).optional(),
   /** Sorted by name, as are the other lists. */
   applications: z.array(plannedApplication),
   leavers: z.array(leaver).optional(),

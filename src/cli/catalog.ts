@@ -13,7 +13,13 @@ export const CATALOG: Record<string, CommandFile[]> = {
       load: () => import('./commands/status.js'),
       commands: {
         status: ['List sets, or show what one waits for', '-A', 'shop --watch', 'shop --lane cart', 'shop -o json'],
-        history: ["List a set's rollouts", 'shop'],
+        history: ["List a set's rollouts, and who did what", 'shop'],
+      },
+    },
+    {
+      load: () => import('./commands/changes.js'),
+      commands: {
+        changes: ['Show what a step would receive', 'shop --step prod', 'shop --step prod --rollout 12 -o json'],
       },
     },
     {

@@ -12,8 +12,6 @@ export function printableLines(text: string): string {
     .replace(/\p{Bidi_Control}/gu, '?');
 }
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
 /** Columns as kubectl prints them. The last is not padded, so it may be long. */
 export function columns(header: string[], rows: (string | number | undefined)[][]): string {
   const cells = [header, ...rows].map((row) => row.map((cell) => printable(String(cell ?? '')) || '-'));

@@ -14,7 +14,7 @@ import {
 import type { Rollout, RolloutSpec } from '../api/rollout.js';
 import type { RolloutStrategy } from '../api/rollout-strategy.js';
 import { isObjectName } from '../generate/names.js';
-import { hasStatus, type KubeApi } from '../kube/api.js';
+import { hasStatus, type ApiError, type KubeApi } from '../kube/api.js';
 import { ChunkStore } from '../kube/chunks.js';
 import { timestamp, type Clock } from '../lib/time.js';
 import { resolveStrategy, strategyRefOf, type ResolvedSet } from '../rollout/step/shared-strategy.js';
@@ -67,6 +67,28 @@ export class CommandClient {
     return items
       .filter((rollout) => controllerOf(rollout)?.uid === metadata.uid)
       .sort((a, b) => a.spec.number - b.spec.number);
+  }
+
+  /** By name: the Applications that a set owns, and those of their API group that it could adopt. */
+  async applicationsBeside({ metadata }: ApplicationSet): Promise<Map<string, Application>> {
+    const lists = await Promise.all(
+      [ARGO_APPLICATIONS, APPLICATIONS].map((resource) =>
+        this.api.list<Application>(resource, { namespace: this.namespace }).catch((error: unknown) => {
+          if (hasStatus(error, 403, 404)) return error;
+          throw error;
+        }),
+      ),
+    );
+    const listed = lists.flatMap((one) => ('items' in one ? [one.items] : []));
+    if (listed.length === 0) throw lists.at(-1) as ApiError;
+    const owning = listed.filter((items) => items.some((one) => controllerOf(one)?.uid === metadata.uid));
+    return new Map((owning.length > 0 ? owning : listed).flat().map((one) => [one.metadata.name, one]));
+  }
+
+  /** By name. */
+  async applicationsOf(set: ApplicationSet): Promise<Map<string, Application>> {
+    const beside = await this.applicationsBeside(set);
+    return new Map([...beside].filter(([, one]) => controllerOf(one)?.uid === set.metadata.uid));
   }
 
   async plan(set: ApplicationSet, rollout: Rollout): Promise<Plan> {

@@ -1,25 +1,14 @@
 /** Gives a step a Rollout that earlier steps have not passed. */
-import type { Application } from '../api/application.js';
-import type { Plan } from '../api/plan.js';
 import type { Rollout } from '../api/rollout.js';
-import { ticketOf, type Ticket } from '../api/ticket.js';
 import { refKey } from '../rollout/desired.js';
 import { History, isRollback, recordOf, stepsBefore } from '../rollout/history/history.js';
-import { membersOf } from '../rollout/history/plan.js';
 import { revivable } from '../rollout/history/revival.js';
 import { describeLane } from '../rollout/pipeline.js';
 import type { NamedStep } from '../rollout/step/strategy.js';
+import { changesOf, type StepChanges } from './changes.js';
 import type { CommandClient } from './client.js';
 import { chooseLane, inLane, type LaneChoice, type LaneView } from './lanes.js';
-import { applicationsOf } from './rollback.js';
 import { rollingSet, stepNamed } from './set-commands.js';
-
-export interface PromotedChange {
-  application: string;
-  /** Empty for one that is created, as `to` is for one that is deleted. */
-  from: string[];
-  to: string[];
-}
 
 export interface PromotionPreview {
   rollout: Rollout;
@@ -32,9 +21,10 @@ export interface PromotionPreview {
   released?: Rollout;
   /** The Rollouts in between, whose changes the step gets with this one. Oldest first. */
   carried: Rollout[];
-  /** Abbreviated commits between the released and the promoted, newest first. `more`: there are others, further back. */
+  /** What the pins tell without a controller: abbreviated commits in between, newest first, and whether there are `more`. */
   commits: { known: string[]; more: boolean };
-  changes: PromotedChange[];
+  /** Only the applications, if the controller has not worked out the rest. */
+  changes: StepChanges;
 }
 
 /** Why a step cannot be given a Rollout. */
@@ -71,23 +61,6 @@ function commitsBetween(released: Rollout | undefined, { spec }: Rollout): Promo
   return { known: spans.flatMap(({ known }) => known), more: spans.some(({ more }) => more) };
 }
 
-function changesIn(plan: Plan, step: string, applications: ReadonlyMap<string, Application>): PromotedChange[] {
-  const ticketNamed = (name: string): Ticket | undefined => {
-    const live = applications.get(name);
-    return live && ticketOf(live);
-  };
-  const changed = membersOf(plan, step).flatMap(({ metadata: { name }, target }) => {
-    const ticket = ticketNamed(name);
-    return target && ticket?.digest !== target.digest
-      ? { application: name, from: ticket?.revisions ?? [], to: target.revisions }
-      : [];
-  });
-  const deleted = [...plan.leavers.values()]
-    .filter(({ name, former }) => former?.step === step && applications.has(name))
-    .map(({ name }) => ({ application: name, from: ticketNamed(name)?.revisions ?? [], to: [] }));
-  return [...deleted, ...changed];
-}
-
 const latestIn = (history: History): Rollout | undefined => revivable(history) ?? history.newest;
 
 /** What a promotion would do. It reads the cluster alone. */
@@ -119,7 +92,7 @@ export async function previewPromotion(
     released,
     carried: history.rollouts.filter((one) => isBetween(one) && !isRollback(one)),
     commits: commitsBetween(released, rollout),
-    changes: changesIn(await commands.plan(set, rollout), step.name, await applicationsOf(commands, set.metadata.uid)),
+    changes: await changesOf(commands, set, { history, rollout, step: step.name }),
   };
 }
 

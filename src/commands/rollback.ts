@@ -1,14 +1,16 @@
 import type { Application } from '../api/application.js';
-import { controllerOf } from '../api/object.js';
-import { APPLICATIONS, ARGO_APPLICATIONS } from '../api/resources.js';
+import type { ApplicationSet } from '../api/application-set.js';
 import type { Rollout } from '../api/rollout.js';
 import { revisionsOf } from '../api/source.js';
 import { ticketOf } from '../api/ticket.js';
-import { hasStatus } from '../kube/api.js';
+import { unlessForbidden } from '../kube/api.js';
+import { mapLimit } from '../lib/concurrency/map-limit.js';
 import { sameJson } from '../lib/json.js';
+import { isTaken, type Offer } from '../rollout/changes/offers.js';
 import { restoredPlan } from '../rollout/history/plan.js';
 import { rollbackTarget, withAncestors } from '../rollout/history/rollback.js';
 import { describeLane } from '../rollout/pipeline.js';
+import { changesOf, type StepChanges } from './changes.js';
 import type { CommandClient } from './client.js';
 import { chooseLane, inLane } from './lanes.js';
 import { rollingSet } from './set-commands.js';
@@ -31,6 +33,17 @@ export interface RollbackPreview {
   aborts: number[];
   /** In the order that they happen. */
   reversals: Reversal[];
+  /** What the steps were given since, as far as the controller has stored it. In the order that it is taken back. */
+  undone: StepChanges[];
+}
+
+/** Without the right to list them, a rollback can be asked for all the same. */
+const noneIfForbidden = (error: unknown): Map<string, Application> => unlessForbidden(error) ?? new Map();
+
+/** Nothing that goes wrong here may stop a rollback. */
+async function undoneBy(commands: CommandClient, set: ApplicationSet, offers: Offer[]): Promise<StepChanges[]> {
+  const found = await mapLimit(offers, 8, (offer) => changesOf(commands, set, offer).catch(() => undefined));
+  return found.flatMap((one) => (one?.described ? one : []));
 }
 
 function hooksAt({ status }: Application, revisions: string[]): Pick<Reversal, 'hooks' | 'exact'> {
@@ -41,23 +54,6 @@ function hooksAt({ status }: Application, revisions: string[]): Pick<Reversal, '
     hooks: results.flatMap(({ hookType, kind, name }) => (hookType ? `${hookType} ${kind}/${name}` : [])),
     exact: false,
   };
-}
-
-/** The Applications that the set with this UID owns. */
-export async function applicationsOf(
-  commands: CommandClient,
-  uid: string | undefined,
-): Promise<Map<string, Application>> {
-  const lists = [APPLICATIONS, ARGO_APPLICATIONS].map((resource) =>
-    commands.api.list<Application>(resource, { namespace: commands.namespace }).catch((error: unknown) => {
-      if (hasStatus(error, 403, 404)) return { items: [] };
-      throw error;
-    }),
-  );
-  const owned = (await Promise.all(lists))
-    .flatMap(({ items }) => items)
-    .filter((one) => controllerOf(one)?.uid === uid);
-  return new Map(owned.map((application) => [application.metadata.name, application]));
 }
 
 /** What a rollback would do. It reads the cluster alone, so it works while Git is down. */
@@ -79,7 +75,7 @@ export async function previewRollback(
     await commands.plan(set, history.newestGenerated ?? from),
     steps,
   );
-  const applications = await applicationsOf(commands, set.metadata.uid);
+  const applications = await commands.applicationsOf(set).catch(noneIfForbidden);
   const reversals = steps.toReversed().flatMap(({ name: step }) =>
     plan.applications.flatMap(({ metadata, step: own, target }): Reversal[] => {
       const live = own === step ? applications.get(metadata.name) : undefined;
@@ -90,7 +86,11 @@ export async function previewRollback(
     }),
   );
   const aborts = history.rollouts.filter((one) => history.isAlive(one)).map(({ spec }) => spec.number);
-  return { from, to, aborts, reversals };
+  const since = history.rollouts.filter(({ spec }) => spec.number > to.spec.number).reverse();
+  const taken = [...new Set(reversals.map(({ step }) => step))].flatMap((step) =>
+    since.map((rollout) => ({ history, rollout, step })).filter(isTaken),
+  );
+  return { from, to, aborts, reversals, undone: await undoneBy(commands, set, taken) };
 }
 
 /** Asks for the rollback that was previewed, by number, so that what happens is what was shown. */

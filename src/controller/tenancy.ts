@@ -39,7 +39,7 @@ export function requireShared(tenancy: Tenancy, namespace: string, kind: string,
 }
 
 /** Why a tenant may not act under a project, or not read a repository under it. */
-function projectRefusal(rules: Rules, namespace: string, name: string, repoURL?: string): string | undefined {
+export function projectRefusal(rules: Rules, namespace: string, name: string, repoURL?: string): string | undefined {
   const spec = rules.settings.project(name);
   if (!spec) return `there is no AppProject named "${name}" in namespace ${rules.namespace}`;
   return (

@@ -30,6 +30,8 @@ export interface Desired {
   problems: Problem[];
   mayBeEmpty: boolean;
   pins: Pin[];
+  /** The commits that its Git generators read. */
+  generatorPins?: Pin[];
   /** Pins in use that a force-push has taken away, by `pinKey`. */
   lost: ReadonlySet<string>;
   warnings: string[];
@@ -64,3 +66,11 @@ export function livePins(desired: Desired, name: string, held: Pick<Target, 'rev
   const lost = sourcesOf(fresh.spec).some((source, i) => desired.lost.has(pinKey(source, held.revisions[i] ?? '')));
   return lost ? fresh.revisions : held.revisions;
 }
+
+/** Its pins, and then the commits that only its generators read. */
+export function sourcesRead({ pins, generatorPins = [] }: Pick<Desired, 'pins' | 'generatorPins'>): Pin[] {
+  return [...pins, ...generatorPins.filter(({ revision }) => !pins.some((pin) => pin.revision === revision))];
+}
+
+/** How the warning about an input that no revision fixes begins. */
+export const UNPINNED = 'cannot be pinned, so it can change out of order';

@@ -101,6 +101,8 @@ export function createSources(options: SourcesOptions): Sources {
         const origin = originOf(source, project);
         return changesBetween(await origin.open(before), await origin.open(after));
       }),
+    commitsBetween: (source, project, [from, to], limit) =>
+      guarded(async () => (await originOf(source, project).log?.(from, to, limit)) ?? []),
     render: (application, revisions, capabilities) =>
       guarded(() => renderer.render(application, revisions, capabilities)),
     plugins: () => plugins.names(),

@@ -42,15 +42,16 @@ export function openSnapshot(
     tree: (repoURL, targetRevision, project) =>
       guarded(async () => {
         const source = { repoURL, targetRevision };
-        const { revision } = await resolve(source, project);
-        return treeOf(await originOf(source, project).open(revision), revision);
+        const resolved = await resolve(source, project);
+        return treeOf(await originOf(source, project).open(resolved.revision), resolved);
       }),
   };
 }
 
-function treeOf(root: Folder, commit: string): Tree {
+function treeOf(root: Folder, resolved: Resolved): Tree {
+  const commit = resolved.revision;
   return {
-    commit,
+    resolved,
     list: (submodule = '') => guarded(() => list(root, submodule, commit)),
     read: (path) =>
       guarded(async () => {

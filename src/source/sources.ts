@@ -44,11 +44,26 @@ export interface Rendered {
   confidential?: boolean;
   /** Why it must not be applied: it holds a placeholder or ciphertext that a plugin should have replaced. */
   unfilled?: string;
+  /** The Helm charts that made it, and the dependencies that they declare. */
+  charts?: RenderedChart[];
+}
+
+export interface RenderedChart {
+  name: string;
+  version: string;
+}
+
+export interface LoggedCommit {
+  revision: string;
+  author: string;
+  subject: string;
+  /** Only the earlier revision has it, as after a force-push or a change of branch. */
+  withdrawn?: true;
 }
 
 /** The files of one commit. */
 export interface Tree {
-  commit: string;
+  resolved: Resolved;
   /** Of the commit or of one of its submodules, as paths from the root. Submodules are named and not entered. */
   list(submodule?: string): Promise<{ files: string[]; directories: string[]; submodules?: string[] }>;
   read(path: string): Promise<Buffer>;
@@ -73,6 +88,8 @@ export interface Sources {
   inputs(application: Renderable, revisions: string[]): Promise<Inputs>;
   /** Tells whether a path, or anything in it or on the way to it, differs between two revisions. */
   changesBetween(source: Source, project: string, revisions: [string, string]): Promise<(path: string) => boolean>;
+  /** The commits that one revision has and the other lacks, newest first. A source that is not in Git has none. */
+  commitsBetween(source: Source, project: string, revisions: [string, string], limit: number): Promise<LoggedCommit[]>;
   /** Needs no network for revisions that were fetched before. Asks for capabilities only if a tool reads them. */
   render(application: Renderable, revisions: string[], capabilities: () => Promise<Capabilities>): Promise<Rendered>;
   /** The names of the plugin sidecars that have started. */

@@ -32,7 +32,7 @@ export function isOurs(entry: Entry, live: Manifest, tracking: Tracking): boolea
 }
 
 /** Whether deleting a Namespace or a CRD would take objects with it that the application still declares. */
-function stillUsed({ ref }: Entry, { objects }: SyncObjects): boolean {
+function stillUsed(ref: Ref, { objects }: SyncObjects): boolean {
   const kind = groupKindOf(ref);
   if (kind === NAMESPACE_KIND) return objects.some((object) => object.ref.namespace === ref.name);
   return kind === CRD_KIND && objects.some(({ resource }) => `${resource?.plural}.${resource?.group}` === ref.name);
@@ -53,12 +53,16 @@ function cascades(live: Manifest): boolean {
   return !preserves || valueAt(live, ['spec', 'template', 'metadata', 'finalizers', 0]) !== undefined;
 }
 
-export function pruneOf({ entry, live }: Leftover, options: readonly string[], syncObjects: SyncObjects): Removal {
+export function pruneOf(
+  { ref, live }: { ref: Ref; live: Manifest },
+  options: readonly string[],
+  syncObjects: SyncObjects,
+): Removal {
   const why = protectionOf(live, 'Prune', options);
   if (why !== undefined) return { kind: 'keep', why };
-  if (stillUsed(entry, syncObjects)) return { kind: 'keep', why: 'objects of this application depend on it' };
+  if (stillUsed(ref, syncObjects)) return { kind: 'keep', why: 'objects of this application depend on it' };
   const value = option('Prune', options, live);
-  const isRisky = holdsData(entry.ref) || cascades(live) || isOnlyPatched(live);
+  const isRisky = holdsData(ref) || cascades(live) || isOnlyPatched(live);
   const asks = value === 'confirm' || (value !== 'true' && isRisky);
   return asks
     ? { kind: 'confirm', waits: value === 'confirm', withClaims: true }

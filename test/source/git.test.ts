@@ -276,7 +276,7 @@ test('a tree lists and reads the files of one commit', async () => {
     out: { symlink: '../x' },
   });
   const tree = await openSources().sources.snapshot().tree(repoURL, '');
-  expect(tree.commit).toBe(first);
+  expect(tree.resolved.revision).toBe(first);
   expect(await tree.list()).toEqual({
     files: ['a/b/c.json', 'a/link', 'out'],
     directories: ['a', 'a/b'],

@@ -1,14 +1,15 @@
 import type { Command } from 'commander';
 import { messageOf } from '../../lib/json.js';
 import { repeatedArgument } from '../arguments.js';
+import { paintDiff } from '../changes-view.js';
 import {
   addConnectionOptions,
   controllerNamespaceOption,
   withConnection,
   type ConnectionOptions,
 } from '../connection.js';
-import { paintDiffLine, withProgress } from '../terminal.js';
-import { printable, printableLines } from '../text.js';
+import { withProgress } from '../terminal.js';
+import { printable } from '../text.js';
 
 interface Options extends ConnectionOptions {
   revision?: string[];
@@ -37,7 +38,7 @@ export function register(program: Command): void {
     .action(async (name: string, options: Options) => {
       try {
         const diffs = await withProgress(`Rendering and comparing ${printable(name)}`, () => diff(name, options));
-        for (const text of diffs) console.log(printableLines(text).trimEnd().split('\n').map(paintDiffLine).join('\n'));
+        for (const text of diffs) console.log(paintDiff(text).join('\n'));
         process.exitCode = diffs.length > 0 ? 1 : 0;
       } catch (error) {
         console.error(`error: ${printable(messageOf(error))}`);

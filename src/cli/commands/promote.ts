@@ -1,15 +1,16 @@
 import type { Command } from 'commander';
-import { shortRevisions } from '../../api/revisions.js';
 import type { Rollout } from '../../api/rollout.js';
 import { previewPromotion, requestPromotion, type PromotionPreview } from '../../commands/promote.js';
 import { someOf } from '../../lib/lists.js';
+import { describeCounts } from '../../rollout/changes/summary.js';
 import type { NamedStep } from '../../rollout/step/strategy.js';
 import { laneOption, rolloutArgument } from '../arguments.js';
+import { renderChangeLists } from '../changes-view.js';
 import { withClient } from '../command-client.js';
 import { confirm } from '../confirm.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
 import { describePins } from '../status-view.js';
-import { columns, printable } from '../text.js';
+import { printable } from '../text.js';
 
 type Options = ConnectionOptions & {
   step: string;
@@ -55,16 +56,12 @@ function renderPreview(preview: PromotionPreview): string {
     ),
     ...listed('What rides along:', 'Nothing else rides along.', [
       ...carried.map(describeRollout),
-      ...earlierCommits(commits),
+      ...(changes.described ? [] : earlierCommits(commits)),
     ]),
     `Still in force: ${gatesLeft(step)}. A later step needs a promotion of its own.`,
   ].map(printable);
-  const rows = changes.map(({ application, from, to }) => [
-    application,
-    shortRevisions(from) || '(new)',
-    shortRevisions(to) || '(deleted)',
-  ]);
-  return `${lines.join('\n')}\n\n${rows.length > 0 ? columns(['APPLICATION', 'FROM', 'TO'], rows) : 'No application of the step changes.'}\n`;
+  const effect = `That ${describeCounts(changes.changes.counts)}.`;
+  return `${[lines.join('\n'), effect, renderChangeLists(changes)].filter(Boolean).join('\n\n')}\n`;
 }
 
 function promote(name: string, options: Options): Promise<void> {

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { shortRevisions } from '../../api/revisions.js';
 import { previewRollback, requestRollback, type RollbackPreview } from '../../commands/rollback.js';
 import { laneOption, rolloutArgument } from '../arguments.js';
+import { renderChangeLists } from '../changes-view.js';
 import { withClient } from '../command-client.js';
 import { confirm } from '../confirm.js';
 import { addConnectionOptions, type ConnectionOptions } from '../connection.js';
@@ -27,6 +28,10 @@ function renderPreview({ to, aborts, reversals }: RollbackPreview): string {
 function rollback(name: string, options: Options): Promise<void> {
   return withClient(options, async (commands) => {
     const preview = await previewRollback(commands, name, options);
+    for (const one of preview.undone)
+      console.log(
+        `This takes back what step ${printable(one.step)} received with rollout ${one.rollout}:\n\n${renderChangeLists(one)}\n`,
+      );
     console.log(renderPreview(preview));
     if (options.dryRun) return;
     await confirm('Roll back?', options);

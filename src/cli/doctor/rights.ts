@@ -1,7 +1,7 @@
 import type { Resource } from '../../api/object.js';
 import * as kinds from '../../api/resources.js';
 import { ENGINE_RESOURCES } from '../../controller/process/start.js';
-import { counted } from '../text.js';
+import { counted } from '../../lib/lists.js';
 import type { Diagnosis } from './diagnosis.js';
 import { tenantsOf, type Installation } from './installation.js';
 import { controllerUser, review, rightsTo, type Right } from './reviews.js';

@@ -1,4 +1,5 @@
-import { counted, printable } from '../text.js';
+import { counted } from '../../lib/lists.js';
+import { printable } from '../text.js';
 import type { ApplicationFinding, MigrationPlan } from './examine.js';
 import { MODES } from './modes.js';
 

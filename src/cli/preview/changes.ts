@@ -8,8 +8,8 @@ import { withoutLogins } from '../../lib/mask.js';
 import { mayDelete, mayUpdate } from '../../rollout/policy.js';
 import { laneFor, lanesOf, stepFor, stepsOf } from '../../rollout/step/strategy.js';
 import type { Capabilities } from '../../source/sources.js';
+import { Diffs, identityOf, renderDiff, type DiffGroup } from '../../sync/changes/diff-groups.js';
 import type { Baseline, Existing } from './baseline.js';
-import { Diffs, identityOf, type DiffGroup } from './diffs.js';
 import type { Findings } from './findings.js';
 import type { Fleet } from './fleet.js';
 import type { PreviewInputs } from './inputs.js';
@@ -142,7 +142,7 @@ export async function compare(
     const [was, is] = [old, next].map((manifests) => new Map(manifests.map((one) => [identityOf(one), one])));
     const sides = [...new Set([...old, ...next].map(identityOf))].map((key) => [was?.get(key), is?.get(key)]);
     if (before && after) sides.unshift([asManifest(before.application), asManifest(after)]);
-    const differing = sides.filter(([from, to]) => !sameJson(from, to) && diffs.add(subject, from, to));
+    const differing = sides.filter(([from, to]) => !sameJson(from, to) && diffs.add(subject, renderDiff(from, to)));
     return !before || !after || differing.length > 0;
   });
   return { changes: changed.map(changeOf), diffs: diffs.groups() };

@@ -1,6 +1,6 @@
 import { clip } from '../../lib/json.js';
-import { someOf } from '../../lib/lists.js';
-import { counted, printableLines } from '../text.js';
+import { counted, someOf } from '../../lib/lists.js';
+import { printableLines } from '../text.js';
 import { orderLines } from './order.js';
 import { changeRows, changeSummary, fleetRows, fleetSummary, type Report } from './report.js';
 

@@ -1,11 +1,10 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { someOf } from '../../lib/lists.js';
+import { counted, someOf } from '../../lib/lists.js';
 import { toYaml } from '../../yaml/write.js';
 import { withConnection } from '../connection.js';
 import { withProgress } from '../terminal.js';
-import { counted } from '../text.js';
 import type { Baseline } from './baseline.js';
 import { Findings } from './findings.js';
 import { fleetsOf, stepPath, whereEmpty, type Fleet } from './fleet.js';

@@ -1,9 +1,8 @@
 import type { GeneratedApplication } from '../../api/application.js';
 import { dependenciesOf } from '../../api/dependencies.js';
 import { sourcesOf } from '../../api/source.js';
-import { groupBy } from '../../lib/lists.js';
+import { counted, groupBy } from '../../lib/lists.js';
 import { withoutLogins } from '../../lib/mask.js';
-import { counted } from '../text.js';
 import type { Change, Comparison } from './changes.js';
 import type { Fleet } from './fleet.js';
 import type { DependencyOrder } from './order.js';

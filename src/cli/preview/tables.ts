@@ -1,5 +1,5 @@
-import { someOf } from '../../lib/lists.js';
-import { columns, counted, printable, printableLines } from '../text.js';
+import { counted, someOf } from '../../lib/lists.js';
+import { columns, printable, printableLines } from '../text.js';
 import { orderLines } from './order.js';
 import { changeRows, changeSummary, fleetRows, fleetSummary, type Report } from './report.js';
 

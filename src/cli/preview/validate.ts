@@ -4,7 +4,7 @@ import { setFaults } from '../../generate/check-set.js';
 import { generate } from '../../generate/generate.js';
 import { entriesUnder } from '../../generate/structure.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
-import { counted } from '../text.js';
+import { counted } from '../../lib/lists.js';
 import { Findings } from './findings.js';
 import { reportGeneration, reportIdleEntries, reportStrategy } from './fleet.js';
 import { PreviewInputs } from './inputs.js';

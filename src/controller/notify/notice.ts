@@ -1,5 +1,6 @@
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { Rollout } from '../../api/rollout.js';
+import type { ChangeSummary } from '../../rollout/changes/summary.js';
 
 /** The reasons of a set's Events, and the names under which receivers hear of them. docs/reference/status.md lists them. */
 export const MILESTONES = [
@@ -33,6 +34,8 @@ export interface Notice {
   step?: string;
   /** The applications that were deleted. */
   applications?: string[];
+  /** What the step that needs approval would receive. */
+  changes?: ChangeSummary;
   /** Why the set is stalled. */
   reason?: string;
 }

@@ -4,11 +4,15 @@ import type { Condition, LaneSummary, StepSummary } from '../../api/application-
 import { describeDeletes } from '../../api/deletes.js';
 import { DEFAULT_LANE, laneOfRollout, type Rollout, type StepRecord } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
+import { clip } from '../../lib/json.js';
 import { groupBy, someOf } from '../../lib/lists.js';
+import type { Offer } from '../../rollout/changes/offers.js';
+import type { ChangeSummary } from '../../rollout/changes/summary.js';
 import { hasEnded, leftBehind, recordOf } from '../../rollout/history/history.js';
 import { describeLane } from '../../rollout/pipeline.js';
 import { describeStep } from '../../rollout/status/summary.js';
 import type { Context } from '../context.js';
+import { ApprovalRequests } from '../notify/approval-requests.js';
 import { isWarning, type Milestone, type Notice } from '../notify/notice.js';
 import type { Notifier } from '../notify/notifier.js';
 import type { SetMetrics } from './metrics.js';
@@ -31,12 +35,24 @@ function describePins({ spec }: Rollout): string {
  * would cost a write each.
  */
 export class SetEvents {
+  readonly #approvals: ApprovalRequests;
+
   constructor(
     private readonly context: Context,
     private readonly metrics: SetMetrics,
     private readonly notifier: Notifier,
     private readonly rolloutsOf: (set: ApplicationSet, lane: string) => readonly Rollout[],
-  ) {}
+  ) {
+    this.#approvals = new ApprovalRequests(context.clock);
+  }
+
+  stop(): void {
+    this.#approvals.flush();
+  }
+
+  changesKnown({ rollout, step }: Offer, summary: ChangeSummary): void {
+    this.#approvals.release(rollout, step, summary);
+  }
 
   rolloutCreated(set: ApplicationSet, rollout: Rollout): void {
     const { number, restores, cause, regroups } = rollout.spec;
@@ -134,15 +150,14 @@ export class SetEvents {
       const known = before.find(({ name }) => name === step.name);
       if (step.reason !== 'AwaitingApproval' || (known?.reason === step.reason && known.rollout === step.rollout))
         continue;
-      const message = `${describeStep(step)}. Next: ${step.action}`;
-      this.#emit({
-        set,
-        milestone: 'ApprovalNeeded',
-        message,
-        lane,
-        rollout: this.#numbered(set, lane, step.rollout),
-        step: step.name,
-      });
+      const rollout = this.#numbered(set, lane, step.rollout);
+      const send = (changes?: ChangeSummary): void => {
+        const see = step.action?.replace('fleetstep approve', 'fleetstep changes');
+        const message = `${clip(describeStep(step), 200)}; ${changes?.text ?? `for what it changes, see ${see}`}. Next: ${step.action}`;
+        this.#emit({ set, milestone: 'ApprovalNeeded', message, lane, rollout, step: step.name, changes });
+      };
+      if (rollout) this.#approvals.add(rollout, step.name, send);
+      else send();
     }
   }
 
@@ -174,6 +189,8 @@ export class SetEvents {
 
   #emit(told: Notice): void {
     const { set, milestone: reason, rollout, lane = rollout?.spec.lane } = told;
+    // What is said of one Rollout keeps its order.
+    if (rollout && reason !== 'ApprovalNeeded') this.#approvals.flush(rollout);
     const message = lane === undefined ? told.message : `${describeLane(lane)}: ${told.message}`;
     const notice = { ...told, lane, message };
     const warning = isWarning(reason);

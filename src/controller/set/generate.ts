@@ -19,7 +19,7 @@ import type { SetContext, SetScope } from './context.js';
 import { createGeneratorInputs } from './generator-inputs/inputs.js';
 import { generateOrRepeat } from './generator-inputs/replay.js';
 import { lookAtNeighbours } from './neighbours.js';
-import { isFastForward, lostPins, pinAll } from './pinning.js';
+import { isFastForward, lostPins, notingTrees, pinAll } from './pinning.js';
 import { readablePlans } from './plans.js';
 import type { SetState } from './state.js';
 import { invalidityOf } from './validity.js';
@@ -74,14 +74,15 @@ function keepIdentities(
     const metadata = old && sameJson(old.metadata, fresh.metadata) ? old.metadata : fresh.metadata;
     return [metadata.name, same ? old : metadata === fresh.metadata ? fresh : { ...fresh, metadata }];
   });
-  const view = ({ problems, mayBeEmpty, pins, lost, warnings, neighbours = new Map() }: typeof rest): unknown => [
+  const view = ({
     problems,
     mayBeEmpty,
     pins,
-    [...lost],
-    [...neighbours],
+    generatorPins,
+    lost,
     warnings,
-  ];
+    neighbours = new Map(),
+  }: typeof rest): unknown => [problems, mayBeEmpty, pins, generatorPins, [...lost], [...neighbours], warnings];
   return before && unchanged && sameJson(view(before), view(rest)) ? before : { ...rest, applications: new Map(kept) };
 }
 
@@ -121,17 +122,19 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
     if (fresh) await Promise.all([context.settings.verify(), context.sets.refresh(set.metadata)]);
     const maxAge = depth === 'poll' ? Math.min(SHARED_LOOKUP_AGE, pollInterval / 2) : 0;
     const snapshot = confined(context, set.metadata.namespace, sources.snapshot({ maxAge }));
+    const reading = notingTrees(snapshot);
     const { applications, problems, mayBeEmpty, pullRequests, ...generation } = await generateFrom(
       scope,
-      snapshot,
+      reading,
       fresh,
     );
+    const generatorPins = reading.pins();
     const look = { snapshot, generate: (other: SetScope) => generateFrom(other, snapshot, false) };
     const neighbours = await lookAtNeighbours(scope, applications, look);
     const warnings = [...(generation.warnings ?? []), ...clusterLabelWarnings(context, set)];
     const before = state.generated?.desired;
     if (!stepsOf(set.spec)) {
-      const rest = { problems, mayBeEmpty, pins: [], lost: new Set<string>(), neighbours };
+      const rest = { problems, mayBeEmpty, pins: [], generatorPins, lost: new Set<string>(), neighbours };
       return keepIdentities(before, applications, {
         ...rest,
         warnings: [...warnings, ...unorderedWarnings(context, applications)],
@@ -151,6 +154,7 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
       problems: [...problems, ...all.problems],
       mayBeEmpty,
       pins: all.pins,
+      generatorPins,
       lost,
       neighbours,
       warnings: [...strategyWarnings(set.spec), ...stranded, ...all.warnings, ...warnings],

@@ -7,8 +7,15 @@ import type { Problem } from '../../generate/generation.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { clip, compareText, digestOf, messageOf } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
-import { pinKey, refKey, withoutCredentials, type Desired, type DesiredApplication } from '../../rollout/desired.js';
-import type { Inputs, Snapshot, Sources } from '../../source/sources.js';
+import {
+  pinKey,
+  refKey,
+  UNPINNED,
+  withoutCredentials,
+  type Desired,
+  type DesiredApplication,
+} from '../../rollout/desired.js';
+import type { Inputs, Resolved, Snapshot, Sources } from '../../source/sources.js';
 import { untouchedTargets } from './untouched-targets.js';
 
 const PARALLEL_LOOKUPS = 16;
@@ -21,6 +28,29 @@ export async function digestAt(
 ): Promise<Inputs> {
   const inputs = await sources.inputs(application, revisions);
   return { ...inputs, digest: digestOf([application.spec, inputs.digest]) };
+}
+
+function pinOf({ repoURL, chart, targetRevision }: Source, resolved: Resolved): Pin {
+  const { revision, subject, committedAt, ancestors } = resolved;
+  const ref = { repoURL: withoutCredentials(repoURL), chart, targetRevision: targetRevision || 'HEAD' };
+  return { ...ref, revision, subject: subject && clip(subject, 120), committedAt, ancestors };
+}
+
+const inOrder = (pins: Map<string, Pin>): Pin[] =>
+  [...pins].sort(([a], [b]) => compareText(a, b)).map(([, pin]) => pin);
+
+/** A snapshot for generators, which tells afterwards which commits they have read. */
+export function notingTrees(snapshot: Snapshot): Snapshot & { pins(): Pin[] | undefined } {
+  const pins = new Map<string, Pin>();
+  return {
+    ...snapshot,
+    async tree(repoURL, targetRevision, project) {
+      const tree = await snapshot.tree(repoURL, targetRevision, project);
+      pins.set(refKey({ repoURL, targetRevision }), pinOf({ repoURL, targetRevision }, tree.resolved));
+      return tree;
+    },
+    pins: () => (pins.size > 0 ? inOrder(pins) : undefined),
+  };
 }
 
 export interface Pinned {
@@ -40,14 +70,10 @@ export async function pinAll(
   const pins = new Map<string, Pin>();
   const unpinned = new Set<string>();
   const resolve = async (source: Source, project: string): Promise<string> => {
-    const { revision, subject, committedAt, ancestors } = await snapshot.resolve(source, project);
+    const resolved = await snapshot.resolve(source, project);
     const key = refKey(source);
-    if (!pins.has(key)) {
-      const { repoURL, chart, targetRevision } = source;
-      const ref = { repoURL: withoutCredentials(repoURL), chart, targetRevision: targetRevision || 'HEAD' };
-      pins.set(key, { ...ref, revision, subject: subject && clip(subject, 120), committedAt, ancestors });
-    }
-    return revision;
+    if (!pins.has(key)) pins.set(key, pinOf(source, resolved));
+    return resolved.revision;
   };
   const known = await untouchedTargets(sources, resolve, generated, before);
   const pinned = await mapLimit(
@@ -85,8 +111,8 @@ export async function pinAll(
             },
           ],
     ),
-    pins: [...pins].sort(([a], [b]) => compareText(a, b)).map(([, pin]) => pin),
-    warnings: [...unpinned].sort().map((input) => `cannot be pinned, so it can change out of order: ${input}`),
+    pins: inOrder(pins),
+    warnings: [...unpinned].sort().map((input) => `${UNPINNED}: ${input}`),
   };
 }
 

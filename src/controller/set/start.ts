@@ -12,6 +12,7 @@ import { WorkQueue, type Outcome } from '../../kube/queue.js';
 import { resolveStrategy, strategyRefOf } from '../../rollout/step/shared-strategy.js';
 import { ARGO_CD_DRIVER } from '../argocd/driver.js';
 import { noteOtherWriter } from '../argocd/takeover.js';
+import { createChangesWorker, type ChangesWorker } from '../changes/worker.js';
 import { createCheckSampler } from '../checks/sampler.js';
 import { setResourcesOf, type Context, type Runnable } from '../context.js';
 import { Notifier } from '../notify/notifier.js';
@@ -46,7 +47,7 @@ interface Shared {
   dependencies: Dependencies;
 }
 
-/** The set controller: its caches, its two queues, and which event wakes which set. */
+/** The set controller: its caches, its queues, and which event wakes which set. */
 class SetController implements Runnable {
   readonly #context: SetContext;
   readonly #resource: Resource;
@@ -57,6 +58,7 @@ class SetController implements Runnable {
   readonly #generateQueue: WorkQueue;
   readonly #reconcileQueue: WorkQueue;
   readonly #auditQueue: WorkQueue;
+  readonly #changes: ChangesWorker;
   readonly #subscriptions: (() => void)[] = [];
 
   constructor(base: Context, resource: Resource, { metrics, notifier, strategies, dependencies }: Shared) {
@@ -107,7 +109,8 @@ class SetController implements Runnable {
     const queue = (name: string, concurrency: number, reconcile: (key: string) => Promise<Outcome>): WorkQueue =>
       new WorkQueue({ clock, log, registry, name: prefix + name, concurrency, reconcile });
     this.#generateQueue = queue('generate', 16, this.#timed(createGenerateReconciler(context)));
-    this.#reconcileQueue = queue('set', 8, (key) => reconcileSet(context, key));
+    this.#changes = createChangesWorker(context, `${prefix}changes`);
+    this.#reconcileQueue = queue('set', 8, (key) => reconcileSet(context, key).finally(() => this.#changes.wake(key)));
     this.#auditQueue = queue('audit', 1, () => this.#audit());
   }
 
@@ -148,7 +151,9 @@ class SetController implements Runnable {
     this.#context.rollouts.stop();
     // A generate run writes nothing, so there is no need to wait for a slow one.
     void this.#generateQueue.stop();
+    this.#changes.stop();
     await Promise.all([this.#reconcileQueue.stop(), this.#auditQueue.stop()]);
+    this.#context.setEvents.stop();
   }
 
   #timed(generate: (key: string) => Promise<Outcome>): (key: string) => Promise<Outcome> {

@@ -7,6 +7,7 @@ import { DEFAULT_LANE } from '../../api/rollout.js';
 import { clip, sameJson } from '../../lib/json.js';
 import { withoutLoginsIn } from '../../lib/mask.js';
 import { earliest, timestamp } from '../../lib/time.js';
+import { sourcesRead } from '../../rollout/desired.js';
 import type { Pipeline } from '../../rollout/pipeline.js';
 import { conditionsOf, type ConditionInput } from '../../rollout/status/conditions.js';
 import {
@@ -226,7 +227,7 @@ export async function reportStatus(
     rollout: state.newestRollout ?? set.status?.rollout,
     applications: state.total('member'),
     healthy: state.total('Healthy'),
-    sources: unlessEmpty(listedPins(generated.desired.pins)),
+    sources: unlessEmpty(listedPins(sourcesRead(generated.desired))),
     ...stepsAndLanes(reconcile, reports),
     applicationStatus,
     resources: argoResources(reconcile, applicationStatus),

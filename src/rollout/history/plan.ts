@@ -52,6 +52,7 @@ function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: Desired,
     template: templateDigest(spec),
     complete: desired.problems.length === 0,
     pins: desired.pins,
+    generatorPins: desired.generatorPins,
     lanesBy: lanesOf(spec)?.by,
     applications: [...drafts, ...missingFrom(desired, previous)]
       .map((draft) => ({ ...draft, step: stepFor(steps, draft.metadata.labels)?.name }))
@@ -106,8 +107,8 @@ export function restoredPlan(restored: Plan, current: Plan, steps: NamedStep[]):
       ? [{ metadata, target, step, arrival: now?.arrival }]
       : [];
   });
-  const { format, template, pins } = restored;
-  return { format, template, pins, complete: true, applications };
+  const { format, template, pins, generatorPins } = restored;
+  return { format, template, pins, generatorPins, complete: true, applications };
 }
 
 const byStep = oncePer((plan: Plan) => groupBy(plan.applications.values(), ({ step }) => step));

@@ -49,6 +49,8 @@ export class GitOrigins {
       describe: async (revision) => this.repository(access).describe(await this.commit(access, revision)),
       open: (revision) => this.open(access, revision, project, 0),
       holds: (source, revision, lookup) => this.holds(access, source, revision, lookup),
+      log: async (from, to, limit) =>
+        this.repository(access).log(await this.commit(access, from), await this.commit(access, to), limit),
     };
   }
 

@@ -1,14 +1,14 @@
 import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
-import { digestOf } from '../../lib/json.js';
+import { clip, digestOf } from '../../lib/json.js';
 import { createLru } from '../../lib/lru.js';
 import type { Access } from '../credentials.js';
 import { formatSize, LIMITS, type Limits } from '../limits.js';
 import { Memo } from '../memo.js';
 import type { Exit, Processes, Run } from '../processes.js';
 import { exists, remove, type Scratch } from '../scratch.js';
-import { SourceError, type Resolved } from '../sources.js';
+import { SourceError, type LoggedCommit, type Resolved } from '../sources.js';
 import { ObjectReader } from './objects.js';
 import { describeCommit, readCommit, type Commit } from './store.js';
 import { GIT_ENVIRONMENT, type GitTransport } from './transport.js';
@@ -108,6 +108,19 @@ export class Repository {
 
   describe(commit: Commit): Promise<Resolved> {
     return this.descriptions.get(commit.revision, () => describeCommit(this.reader, commit));
+  }
+
+  async log(from: Commit, to: Commit, limit: number): Promise<LoggedCommit[]> {
+    const format = ['--left-right', '--format=%m%H%n%an%n%s', '-z', `--max-count=${limit}`];
+    const exit = await this.local(['log', ...format, `${from.revision}...${to.revision}`, '--']);
+    if (!exit.ok) throw new SourceError('git could not read from the cache directory', true);
+    const records = exit.stdout.toString().matchAll(/([<>])(\w+)\n([^\n]*)\n([^\0]*)\0/g);
+    return [...records].map(([, side, revision = '', author = '', subject = '']) => ({
+      revision,
+      author: clip(author, 100),
+      subject: clip(subject, 200),
+      ...(side === '<' && { withdrawn: true as const }),
+    }));
   }
 
   /** Whether a fetched tip leads to a commit. */

@@ -7,7 +7,15 @@ import { scopeOf } from '../changes.js';
 import type { DiskCache } from '../disk-cache.js';
 import { lazy, Memo } from '../memo.js';
 import type { Origin } from '../origin.js';
-import { SourceError, type Capabilities, type Inputs, type Renderable, type Rendered } from '../sources.js';
+import {
+  SourceError,
+  type Capabilities,
+  type Inputs,
+  type Renderable,
+  type Rendered,
+  type RenderedChart,
+} from '../sources.js';
+import { chartVersionsOf } from './chart-versions.js';
 import { combine } from './manifests.js';
 import { declaredReads, planSources, summarize, type SourcePlan } from './plan.js';
 import type { Output, Recipe } from './recipe.js';
@@ -61,6 +69,7 @@ export class Renderer {
   ): Promise<Rendered> {
     const askOnce = lazy(capabilities);
     const outputs: Output[] = [];
+    const charts: RenderedChart[] = [];
     const notes = new Set<string>();
     let [confidential, unfilled]: [boolean, string?] = [false];
     for (const plan of await planSources(application, revisions, this.toolRunner, this.originOf)) {
@@ -71,6 +80,7 @@ export class Renderer {
         ? await runTwice(recipe, destination)
         : await this.cached(await this.keyOf(plan, recipe, application.spec.project, destination), recipe, destination);
       outputs.push(output);
+      charts.push(...(await chartVersionsOf(plan)));
       confidential ||= recipe.plugin === true;
       unfilled ??= recipe.plugin ? findUnfilled(output.manifests, true) : unfilledInCached(output.manifests);
       for (const note of [...plan.warnings, ...(recipe.warnings ?? []), ...(output.warnings ?? [])]) notes.add(note);
@@ -85,6 +95,7 @@ export class Renderer {
       warnings: [...warnings, ...[...notes].map((message) => ({ type: 'UnsupportedSettingWarning', message }))],
       ...(again.length > 0 && { again }),
       ...(confidential && { confidential }),
+      ...(charts.length > 0 && { charts }),
       ...(unfilled !== undefined && { unfilled }),
     };
   }

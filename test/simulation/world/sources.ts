@@ -55,7 +55,7 @@ export function sourcesOf(world: World, clock: Clock): Sources {
           const { sha, ...commit } = await tip();
           const files = new Map(rowsOf(commit).map((row) => [`fleet/${row.app}.json`, row]));
           return {
-            commit: sha,
+            resolved: { revision: sha },
             list: async () => ({ files: [...files.keys()].sort(), directories: ['fleet'] }),
             read: async (path) =>
               Buffer.from(files.get(path)!.env.endsWith('~') ? '{"app": [' : JSON.stringify(files.get(path))),
@@ -75,6 +75,7 @@ export function sourcesOf(world: World, clock: Clock): Sources {
       return { digest, reads: Object.fromEntries(folders.map((input) => `fleet//${input}`.split('@'))), unpinned: [] };
     },
     changesBetween: async () => () => true,
+    commitsBetween: async () => [],
     async render(application, revisions) {
       const release = await releaseAt(application, revisions);
       await travel();

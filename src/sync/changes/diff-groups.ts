@@ -28,16 +28,20 @@ function keyOfDiff(diff: string, { metadata, spec }: GeneratedApplication): stri
   return digestOf([generalise(subject), ...lines.map((line) => (line.startsWith(' ') ? generalise(line) : line))]);
 }
 
+/** The diff of two manifests of which neither is live. */
+export function renderDiff(before: Manifest | undefined, after: Manifest | undefined): string {
+  return diffText(before, after).replace(
+    /^--- live\/(.*)\n\+\+\+ wanted\//,
+    (_, name: string) => `--- before/${name}\n+++ after/`,
+  );
+}
+
 /** Gathers diffs, and groups those that change the same lines among the same surroundings. */
 export class Diffs {
   readonly #groups = new Map<string, { applications: Set<string>; diff: string }>();
 
-  /** Whether the two differ. */
-  add(application: GeneratedApplication, before: Manifest | undefined, after: Manifest | undefined): boolean {
-    const diff = diffText(before, after).replace(
-      /^--- live\/(.*)\n\+\+\+ wanted\//,
-      (_, name: string) => `--- before/${name}\n+++ after/`,
-    );
+  /** Whether there is a difference. */
+  add(application: GeneratedApplication, diff: string): boolean {
     if (diff === '') return false;
     const key = keyOfDiff(diff, application);
     const group = this.#groups.get(key) ?? { applications: new Set(), diff };

@@ -1,0 +1,37 @@
+/** A chart may copy what it puts in a Secret to other places, and takes it from values that are in the spec. */
+import type { Manifest } from '../../api/object.js';
+import { isObject } from '../../lib/json.js';
+import { MASK } from '../../lib/mask.js';
+import { isSecret, storedForm } from '../secret-data.js';
+
+/** A shorter value of a Secret, such as a user name, turns up in other objects by chance. */
+const MIN_ANYWHERE = 10;
+const MIN_IN_SPEC = 4;
+
+/** The values of the Secrets among some manifests, longest first. */
+export function secretValuesIn(manifests: Manifest[]): string[] {
+  const values = manifests.filter(isSecret).flatMap((secret) => {
+    const { data } = storedForm(secret);
+    const encoded = Object.values(isObject(data) ? data : {}).filter((value) => typeof value === 'string');
+    const decoded = encoded.map((value) => Buffer.from(value, 'base64').toString().trim());
+    // A diff indents a value of many lines, such as a key.
+    return [...encoded, ...decoded, ...decoded.flatMap((value) => value.match(/^\S{32,}$/gm) ?? [])];
+  });
+  return [...new Set(values)].sort((a, b) => b.length - a.length);
+}
+
+/** Masks them in a diff. A line that differs stays a line that differs. */
+export function withoutSecretValues(diff: string, secrets: string[]): string {
+  const [first = '', second = '', ...lines] = diff.split('\n');
+  const pieces = secrets.filter(({ length }) => length >= MIN_ANYWHERE);
+  const body = pieces.reduce((text, secret) => text.replaceAll(secret, MASK), lines.join('\n'));
+  return diff && [first, second, body].join('\n');
+}
+
+/** In the diff of a spec, it also masks each value that a Secret holds as a part, such as the password in a URL. */
+export function withoutSecretInputs(diff: string, secrets: string[]): string {
+  const line = /^([-+ ] +(?:- )?(?:[^\s:]+: )?)["']?(.*?)["']?$/gm;
+  return withoutSecretValues(diff, secrets).replace(line, (whole, lead: string, value: string) =>
+    value.length >= MIN_IN_SPEC && secrets.some((secret) => secret.includes(value)) ? lead + MASK : whole,
+  );
+}
