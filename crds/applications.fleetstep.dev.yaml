@@ -1354,9 +1354,34 @@ spec:
               sourceType:
                 description: Plugin, if a plugin renders any of its sources.
                 type: string
+              summary:
+                description: What it runs.
+                properties:
+                  charts:
+                    description: The charts that it was synced from, and their dependencies,
+                      each as name and version.
+                    items:
+                      type: string
+                    type: array
+                  images:
+                    description: The first 20 images that its objects name. Never
+                      those of a plugin.
+                    items:
+                      type: string
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               sync:
                 description: The last comparison of source and cluster.
                 properties:
+                  ancestors:
+                    description: 'For each source, while one follows a branch: the
+                      commits just before its revision, abbreviated.'
+                    items:
+                      items:
+                        type: string
+                      type: array
+                    type: array
                   comparedTo:
                     description: The spec that this status describes.
                     type: object

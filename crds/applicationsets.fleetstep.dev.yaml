@@ -2520,15 +2520,27 @@ spec:
                     lastTransitionTime:
                       description: When it entered this state.
                       type: string
+                    leaving:
+                      description: The set no longer generates it.
+                      type: boolean
                     message:
                       description: Why, for people.
                       type: string
                     operationId:
                       description: ID of the operation on its ticket.
                       type: string
+                    problem:
+                      description: 'For one that waits or is left out: what is wrong
+                        with what it runs meanwhile.'
+                      type: string
                     reason:
                       description: Why, as one of a documented list.
                       type: string
+                    revisions:
+                      description: The revisions that it runs, one per source.
+                      items:
+                        type: string
+                      type: array
                     status:
                       description: Its state.
                       enum:
@@ -2594,8 +2606,13 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              failing:
+                description: How many of them have failed, or are failing on what
+                  they run while they wait.
+                type: integer
               healthy:
-                description: How many of them are Healthy.
+                description: How many of them are Healthy, or are healthy on what
+                  they run while they wait for a rollout.
                 type: integer
               heldDeletions:
                 description: Deletions that wait for a person.
@@ -2672,7 +2689,8 @@ spec:
                       description: How many applications it has.
                       type: integer
                     healthy:
-                      description: How many of them are Healthy.
+                      description: How many of them are Healthy, or are healthy on
+                        what they run while they wait.
                       type: integer
                     message:
                       description: Why, for people.
@@ -2734,6 +2752,10 @@ spec:
                             - Superseded
                             - Aborted
                             type: string
+                          problems:
+                            description: Of the waiting and the skipped, those that
+                              are failing on what they run meanwhile.
+                            type: integer
                           progressing:
                             description: Syncing, or not yet healthy.
                             type: integer
@@ -2767,6 +2789,10 @@ spec:
                           waiting:
                             description: Without a ticket for their target.
                             type: integer
+                          waitingHealthy:
+                            description: Of the waiting, those that are healthy on
+                              what they run meanwhile.
+                            type: integer
                         required:
                         - name
                         - phase
@@ -2797,6 +2823,92 @@ spec:
               observedGeneration:
                 description: The generation that this status describes.
                 type: integer
+              record:
+                description: What people have done to the set, its applications and
+                  its Rollouts.
+                properties:
+                  droppedUntil:
+                    description: The time of the newest entry that there was no more
+                      room for.
+                    type: string
+                  entries:
+                    description: The last 100 at most, oldest first.
+                    items:
+                      properties:
+                        action:
+                          description: The command.
+                          enum:
+                          - pause
+                          - resume
+                          - hold
+                          - unhold
+                          - sync
+                          - terminate
+                          - confirm-deletion
+                          - approve
+                          - promote
+                          - expedite
+                          - skip
+                          - abort
+                          - rollback
+                          type: string
+                        application:
+                          description: The application that it concerns.
+                          maxLength: 253
+                          type: string
+                        at:
+                          description: When, in RFC 3339.
+                          maxLength: 40
+                          type: string
+                        by:
+                          description: 'Who gave it: the Kubernetes user name.'
+                          maxLength: 253
+                          type: string
+                        detail:
+                          description: What else was asked for, such as an expiry
+                            or a revision.
+                          maxLength: 512
+                          type: string
+                        id:
+                          description: Identifies the entry, here and in the audit
+                            log.
+                          maxLength: 64
+                          type: string
+                        lane:
+                          description: The lane that it concerns, if it is not the
+                            whole set.
+                          maxLength: 63
+                          type: string
+                        reason:
+                          description: Why.
+                          maxLength: 512
+                          type: string
+                        rollout:
+                          description: The Rollout that it concerns.
+                          type: integer
+                        step:
+                          description: The step that it concerns.
+                          maxLength: 63
+                          type: string
+                        unsigned:
+                          description: It was done without the command, so a name
+                            is only what the object claims.
+                          type: boolean
+                      required:
+                      - id
+                      - action
+                      - at
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  format:
+                    description: Format version of this record.
+                    type: integer
+                required:
+                - format
+                - entries
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               rollout:
                 description: Number of the newest Rollout.
                 type: integer
@@ -2875,6 +2987,10 @@ spec:
                       - Superseded
                       - Aborted
                       type: string
+                    problems:
+                      description: Of the waiting and the skipped, those that are
+                        failing on what they run meanwhile.
+                      type: integer
                     progressing:
                       description: Syncing, or not yet healthy.
                       type: integer
@@ -2907,6 +3023,10 @@ spec:
                       type: string
                     waiting:
                       description: Without a ticket for their target.
+                      type: integer
+                    waitingHealthy:
+                      description: Of the waiting, those that are healthy on what
+                        they run meanwhile.
                       type: integer
                   required:
                   - name

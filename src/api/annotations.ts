@@ -18,6 +18,8 @@ export const PULL_REQUEST = 'fleetstep.dev/pull-request';
 export const PAUSED = 'fleetstep.dev/paused';
 /** On a set: the pauses that expire, that are of one lane, or that were put on many sets at once. */
 export const PAUSES = 'fleetstep.dev/pauses';
+/** On a set or an Application: the last few commands that people gave it, for the controller to put on record. */
+export const COMMANDS = 'fleetstep.dev/commands';
 /** On a set of argoproj.io, whose CRD has no `strategy.ref`: the RolloutStrategy that it follows. */
 export const STRATEGY = 'fleetstep.dev/strategy';
 /** On an Application: the Applications of its namespace that come before it. */

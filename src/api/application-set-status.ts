@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { count, list, stored, text, texts } from './object.js';
+import { count, flag, list, stored, text, texts } from './object.js';
+import { record } from './record.js';
 import { pin, stepCounts, stepPhase } from './rollout.js';
 
 export const applicationState = z.enum(['Waiting', 'Pending', 'Progressing', 'Healthy', 'Failed', 'Skipped']);
@@ -22,6 +23,8 @@ export const stepSummary = z.strictObject({
   released: count('The Rollout that it last passed.'),
   phase: stepPhase.describe('Where it stands with that Rollout.'),
   ...stepCounts.shape,
+  waitingHealthy: count('Of the waiting, those that are healthy on what they run meanwhile.'),
+  problems: count('Of the waiting and the skipped, those that are failing on what they run meanwhile.'),
   reason: text('What it waits for, or why it failed, as one of a documented list.'),
   message: text('The same for people, with the application and object at fault.'),
   since: text('When this began.'),
@@ -37,7 +40,7 @@ export const laneSummary = z.strictObject({
   message: z.string().describe('Why, for people.'),
   rollout: count('Number of its newest Rollout.'),
   applications: z.int().describe('How many applications it has.'),
-  healthy: z.int().describe('How many of them are Healthy.'),
+  healthy: z.int().describe('How many of them are Healthy, or are healthy on what they run while they wait.'),
   steps: list(stepSummary, 'Each step, in order. Only the first 50 lanes have this.'),
 });
 export type LaneSummary = z.infer<typeof laneSummary>;
@@ -58,6 +61,9 @@ export const applicationSummary = z.strictObject({
   reason: text('Why, as one of a documented list.'),
   message: z.string().describe('Why, for people.'),
   operationId: text('ID of the operation on its ticket.'),
+  leaving: flag('The set no longer generates it.'),
+  problem: text('For one that waits or is left out: what is wrong with what it runs meanwhile.'),
+  revisions: texts('The revisions that it runs, one per source.'),
   targetRevisions: z.array(z.string()).describe('The revisions that it is to run, one per source.'),
   lastTransitionTime: text('When it entered this state.'),
 });
@@ -71,12 +77,16 @@ export const heldDeletions = z.strictObject({
 });
 export type HeldDeletions = z.infer<typeof heldDeletions>;
 
+/** What `heldDeletions.list` holds. */
+export const heldList = z.array(z.object({ name: z.string(), uid: z.string() }));
+
 export const applicationSetStatus = z.strictObject({
   observedGeneration: count('The generation that this status describes.'),
   conditions: list(condition, "Ready, Reconciling and Stalled, beside Argo CD's conditions."),
   rollout: count('Number of the newest Rollout.'),
   applications: count('How many applications the set has.'),
-  healthy: count('How many of them are Healthy.'),
+  healthy: count('How many of them are Healthy, or are healthy on what they run while they wait for a rollout.'),
+  failing: count('How many of them have failed, or are failing on what they run while they wait.'),
   sources: list(pin, 'The revision that each source had at the last look. At most 50.'),
   steps: list(stepSummary, 'Each step, in order. With lanes: the counts of all, and the wait of the most troubled.'),
   lanes: list(laneSummary, 'At most 200 lanes: the Stalled first, then the Reconciling.'),
@@ -85,6 +95,7 @@ export const applicationSetStatus = z.strictObject({
   unmatched: count('How many applications match no step.'),
   lastCompleteGeneration: text('While generation is incomplete: when it last was complete.'),
   heldDeletions: heldDeletions.describe('Deletions that wait for a person.').optional(),
+  record: record.describe('What people have done to the set, its applications and its Rollouts.').optional(),
   warnings: texts('What works, but outside the promises: inputs that cannot be pinned, lost pins, and the like.'),
 });
 export type ApplicationSetStatus = z.infer<typeof applicationSetStatus> & {

@@ -122,7 +122,10 @@ export const applicationStatus = z.strictObject({
     .strictObject({
       status: syncStatus.describe('Whether the cluster matches the source.'),
       ...revisionFields,
-      ancestors: texts('For a source that follows a branch: the commits just before its revision, abbreviated.'),
+      ancestors: list(
+        z.array(z.string()),
+        'For each source, while one follows a branch: the commits just before its revision, abbreviated.',
+      ),
       comparedTo: z
         .strictObject({
           ...sourceFields,

@@ -53,12 +53,14 @@ export function toServer(set: ApplicationSet): ApplicationSet {
   const applications = (status.steps && status.applicationStatus) ?? [];
   const argoStatus = {
     conditions: argoConditions(status),
-    applicationStatus: applications.map(({ reason, operationId, lane, step, ...entry }) => ({
-      ...entry,
-      step: step || '-1',
-      status: ARGO_STATES[entry.status] ?? entry.status,
-      message: entry.status in ARGO_STATES ? `${entry.status}: ${entry.message}` : entry.message,
-    })),
+    applicationStatus: applications.map(
+      ({ reason, operationId, lane, step, leaving, problem, revisions, ...entry }) => ({
+        ...entry,
+        step: step || '-1',
+        status: ARGO_STATES[entry.status] ?? entry.status,
+        message: entry.status in ARGO_STATES ? `${entry.status}: ${entry.message}` : entry.message,
+      }),
+    ),
     resources: status.resources,
     resourcesCount: status.applications,
     health: holding && { status: ARGO_HEALTH[holding.type as keyof typeof ARGO_HEALTH], message: holding.message },

@@ -1,5 +1,6 @@
 /** What a step would receive with a Rollout. The controller works it out, since an approver may read no source. */
 import { z } from 'zod';
+import { SECTION_NAMES } from './change-sections.js';
 
 export const CHANGES_FORMAT = 1;
 
@@ -26,24 +27,6 @@ export type ChangedCommit = z.infer<typeof commit>;
 /** Something that is the same for one or more applications. `applications` may name fewer than `count`. */
 const shared = z.object({ text: z.string(), count: z.int(), applications: z.array(z.string()) });
 export type SharedChange = z.infer<typeof shared>;
-
-/** The headings of the lists that say what happens to applications, in the order that they are shown. */
-export const SECTIONS = {
-  gaps: 'Not fully compared',
-  charts: 'Charts',
-  images: 'Images',
-  deleted: 'Objects that will be pruned or deleted',
-  kept: 'Objects that leave the source and stay in the cluster',
-  hooks: 'Hooks that will run',
-  specs: 'Template and values',
-  concealed: "Objects of a plugin's output, which is never shown",
-  diffs: 'Manifests',
-};
-export type Section = keyof typeof SECTIONS;
-export const SECTION_NAMES = Object.keys(SECTIONS) as Section[];
-
-/** Their entries are unified diffs. */
-export const isDiffSection = (section: Section): boolean => section === 'specs' || section === 'diffs';
 
 const changes = z.object({
   counts: z.object({ create: z.int(), update: z.int(), delete: z.int() }),

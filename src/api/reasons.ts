@@ -69,6 +69,7 @@ export const REASONS = [
   'InvalidSpec',
   'GenerationFailed',
   'PlanUnreadable',
+  'ApplicationsFailed',
   'Aborted',
   'RolledBack',
 ] as const;

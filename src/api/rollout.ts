@@ -30,6 +30,9 @@ export type Pin = z.infer<typeof pin>;
 export const comesAfter = ({ ancestors = [] }: Pin, revision: string): boolean =>
   ancestors.some((ancestor) => revision.startsWith(ancestor));
 
+/** The `by` of a command that the controller has carried over from another Rollout. */
+export const CONTROLLER_SIGNATURE = 'fleetstep';
+
 const signed = {
   by: z.string().max(253).describe('Who asked: the Kubernetes user name.'),
   at: z.string().max(40).describe('When, in RFC 3339.').optional(),
@@ -46,6 +49,8 @@ export const rolloutSpec = z.strictObject({
     .max(63)
     .describe('Its lane. Absent for the applications without the label, or a set without lanes.')
     .optional(),
+  generation: count("The set's metadata.generation when it was made."),
+  incomplete: flag('The generation behind it had a problem.'),
   regroups: flag('It brings no new target, and exists because applications have changed lanes.'),
   emptiesLane: flag('Its lane has no applications any more.'),
   follows: count(

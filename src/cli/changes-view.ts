@@ -1,11 +1,5 @@
-import {
-  isDiffSection,
-  SECTION_NAMES,
-  SECTIONS,
-  type ChangedCommit,
-  type Section,
-  type SharedChange,
-} from '../api/changes.js';
+import { isDiffSection, SECTION_NAMES, SECTIONS, type Section } from '../api/change-sections.js';
+import type { ChangedCommit, SharedChange } from '../api/changes.js';
 import { shortRevisions } from '../api/revisions.js';
 import type { StepChanges } from '../commands/changes.js';
 import { counted } from '../lib/lists.js';

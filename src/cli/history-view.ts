@@ -1,5 +1,7 @@
 import { describeDeletes } from '../api/deletes.js';
+import type { RecordEntry } from '../api/record.js';
 import type { Rollout } from '../api/rollout.js';
+import { describeAction, describeActor } from '../rollout/record/describe.js';
 import { ageOf, describePins } from './status-view.js';
 import { columns } from './text.js';
 
@@ -40,5 +42,19 @@ export function renderHistory(rollouts: readonly Rollout[], now: number): string
         notes(rollout),
       ];
     }),
+  );
+}
+
+export function renderRecord(entries: RecordEntry[]): string {
+  const laned = entries.some(({ lane }) => lane);
+  return columns(
+    ['WHEN', 'WHO', ...(laned ? ['LANE'] : []), 'WHAT', 'WHY'],
+    entries.map((entry) => [
+      entry.at,
+      describeActor(entry),
+      ...(laned ? [entry.lane] : []),
+      describeAction(entry),
+      entry.reason,
+    ]),
   );
 }

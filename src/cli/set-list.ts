@@ -1,14 +1,14 @@
 import type { ApplicationSet } from '../api/application-set.js';
-import { verdictOf } from '../commands/verdict.js';
+import { shownVerdict } from '../commands/verdict.js';
 import { ageOf, describePins } from './status-view.js';
 import { columns } from './text.js';
 
 export function setTable(sets: ApplicationSet[], view: { wide: boolean; namespaces: boolean; now: number }): string {
-  const header = ['NAMESPACE', 'NAME', 'STATE', 'REASON', 'ROLLOUT', 'STEP', 'HEALTHY', 'AGE', 'REVISION', 'MESSAGE'];
+  const header = ['NAMESPACE', 'NAME', 'STATE', 'REASON', 'ROLLOUT', 'STEP', 'HEALTHY', 'AGE', 'NEWEST', 'MESSAGE'];
   const shown = <T>(row: T[]): T[] => row.slice(view.namespaces ? 0 : 1, view.wide ? undefined : -2);
   const rows = sets.map((set) => {
     const { metadata, status = {} } = set;
-    const { state, reason, message } = verdictOf(set);
+    const { state, reason, message } = shownVerdict(set);
     return [
       metadata.namespace,
       metadata.name,

@@ -1,13 +1,15 @@
+import type { Application } from '../api/application.js';
 import type { ApplicationSet } from '../api/application-set.js';
-import type { ApplicationSetStatus, StepSummary } from '../api/application-set-status.js';
+import type { ApplicationSetStatus, ApplicationSummary, StepSummary } from '../api/application-set-status.js';
+import { runningVersions } from '../api/application-state.js';
 import { shortRevisions } from '../api/revisions.js';
 import type { Pin, Rollout } from '../api/rollout.js';
 import { lanesIn } from '../commands/lanes.js';
-import { verdictOf } from '../commands/verdict.js';
+import { shownVerdict, verdictOf } from '../commands/verdict.js';
 import { formatDuration } from '../lib/time.js';
 import { pauseOf } from '../rollout/gates/pause.js';
 import { describeLane } from '../rollout/pipeline.js';
-import { describeStep } from '../rollout/status/summary.js';
+import { describeStep, healthyIn } from '../rollout/status/summary.js';
 import { paintState } from './terminal.js';
 import { columns, printable } from './text.js';
 
@@ -23,16 +25,20 @@ export const ageOf = (time: string | undefined, now: number): string =>
   time ? formatDuration(now - Date.parse(time)) : '';
 
 function stepTable(steps: StepSummary[], rollouts: readonly Rollout[]): string {
+  const pinsOf = (number: number | undefined): Pin[] | undefined =>
+    rollouts.find(({ spec }) => spec.number === number)?.spec.pins;
   return columns(
-    ['STEP', 'ROLLOUT', 'PHASE', 'HEALTHY', 'IN FLIGHT', 'FAILED', 'REVISION'],
+    ['STEP', 'ROLLOUT', 'PHASE', 'HEALTHY', 'WAITING', 'IN FLIGHT', 'FAILED', 'RELEASED', 'WANTED'],
     steps.map((step) => [
       step.name,
       step.rollout,
       step.phase,
-      `${step.healthy}/${step.total}${step.skipped > 0 ? ` (${step.skipped} skipped)` : ''}`,
+      `${healthyIn(step)}/${step.total}${step.skipped > 0 ? ` (${step.skipped} skipped)` : ''}`,
+      step.waiting,
       step.pending + step.progressing,
-      `${step.failed}${step.unreachable > 0 ? ` (+${step.unreachable} unreachable)` : ''}`,
-      describePins(rollouts.find(({ spec }) => spec.number === step.rollout)?.spec.pins),
+      `${step.failed + (step.problems ?? 0)}${step.unreachable > 0 ? ` (+${step.unreachable} unreachable)` : ''}`,
+      shortRevisions((pinsOf(step.released) ?? []).slice(0, 3).map(({ revision }) => revision)),
+      describePins(pinsOf(step.rollout)),
     ]),
   );
 }
@@ -76,45 +82,79 @@ export function laneTable(set: ApplicationSet, rollouts: readonly Rollout[], wid
     const cells = names.map((step) => own.status?.steps?.filter((one) => one.name === step).map(stepCell)[0]);
     return [name, state, reason, ...cells, describePins(history.newest?.spec.pins)];
   });
-  const table = columns(['LANE', 'STATE', 'REASON', ...names.map((name) => name.toUpperCase()), 'REVISION'], rows);
+  const table = columns(['LANE', 'STATE', 'REASON', ...names.map((name) => name.toUpperCase()), 'NEWEST'], rows);
   return shown.length < lanes.length
     ? `${table}\n… and ${lanes.length - shown.length} more; -o wide lists them all`
     : table;
 }
 
-function applicationTable({ applicationStatus = [], applications = 0 }: ApplicationSetStatus, wide: boolean): string {
-  const shown = wide ? applicationStatus : applicationStatus.slice(0, LISTED);
+/** Red for one that waits and is broken, as for one that has failed. */
+function stateCell({ status, problem, leaving }: ApplicationSummary): string {
+  if (leaving && status === 'Waiting') return 'Leaving';
+  return problem === undefined ? status : 'Failing';
+}
+
+function versionCells(live: Application | undefined): string[] {
+  const { images = [], charts = [] } = live ? runningVersions(live) : {};
+  return [charts.join(','), images.join(',')];
+}
+
+/** With `live`, it is the wide table. */
+function applicationTable(
+  { applicationStatus = [], applications = 0 }: ApplicationSetStatus,
+  live?: ReadonlyMap<string, Application>,
+): string {
+  const shown = live ? applicationStatus : applicationStatus.slice(0, LISTED);
   if (shown.length === 0) return '';
   const table = columns(
-    ['APPLICATION', 'STEP', 'STATUS', 'REVISION', 'OPERATION', 'MESSAGE'],
+    [
+      'APPLICATION',
+      'STEP',
+      'STATUS',
+      'RUNNING',
+      'WANTED',
+      ...(live ? ['CHARTS', 'IMAGES'] : []),
+      'OPERATION',
+      'MESSAGE',
+    ],
     shown.map((one) => [
       one.application,
       one.step,
-      one.status,
+      stateCell(one),
+      shortRevisions(one.revisions ?? []),
       shortRevisions(one.targetRevisions),
+      ...(live ? versionCells(live.get(one.application)) : []),
       one.operationId,
-      one.message,
+      [one.problem, one.message].filter(Boolean).join('; '),
     ]),
   );
   return shown.length < applications ? `${table}\n… and ${applications - shown.length} more` : table;
 }
 
+export interface StatusView {
+  /** For the wide form, which says what each runs. */
+  applications?: ReadonlyMap<string, Application>;
+  now: number;
+  flags?: string;
+  lane?: string;
+}
+
 export function renderStatus(
   set: ApplicationSet,
   rollouts: readonly Rollout[],
-  { wide = false, now, flags = '', lane }: { wide?: boolean; now: number; flags?: string; lane?: string },
+  { applications, now, flags = '', lane }: StatusView,
 ): string {
   const { status = {}, metadata } = set;
-  const { state, reason, message } = verdictOf(set);
+  const { state, reason, message } = shownVerdict(set);
   const paused = pauseOf(set, lane, now);
   const { steps = [], warnings = [], heldDeletions } = status;
   const lines = (...texts: string[]): string => texts.filter(Boolean).map(printable).join('\n');
   return [
     `${metadata.namespace}/${metadata.name}${lane === undefined ? '' : `, ${describeLane(lane)}`}: ${paintState(state)} ${lines(`(${reason})`, message, paused && reason !== 'Paused' ? paused.message : '')}`,
     ...(status.laneCounts
-      ? [laneTable(set, rollouts, wide), lines(...laneWaits(status, now, flags))]
+      ? [laneTable(set, rollouts, applications !== undefined), lines(...laneWaits(status, now, flags))]
       : [steps.length > 0 ? stepTable(steps, rollouts) : '', lines(...waits(steps, now, flags))]),
-    applicationTable(status, wide),
+    applicationTable(status, applications),
     reason === 'DeletionsHeld' ? lines(`held deletions: ${heldDeletions?.applications.join(', ')}`) : '',
     lines(...warnings.map((warning) => `warning: ${warning}`)),
   ]

@@ -4,8 +4,8 @@ type Colour = keyof typeof CODES;
 const STATES: [Colour, string[]][] = [
   ['green', ['Ready', 'Healthy', 'Passed', 'Completed', 'Synced', 'ok']],
   ['cyan', ['Reconciling', 'Pending', 'Progressing', 'Soaking']],
-  ['yellow', ['Skipped', 'Aborted', 'warning']],
-  ['red', ['Stalled', 'Failed', 'SyncFailed', 'failed']],
+  ['yellow', ['Skipped', 'Leaving', 'Aborted', 'warning']],
+  ['red', ['Stalled', 'Failed', 'Failing', 'SyncFailed', 'failed']],
 ];
 const COLOURS = new Map(STATES.flatMap(([colour, words]) => words.map((word) => [word, colour] as const)));
 

@@ -25,3 +25,5 @@ export function columns(header: string[], rows: (string | number | undefined)[][
     )
     .join('\n');
 }
+
+export const warn = (message: string): void => console.error(`warning: ${printable(message)}`);

@@ -1,12 +1,16 @@
 import { HOLD } from '../api/annotations.js';
+import { holdOn, type Hold } from '../api/hold.js';
 import { controllerOf } from '../api/object.js';
+import type { RecordEntry } from '../api/record.js';
 import { APPLICATION_SETS } from '../api/resources.js';
 import type { Rollout } from '../api/rollout.js';
 import { hasStatus } from '../kube/api.js';
 import { namespaceOwnerRef } from '../kube/namespace-owner.js';
+import { clip } from '../lib/json.js';
 import { timestamp } from '../lib/time.js';
 import { withNamespaceOwner } from '../rollout/application/namespace-owner.js';
 import { isSkipped } from '../rollout/history/history.js';
+import { describeExpiry } from '../rollout/record/entries.js';
 import { laneFor, lanesOf } from '../rollout/step/strategy.js';
 import type { CommandClient } from './client.js';
 import { hasLanes, lanesChosen, type LaneChoice } from './lanes.js';
@@ -27,6 +31,14 @@ async function addNamespaceOwner(commands: CommandClient, name: string): Promise
   }
 }
 
+/** An application has one hold, so a second one carries the first one's reason along. */
+function withEarlierReason({ reason }: RecordEntry, earlier: Hold | undefined): string | undefined {
+  if (!earlier?.reason || earlier.reason === reason) return reason;
+  return clip(
+    [reason, `held before${earlier.by ? ` by ${earlier.by}` : ''}: ${earlier.reason}`].filter(Boolean).join('; '),
+  );
+}
+
 /** Leaves an application out of rollouts, self-heal and deletion. `until` is in milliseconds since the epoch. */
 export async function hold(
   commands: CommandClient,
@@ -36,15 +48,23 @@ export async function hold(
   if (until !== undefined && until <= commands.clock.now()) throw new Error(`${timestamp(until)} has passed already`);
   const found = await commands.application(name);
   const expiry = until === undefined ? undefined : timestamp(until);
-  await commands.annotate(found, HOLD, JSON.stringify({ ...(await commands.signature(reason)), until: expiry }));
+  const entry = await commands.entryFor({ action: 'hold', reason, detail: describeExpiry(expiry) });
+  await commands.annotateSigned(found, entry, (current) => {
+    const reasons = withEarlierReason(entry, holdOn(current, commands.clock.now()));
+    return { [HOLD]: JSON.stringify({ by: entry.by, at: entry.at, reason: reasons, until: expiry }) };
+  });
   await addNamespaceOwner(commands, name);
   return `application ${name} held until ${expiry ?? `"fleetstep unhold ${name}"`}`;
 }
 
-export async function unhold(commands: CommandClient, name: string): Promise<string> {
+export async function unhold(
+  commands: CommandClient,
+  name: string,
+  { reason }: { reason?: string } = {},
+): Promise<string> {
   const found = await commands.application(name);
   if (found.object.metadata.annotations?.[HOLD] === undefined) return `application ${name} is not held`;
-  await commands.annotate(found, HOLD, null);
+  await commands.annotateSigned(found, await commands.entryFor({ action: 'unhold', reason }), () => ({ [HOLD]: null }));
   return `application ${name} is no longer held, and will catch up with its step`;
 }
 

@@ -1,8 +1,11 @@
+import { randomBytes } from 'node:crypto';
+import { COMMANDS } from '../api/annotations.js';
 import type { Application } from '../api/application.js';
 import type { ApplicationSet } from '../api/application-set.js';
 import { fromServer } from '../api/argo-set.js';
 import { controllerOf, type KubeObject, type Resource } from '../api/object.js';
 import { openPlan, storedPlan, type Plan } from '../api/plan.js';
+import { MAX_REASON, withSignature, type RecordEntry } from '../api/record.js';
 import {
   APPLICATION_SETS,
   APPLICATIONS,
@@ -16,6 +19,7 @@ import type { RolloutStrategy } from '../api/rollout-strategy.js';
 import { isObjectName } from '../generate/names.js';
 import { hasStatus, type ApiError, type KubeApi } from '../kube/api.js';
 import { ChunkStore } from '../kube/chunks.js';
+import { clip } from '../lib/json.js';
 import { timestamp, type Clock } from '../lib/time.js';
 import { resolveStrategy, strategyRefOf, type ResolvedSet } from '../rollout/step/shared-strategy.js';
 
@@ -27,6 +31,8 @@ const SELF_REVIEWS: Resource = {
   namespaced: false,
 };
 const CONFLICT_TRIES = 20;
+
+export type SignedCommand = Pick<RecordEntry, 'action' | 'reason' | 'lane' | 'detail'>;
 
 export interface Found<T> {
   resource: Resource;
@@ -107,6 +113,26 @@ export class CommandClient {
   async annotate({ resource, object }: Found<KubeObject>, key: string, value: string | null): Promise<void> {
     const { uid } = object.metadata;
     await this.api.patch(resource, object.metadata, { merge: { metadata: { uid, annotations: { [key]: value } } } });
+  }
+
+  /** A command as an entry of the record. */
+  async entryFor({ reason, ...command }: SignedCommand): Promise<RecordEntry> {
+    const signature = await this.signature(reason && clip(reason, MAX_REASON));
+    return { id: randomBytes(8).toString('hex'), ...command, ...signature };
+  }
+
+  /** Changes an object's annotations, and signs that in the same write. Null takes one off. */
+  async annotateSigned<T extends KubeObject>(
+    found: Found<T>,
+    entry: RecordEntry,
+    change: (current: T) => Record<string, string | null>,
+  ): Promise<void> {
+    await this.revise(found, (current) => ({
+      metadata: {
+        uid: found.object.metadata.uid,
+        annotations: { ...change(current), [COMMANDS]: withSignature(current, entry) },
+      },
+    }));
   }
 
   /** Patches an object, deciding again if the controller has written to it meanwhile. */

@@ -31,7 +31,8 @@ export const NO_COUNTS: StepCounts = {
   skipped: 0,
 };
 
-const SET_STALLS = new Set<string>([
+/** Nothing moves in any lane. */
+export const SET_STALLS = new Set<string>([
   'InvalidSpec',
   'PlanUnreadable',
   'WriteRefused',
@@ -113,7 +114,7 @@ function asOnlyLane(
   history: History,
   listed: LaneSummary | undefined,
 ): ApplicationSet {
-  const { lanes, laneCounts, applicationStatus, ...status } = set.status ?? {};
+  const { lanes, laneCounts, applicationStatus, failing, ...status } = set.status ?? {};
   const summary = listed?.steps ? listed : { ...summaryByRollouts(set, name, history), ...listed };
   const { rollout, applications, healthy, steps = [] } = summary;
   const { state, reason, message } = stallOfSet(set) ?? summary;

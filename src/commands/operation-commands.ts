@@ -1,13 +1,16 @@
-import { randomBytes } from 'node:crypto';
-import { DELETION_APPROVED, DELETIONS_CONFIRMED } from '../api/annotations.js';
+import { COMMANDS, DELETION_APPROVED, DELETIONS_CONFIRMED } from '../api/annotations.js';
 import type { Application } from '../api/application.js';
 import type { Operation } from '../api/application-spec.js';
 import type { OperationState } from '../api/application-status.js';
 import { ARGO_GROUP } from '../api/object.js';
+import { MAX_REASON, withSignature, type RecordEntry } from '../api/record.js';
 import { revisionFields, sourcesOf } from '../api/source.js';
 import { hasStatus } from '../kube/api.js';
 import { pause } from '../kube/clock.js';
+import { clip } from '../lib/json.js';
 import { timestamp } from '../lib/time.js';
+import { setAnnotations } from '../rollout/application/writes.js';
+import { describeSync } from '../rollout/record/entries.js';
 import { isRunning } from '../sync/operation-state.js';
 import type { CommandClient } from './client.js';
 
@@ -24,6 +27,7 @@ export interface SyncRequest {
   dryRun?: boolean;
   force?: boolean;
   confirm?: boolean;
+  reason?: string;
 }
 
 /** One guarded write, decided again if another writer was first. */
@@ -41,6 +45,9 @@ async function revise(
     }
   }
 }
+
+const signedWith = (application: Application, entry: RecordEntry): Application =>
+  setAnnotations(application, { [COMMANDS]: withSignature(application, entry) });
 
 function operationFor({ spec }: Application, request: SyncRequest, username: string, id: string): Operation {
   const { revisions = [], resources, prune, dryRun, force, confirm } = request;
@@ -69,15 +76,19 @@ export async function requestSync(
   name: string,
   request: SyncRequest,
 ): Promise<(operation?: Operation) => boolean> {
-  const { by } = await commands.signature();
-  const id = randomBytes(8).toString('hex');
+  const entry = await commands.entryFor({ action: 'sync', reason: request.reason });
+  const { id, by = '' } = entry;
   await revise(commands, name, (current) => {
     if (current.metadata.deletionTimestamp) throw new Error(`application ${name} is being deleted`);
     if (current.operation || isRunning(current.status?.operationState)) {
       throw new Error(`application ${name} has an operation; wait for it, or run "fleetstep terminate ${name}"`);
     }
     const operation = operationFor(current, request, by, id);
-    return { ...current, operation, status: { ...current.status, operationState: undefined } };
+    const detail = [describeSync(operation), request.confirm && 'deletions confirmed'].filter(Boolean).join(', ');
+    const signed = request.dryRun
+      ? current
+      : signedWith(current, { ...entry, detail: clip(detail, MAX_REASON) || undefined });
+    return { ...signed, operation, status: { ...current.status, operationState: undefined } };
   });
   return (operation) => operation?.info?.some((entry) => entry.name === REQUEST_ID && entry.value === id) ?? false;
 }
@@ -129,9 +140,11 @@ async function insist(commands: CommandClient, name: string, startedAt: string |
 }
 
 /** Asks the engine to stop an operation, or withdraws one that it has not picked up. */
-export async function terminate(commands: CommandClient, name: string): Promise<string> {
+export async function terminate(commands: CommandClient, name: string, reason?: string): Promise<string> {
   let outcome = '';
-  const written = await revise(commands, name, (current) => {
+  const entry = await commands.entryFor({ action: 'terminate', reason });
+  const written = await revise(commands, name, (unsigned) => {
+    const current = signedWith(unsigned, entry);
     const { operation, status } = current;
     const state = status?.operationState;
     if (isRunning(state)) {

@@ -4,12 +4,14 @@ import type { ApplicationSet } from '../api/application-set.js';
 import { isArgoSet } from '../api/argo-set.js';
 import { keyOf } from '../api/object.js';
 import { describePause, listedPauses, pausesAnnotation, pausesOn, type Pause } from '../api/pause.js';
+import type { RecordEntry } from '../api/record.js';
 import { APPLICATION_SETS, ARGO_APPLICATION_SETS } from '../api/resources.js';
 import { mapLimit } from '../lib/concurrency/map-limit.js';
-import { messageOf, sameJson } from '../lib/json.js';
+import { clip, messageOf, sameJson } from '../lib/json.js';
 import { someOf } from '../lib/lists.js';
 import { timestamp } from '../lib/time.js';
 import { describeLane } from '../rollout/pipeline.js';
+import { describeExpiry } from '../rollout/record/entries.js';
 import { strategyRefOf } from '../rollout/step/shared-strategy.js';
 import { stepsOf } from '../rollout/step/strategy.js';
 import { CommandClient, type Found } from './client.js';
@@ -30,43 +32,54 @@ export interface Selection {
   allNamespaces?: boolean;
 }
 
-async function signedPause(commands: CommandClient, { lane, reason, until }: PauseChoice): Promise<Pause> {
-  if (until !== undefined && until <= commands.clock.now()) throw new Error(`${timestamp(until)} has passed already`);
-  return { ...(await commands.signature(reason)), lane, until: until === undefined ? undefined : timestamp(until) };
-}
-
-/** Rewrites the listed pauses, without those that have expired. Two people who do so at once both have their way. */
-function revisePauses(
+/** A pause, and the entry that puts it on the record. */
+async function signedPause(
   commands: CommandClient,
-  found: Found<ApplicationSet>,
-  change: (pauses: Pause[]) => Pause[],
-  also = {},
-): Promise<void> {
-  return commands.revise(found, (current) => ({
-    metadata: {
-      annotations: { [PAUSES]: pausesAnnotation(change(listedPauses(current, commands.clock.now()))), ...also },
-    },
-  }));
+  { lane, reason, until: end }: PauseChoice,
+  selector?: string,
+): Promise<{ pause: Pause; entry: RecordEntry }> {
+  if (end !== undefined && end <= commands.clock.now()) throw new Error(`${timestamp(end)} has passed already`);
+  const until = end === undefined ? undefined : timestamp(end);
+  const detail = [describeFreeze(selector), describeExpiry(until)].filter(Boolean).join(', ') || undefined;
+  const entry = await commands.entryFor({ action: 'pause', reason, lane, detail });
+  return { pause: { by: entry.by, at: entry.at, reason, lane, until, selector }, entry };
 }
 
-/** The same pause again only moves its expiry. */
-const adding = (pause: Pause) => (pauses: Pause[]) => [
-  ...pauses.filter((one) => one.lane !== pause.lane || one.selector !== pause.selector || one.reason !== pause.reason),
-  pause,
-];
+const describeFreeze = (selector: string | undefined): string | undefined =>
+  selector === undefined ? undefined : `a freeze of ${clip(selector, 256) || 'all sets'}`;
+
+/** The listed pauses after a change, without those that have expired. */
+function revisedPauses(
+  { clock }: CommandClient,
+  set: ApplicationSet,
+  change: (pauses: Pause[]) => Pause[],
+): Record<string, string | null> {
+  return { [PAUSES]: pausesAnnotation(change(listedPauses(set, clock.now()))) };
+}
+
+function isRepeatedBy(pause: Pause, one: Pause): boolean {
+  const isSame = one.lane === pause.lane && one.selector === pause.selector && one.reason === pause.reason;
+  return isSame && (one.reason !== undefined || one.by === pause.by);
+}
+
+/** The same pause again, by the same person or for the same reason, only moves its expiry. */
+const adding = (pause: Pause) => (pauses: Pause[]) => [...pauses.filter((one) => !isRepeatedBy(pause, one)), pause];
 
 const untilOf = ({ until }: Pause): string => (until ? ` until ${until}` : '');
 
 export async function pause(commands: CommandClient, name: string, choice: PauseChoice = {}): Promise<string> {
   const { set, lanes } = await rollingSet(commands, name);
   if (choice.lane !== undefined) laneNamed(set, lanes, choice.lane);
-  const entry = await signedPause(commands, choice);
-  const found = await commands.set(name);
-  if (entry.lane === undefined && entry.until === undefined)
-    await commands.annotate(found, PAUSED, describePause(entry));
-  else await revisePauses(commands, found, adding(entry));
-  const what = entry.lane === undefined ? `set ${name}` : `${describeLane(entry.lane)} of set ${name}`;
-  return `${what} paused${untilOf(entry)}: running operations finish, and no new one starts`;
+  const { pause: added, entry } = await signedPause(commands, choice);
+  await commands.annotateSigned(await commands.set(name), entry, (current) => {
+    // The plain annotation has room for one pause, so a second goes into the list.
+    const isFree = (current.metadata.annotations?.[PAUSED] ?? 'false') === 'false';
+    return isFree && added.lane === undefined && added.until === undefined
+      ? { [PAUSED]: describePause(added) }
+      : revisedPauses(commands, current, adding(added));
+  });
+  const what = added.lane === undefined ? `set ${name}` : `${describeLane(added.lane)} of set ${name}`;
+  return `${what} paused${untilOf(added)}: running operations finish, and no new one starts`;
 }
 
 const describeAll = (pauses: Pause[]): string =>
@@ -82,7 +95,7 @@ const describeAll = (pauses: Pause[]): string =>
 export async function resume(
   commands: CommandClient,
   name: string,
-  { lane }: Pick<PauseChoice, 'lane'> = {},
+  { lane, reason }: Omit<PauseChoice, 'until'> = {},
 ): Promise<string> {
   const found = await commands.set(name);
   const pauses = pausesOn(found.object, commands.clock.now());
@@ -91,12 +104,10 @@ export async function resume(
     left.length > 0 ? `; still paused: ${lane === undefined ? '' : 'the whole set, '}${describeAll(left)}` : '';
   const what = lane === undefined ? `set ${name}` : `${describeLane(lane)} of set ${name}`;
   if (!pauses.some((one) => one.lane === lane)) return `${what} is not paused${rest}`;
-  await revisePauses(
-    commands,
-    found,
-    (listed) => listed.filter((one) => one.lane !== lane),
-    lane === undefined ? { [PAUSED]: null } : {},
-  );
+  await commands.annotateSigned(found, await commands.entryFor({ action: 'resume', reason, lane }), (current) => ({
+    ...revisedPauses(commands, current, (listed) => listed.filter((one) => one.lane !== lane)),
+    ...(lane === undefined && { [PAUSED]: null }),
+  }));
   return `${what} resumed${rest}`;
 }
 
@@ -133,13 +144,13 @@ export async function freeze(
   selection: Selection,
   choice: PauseChoice,
 ): Promise<SetOutcome[]> {
-  const entry = { ...(await signedPause(commands, choice)), selector: selection.selector };
+  const { pause: added, entry } = await signedPause(commands, choice, selection.selector);
   return forEachSet(commands, selection, async (own, found) => {
     const { object: set } = found;
     if (!stepsOf(set.spec) && strategyRefOf(set) === undefined)
       throw new Error('NOT paused: it has no RollingSync strategy, so it goes on syncing');
-    await revisePauses(own, found, adding(entry));
-    return `${entry.lane === undefined ? '' : `${describeLane(entry.lane)} `}paused${untilOf(entry)}`;
+    await own.annotateSigned(found, entry, (current) => revisedPauses(own, current, adding(added)));
+    return `${added.lane === undefined ? '' : `${describeLane(added.lane)} `}paused${untilOf(added)}`;
   });
 }
 
@@ -157,12 +168,18 @@ function meantBy({ selector }: Selection, { lane, reason }: PauseChoice, pauses:
   return meant;
 }
 
-export function liftFreeze(commands: CommandClient, selection: Selection, choice: PauseChoice): Promise<SetOutcome[]> {
+export async function liftFreeze(
+  commands: CommandClient,
+  selection: Selection,
+  choice: PauseChoice,
+): Promise<SetOutcome[]> {
+  const { reason, lane } = choice;
+  const entry = await commands.entryFor({ action: 'resume', reason, lane, detail: describeFreeze(selection.selector) });
   return forEachSet(commands, selection, async (own, found) => {
     const pauses = pausesOn(found.object, own.clock.now());
     const lifted = meantBy(selection, choice, pauses);
-    if (lifted.length > 0)
-      await revisePauses(own, found, (listed) => listed.filter((one) => !lifted.some((meant) => sameJson(meant, one))));
+    const lifting = (listed: Pause[]): Pause[] => listed.filter((one) => !lifted.some((meant) => sameJson(meant, one)));
+    if (lifted.length > 0) await own.annotateSigned(found, entry, (current) => revisedPauses(own, current, lifting));
     const left = pauses.filter((one) => !lifted.includes(one));
     if (left.length > 0) return `still paused for another reason: ${describeAll(left)}`;
     return lifted.length > 0 ? 'resumed' : 'not paused';

@@ -38,7 +38,8 @@ export interface RollbackPreview {
 }
 
 /** Without the right to list them, a rollback can be asked for all the same. */
-const noneIfForbidden = (error: unknown): Map<string, Application> => unlessForbidden(error) ?? new Map();
+const noneIfForbidden = (error: unknown): Map<string, Application> =>
+  unlessForbidden(error) ?? new Map<string, Application>();
 
 /** Nothing that goes wrong here may stop a rollback. */
 async function undoneBy(commands: CommandClient, set: ApplicationSet, offers: Offer[]): Promise<StepChanges[]> {

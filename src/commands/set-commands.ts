@@ -3,6 +3,7 @@ import { confirmationOn, type ApplicationSet } from '../api/application-set.js';
 import type { Rollout } from '../api/rollout.js';
 import { someOf } from '../lib/lists.js';
 import { isApproved, recordOf, type History } from '../rollout/history/history.js';
+import { describeHeld } from '../rollout/record/entries.js';
 import { stepsOf, type NamedStep } from '../rollout/step/strategy.js';
 import type { CommandClient } from './client.js';
 import { chooseLane, inLane, laneNamed, lanesChosen, lanesIn, type LaneChoice, type LaneView } from './lanes.js';
@@ -123,25 +124,6 @@ export async function expedite(
   return `step ${step} expedited for rollout ${rollout.spec.number}${inLane(rolling.set, lane.name)} by ${entry.by}`;
 }
 
-/** The Rollout that each step with failures stands on. */
-function failingRollouts({ set, history }: LaneView): Rollout[] {
-  const failing = (set.status?.steps ?? []).filter(
-    ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
-  );
-  return failing.flatMap((step) => {
-    const taken = history.taken(step.name);
-    return taken && (taken === history.next(step.name) || taken === history.released(step.name)) ? [taken] : [];
-  });
-}
-
-/** Raises the attempt of what has failed, in one lane or in all. */
-export async function retry(commands: CommandClient, name: string, choice: LaneChoice = {}): Promise<string> {
-  const rollouts = new Set(lanesChosen(await rollingSet(commands, name), choice).flatMap(failingRollouts));
-  if (rollouts.size === 0) throw new Error(`set ${name} has no failure in a rollout that can go on`);
-  for (const rollout of rollouts) await commands.command(rollout, ({ spec }) => ({ retries: (spec.retries ?? 0) + 1 }));
-  return `retrying what failed in rollout ${numbers([...rollouts])}`;
-}
-
 /** Ends one Rollout, or every unfinished one. */
 export async function abort(commands: CommandClient, name: string, choice: Omit<StepChoice, 'step'>): Promise<string> {
   const rollouts = lanesChosen(await rollingSet(commands, name), choice).flatMap(({ history }) =>
@@ -166,11 +148,16 @@ export async function abort(commands: CommandClient, name: string, choice: Omit<
 export async function confirmDeletion(
   commands: CommandClient,
   name: string,
-  { lane }: LaneChoice = {},
+  { lane, reason }: Pick<StepChoice, 'lane' | 'reason'> = {},
 ): Promise<string> {
   const found = await commands.set(name);
   const held = found.object.status?.heldDeletions;
   if (!held) throw new Error(`set ${name} holds no deletion`);
+  const confirm = async (value: string): Promise<void> => {
+    const detail = lane === undefined ? describeHeld(held) : undefined;
+    const entry = await commands.entryFor({ action: 'confirm-deletion', reason, lane, detail });
+    await commands.annotateSigned(found, entry, () => ({ [CONFIRM_DELETION]: value }));
+  };
   if (lane !== undefined) {
     const { set } = laneNamed(found.object, lanesIn(found.object, await commands.rollouts(found.object)), lane);
     if (verdictOf(set).reason !== 'DeletionsHeld')
@@ -178,11 +165,11 @@ export async function confirmDeletion(
     const { token, lanes } = confirmationOn(found.object);
     if (token !== held.token || lanes) {
       const all = new Set([...(token === held.token ? (lanes ?? []) : []), lane]);
-      await commands.annotate(found, CONFIRM_DELETION, `${held.token}:${[...all].join(',')}`);
+      await confirm(`${held.token}:${[...all].join(',')}`);
     }
     return `confirmed the held deletions${inLane(found.object, lane)}, and those of no other lane`;
   }
-  await commands.annotate(found, CONFIRM_DELETION, held.token);
+  await confirm(held.token);
   const more = held.count > held.applications.length ? ` and ${held.count - held.applications.length} more` : '';
   return `confirmed the deletion of ${held.count} applications: ${held.applications.join(', ')}${more}`;
 }

@@ -17,3 +17,16 @@ export function verdictOf({ metadata, status }: ApplicationSet): Verdict {
   }
   return pending('no controller has looked at this version of the set yet');
 }
+
+/**
+ * What people are shown. The conditions of a set without steps do not count an application that cannot be compared, since
+ * an outage of its repository does that too. It must not look well for all that.
+ */
+export function shownVerdict(set: ApplicationSet): Verdict {
+  const verdict = verdictOf(set);
+  const { failing = 0, applications, applicationStatus = [] } = set.status ?? {};
+  const first = applicationStatus.find(({ problem }) => problem !== undefined);
+  if (verdict.reason !== 'ApplicationsWritten' || !first) return verdict;
+  const message = `${failing} of ${applications} applications are failing; ${first.application}: ${first.problem}`;
+  return { state: 'Stalled', reason: 'ApplicationsFailed', message };
+}

@@ -1,4 +1,4 @@
-import { DEPENDS_ON, TICKET } from '../api/annotations.js';
+import { COMMANDS, DEPENDS_ON, TICKET } from '../api/annotations.js';
 import type { GeneratedApplication } from '../api/application.js';
 import type { KnownClusters } from '../api/cluster.js';
 import { dependenciesOf, MAX_DEPENDENCIES } from '../api/dependencies.js';
@@ -36,7 +36,8 @@ function metadataProblem(metadata: GeneratedApplication['metadata']): SchemaProb
   }
   let bytes = 0;
   for (const [key, value] of Object.entries(annotations)) {
-    const message = key === TICKET ? 'only Fleetstep may write this annotation' : keyProblem(key.toLowerCase());
+    const message =
+      key === TICKET || key === COMMANDS ? 'only Fleetstep may write this annotation' : keyProblem(key.toLowerCase());
     if (message) return { path: ['metadata', 'annotations', key], message };
     bytes += key.length + Buffer.byteLength(value);
   }

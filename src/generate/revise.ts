@@ -1,4 +1,4 @@
-import { BLOCKED_SINCE, DELETION_APPROVED, HOLD, REFRESH, TICKET } from '../api/annotations.js';
+import { BLOCKED_SINCE, COMMANDS, DELETION_APPROVED, HOLD, REFRESH, TICKET } from '../api/annotations.js';
 import type { GeneratedApplication } from '../api/application.js';
 import type { ApplicationSet } from '../api/application-set.js';
 import { GROUP } from '../api/object.js';
@@ -13,6 +13,7 @@ const KEPT_ANNOTATIONS = [
   DELETION_APPROVED,
   TICKET,
   HOLD,
+  COMMANDS,
   BLOCKED_SINCE,
 ];
 

@@ -1,14 +1,18 @@
 import { z } from 'zod';
+import { stepChanges } from '../commands/changes.js';
 import { CommandClient } from '../commands/client.js';
 import { pause, resume } from '../commands/pause.js';
+import { retry } from '../commands/retry.js';
+import { refusalsFor } from '../commands/rights.js';
 import { previewRollback, requestRollback } from '../commands/rollback.js';
-import { approve, retry } from '../commands/set-commands.js';
+import { approve } from '../commands/set-commands.js';
 import { systemClock } from '../kube/clock.js';
 import type { HomeConnection } from '../kube/connect.js';
 import { withoutLogins } from '../lib/mask.js';
 import { Refusal } from '../lib/requests.js';
+import { describeCounts } from '../rollout/changes/summary.js';
 import { detailOf } from './detail.js';
-import type { DiffAnswer, RollbackAnswer, Session } from './protocol.js';
+import type { ChangesAnswer, DiffAnswer, RollbackAnswer, Session } from './protocol.js';
 
 export interface UiContext {
   home: HomeConnection;
@@ -27,11 +31,13 @@ const reason = z.string().max(512).optional();
 const REQUESTS = {
   session: z.strictObject({}),
   application: named,
-  diff: named.extend({ revisions: z.array(z.string().max(256)).max(100) }),
+  diff: named,
+  refusals: named,
+  changes: inLane.extend({ step: z.string().max(63), rollout: number.optional() }),
   previewRollback: inLane.extend({ to: number.optional() }),
   approve: inLane.extend({ step: z.string().max(63), rollout: number, reason }),
   pause: inLane.extend({ reason }),
-  resume: inLane,
+  resume: inLane.extend({ reason }),
   retry: inLane,
   rollback: inLane.extend({ from: number, to: number, reason }),
 };
@@ -61,10 +67,17 @@ const HANDLERS = {
     const { namespace } = clientFor(request, context);
     // It brings the renderers with it, which nothing else here needs.
     const { diffNow } = await import('../commands/diff.js');
-    const subject = { ...request, namespace, controllerNamespace: context.controllerNamespace };
+    const subject = { ...request, namespace, revisions: [], controllerNamespace: context.controllerNamespace };
     const diffs = await diffNow(context.home, subject, (warning) => warnings.push(warning));
     return { diffs, warnings };
   },
+  refusals: (request, context) => refusalsFor(clientFor(request, context), request.name),
+
+  async changes(request, context): Promise<ChangesAnswer | null> {
+    const found = await stepChanges(clientFor(request, context), request.name, request);
+    return found ? { ...found, effect: describeCounts(found.changes.counts) } : null;
+  },
+
   async previewRollback(request, context): Promise<RollbackAnswer> {
     const { from, to, ...effects } = await previewRollback(clientFor(request, context), request.name, request);
     return { from: from.spec.number, to: to.spec.number, ...effects };

@@ -1,10 +1,12 @@
 import type { ApplicationSummary } from '../api/application-set-status.js';
 import { controllerOf, keyOf, type KubeObject } from '../api/object.js';
 import { CommandClient } from '../commands/client.js';
+import { followOutage, outagesIn } from '../commands/controller-outage.js';
 import { lanesIn } from '../commands/lanes.js';
 import { sameJson } from '../lib/json.js';
 import { resolveStrategy } from '../rollout/step/shared-strategy.js';
-import { applicationRow } from './application-row.js';
+import { applicationRow, type Known } from './application-row.js';
+import { HeldNames } from './held-names.js';
 import type { ApplicationRow, RolloutRow, SetRow, Update } from './protocol.js';
 import { rolloutRow, setRow } from './set-row.js';
 import { Table } from './table.js';
@@ -21,6 +23,14 @@ interface SetMembers {
   listed: Map<string, ApplicationSummary>;
   planned: string[];
   targetCache: TargetCache;
+  held: HeldNames;
+  /** `held.names` when its rows were last made. */
+  shownHeld: ReadonlySet<string>;
+}
+
+function leavingOf(members: SetMembers | undefined, name: string): Known['leaving'] {
+  if (members?.held.names.has(name)) return 'held';
+  return members?.targetCache.isLeaving(name) ? 'due' : undefined;
 }
 
 const split = (key: string): [namespace: string, name: string] => {
@@ -39,9 +49,12 @@ export class Feed {
   readonly #namedBy = new Map<string, string>();
   readonly #listeners = new Set<(update: Update) => void>();
   #problems: string[] = [];
+  #outage?: string;
+  #shownOutage?: string;
   #cancel?: () => void;
+  readonly #stopped = new AbortController();
 
-  constructor(private readonly world: WatchOptions) {
+  constructor(private readonly world: WatchOptions & { controllerNamespace?: string }) {
     this.#watches = createWatches(world);
     const { sets, rollouts, strategies, applications } = this.#watches;
     strategies.onChange(() => {
@@ -68,9 +81,21 @@ export class Feed {
     const { problem } = this.#watches.sets;
     if (problem !== undefined) throw new Error(problem);
     this.#publish();
+    const { api, clock, controllerNamespace } = this.world;
+    const namespaces = (): string[] => [...this.#members.keys()].map((key) => controllerNamespace ?? split(key)[0]);
+    const { signal } = this.#stopped;
+    void followOutage(
+      () => outagesIn(api, clock, namespaces()),
+      { clock, signal },
+      (outage) => {
+        this.#outage = outage;
+        this.#schedule();
+      },
+    );
   }
 
   stop(): void {
+    this.#stopped.abort();
     for (const watch of this.#kinds) watch.stop();
     this.#cancel?.();
   }
@@ -82,6 +107,7 @@ export class Feed {
       rollouts: this.#rollouts.all(),
       applications: this.#applications.all(),
       problems: this.#problems,
+      outage: this.#shownOutage,
     });
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
@@ -112,9 +138,11 @@ export class Feed {
     };
     const faults = [this.#sets, this.#rollouts, this.#applications].flatMap((table) => [...table.faults.values()]);
     const problems = [...this.#kinds.flatMap(({ problem }) => problem ?? []), ...faults.slice(0, LISTED_FAULTS)];
-    if (Object.values(changes).every((rows) => rows.length === 0) && sameJson(problems, this.#problems)) return;
-    this.#problems = problems;
-    for (const listener of this.#listeners) listener({ ...changes, problems });
+    const outage = this.#outage;
+    const isSame = sameJson(problems, this.#problems) && outage === this.#shownOutage;
+    if (isSame && Object.values(changes).every((rows) => rows.length === 0)) return;
+    [this.#problems, this.#shownOutage] = [problems, outage];
+    for (const listener of this.#listeners) listener({ ...changes, problems, outage });
   }
 
   /** A set that was deleted and made again does not inherit the old one's Rollouts. */
@@ -149,6 +177,9 @@ export class Feed {
       members.planned = members.targetCache.names();
       this.#mention(key, planned, members.planned);
     }
+    members.held.follow(set);
+    if (members.held.names !== members.shownHeld) this.#mention(key, [...members.shownHeld, ...members.held.names], []);
+    members.shownHeld = members.held.names;
     const row = setRow(set, lanes, rollouts, this.world.clock.now());
     return members.targetCache.problem === undefined
       ? row
@@ -162,6 +193,8 @@ export class Feed {
       name,
       listed: new Map(),
       planned: [],
+      held: new HeldNames(api, () => this.#touch(this.#sets, key)),
+      shownHeld: new Set<string>(),
       targetCache: new TargetCache(new CommandClient(api, namespace, clock), () => this.#touch(this.#sets, key)),
     };
     this.#members.set(key, members);
@@ -182,6 +215,9 @@ export class Feed {
     const [listed, nextTarget] = [members?.listed.get(name), members?.targetCache.of(name)];
     if (!listed && !nextTarget) this.#namedBy.delete(key);
     const set = members && (listed ?? nextTarget ?? (live && setKeyOf(live))) ? members.name : '';
-    return applicationRow({ namespace, name, set, live, listed, nextTarget }, this.world.clock.now());
+    return applicationRow(
+      { namespace, name, set, live, listed, nextTarget, leaving: live && leavingOf(members, name) },
+      this.world.clock.now(),
+    );
   }
 }

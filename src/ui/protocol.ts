@@ -1,7 +1,9 @@
 import type { ApplicationState, StepSummary } from '../api/application-set-status.js';
 import type { ApplicationCondition, ResourceResult, ResourceStatus } from '../api/application-status.js';
+import type { RecordEntry } from '../api/record.js';
 import type { Pin, RolloutSpec, RolloutStatus } from '../api/rollout.js';
 import type { Step } from '../api/step.js';
+import type { StepChanges } from '../commands/changes.js';
 import type { Reversal } from '../commands/rollback.js';
 import type { Verdict } from '../commands/verdict.js';
 
@@ -32,6 +34,8 @@ export interface Standing {
   rollout?: number;
   applications: number;
   healthy: number;
+  /** Those that have failed, or are failing on what they run while they wait. */
+  failing: number;
   /** The Rollouts that it could return to. */
   restorable: number[];
 }
@@ -47,6 +51,8 @@ export interface SetRow extends Named, Standing {
   lane?: string;
   heldDeletions: string[];
   warnings: string[];
+  /** Oldest first. */
+  record: RecordEntry[];
 }
 
 export interface RolloutRow extends Named, Omit<RolloutSpec, 'format' | 'plan' | 'pins'> {
@@ -65,10 +71,23 @@ export interface ApplicationRow extends Named {
   reason?: string;
   message: string;
   since?: string;
-  /** What it is pinned to, or last synced. */
+  /** What is wrong with what it runs, while it waits. */
+  problem?: string;
+  /** Its set no longer generates it. */
+  leaving?: boolean;
+  /** What a retry would do to it. */
+  retry?: 'sync' | 'waive' | 'nothing';
+  /** What it runs. */
   revisions: string[];
-  /** What it waits to be given. */
+  /** What it is to run, if that differs. */
   awaited?: string[];
+  images: string[];
+  charts: string[];
+  cluster?: string;
+  /** From a label, if it has one that names a service. */
+  service?: string;
+  /** Its first chart or path. */
+  source?: string;
   /** Changes with the Application, so that an open page knows to read it again. Absent until it is created. */
   version?: string;
 }
@@ -86,6 +105,8 @@ export type Changes<Row> = [key: string, row: Row | null][];
 export type Update = { [Table in keyof Rows]: Changes<Rows[Table]> } & {
   /** Why the rows may be out of date or incomplete. */
   problems: string[];
+  /** Present while no controller is running. */
+  outage?: string;
 };
 
 export interface Session {
@@ -118,9 +139,15 @@ export interface DiffAnswer {
   warnings: string[];
 }
 
+export interface ChangesAnswer extends StepChanges {
+  /** Such as "updates 7 applications". */
+  effect: string;
+}
+
 export interface RollbackAnswer {
   from: number;
   to: number;
   aborts: number[];
   reversals: Reversal[];
+  undone: StepChanges[];
 }

@@ -87,7 +87,8 @@ function statusOf(error: unknown): number {
 /** Serves the dashboard on loopback, once the fleet has been listed. Port 0 takes any that is free. */
 export async function startDashboard({ port, ...context }: UiContext & { port: number }): Promise<Dashboard> {
   const log = pino({ level: 'silent' });
-  const feed = new Feed({ api: context.home.api, namespace: context.namespace, clock: systemClock, log });
+  const { home, namespace, controllerNamespace } = context;
+  const feed = new Feed({ api: home.api, namespace, controllerNamespace, clock: systemClock, log });
   const site = { ...context, feed, key: randomBytes(16).toString('base64url') };
   const server = createServer((request, response) => {
     response.setHeaders(new Map(Object.entries(HEADERS)));

@@ -2,9 +2,10 @@ import type { ApplicationSet } from '../api/application-set.js';
 import type { StepSummary } from '../api/application-set-status.js';
 import { STALLS } from '../api/reasons.js';
 import type { Rollout } from '../api/rollout.js';
+import { recordOfSet } from '../commands/history.js';
 import { hasLanes, NO_COUNTS, type LaneView } from '../commands/lanes.js';
 import { approvable } from '../commands/set-commands.js';
-import { verdictOf } from '../commands/verdict.js';
+import { shownVerdict } from '../commands/verdict.js';
 import { withoutLogins } from '../lib/mask.js';
 import { missingApproval } from '../rollout/gates/approval.js';
 import { pauseOf } from '../rollout/gates/pause.js';
@@ -30,7 +31,7 @@ function standingOf(
   now: number,
 ): Standing {
   const { status = {} } = set;
-  const verdict = verdictOf(set);
+  const verdict = shownVerdict(set);
   const summaries = new Map(status.steps?.map((summary) => [summary.name, summary]));
   const { completed } = withAncestors(history, rollouts);
   return {
@@ -43,6 +44,7 @@ function standingOf(
     rollout: status.rollout,
     applications: status.applications ?? 0,
     healthy: status.healthy ?? 0,
+    failing: status.failing ?? 0,
     restorable: completed.filter((one) => one !== history.newest).map(({ spec }) => spec.number),
   };
 }
@@ -59,6 +61,7 @@ export function setRow(set: ApplicationSet, lanes: LaneView[], rollouts: readonl
     lanes: laned ? lanes.map((lane) => ({ lane: lane.name, ...standingOf(lane, rollouts, now) })) : undefined,
     heldDeletions: status.heldDeletions?.applications ?? [],
     warnings: status.warnings ?? [],
+    record: recordOfSet(set, rollouts),
   };
 }
 

@@ -4,6 +4,7 @@ import type { CommandClient } from '../commands/client.js';
 import { hasLanes, type LaneView } from '../commands/lanes.js';
 import { compareText, messageOf } from '../lib/json.js';
 import { isSkipped } from '../rollout/history/history.js';
+import { LISTED_APPLICATIONS } from '../rollout/status/summary.js';
 
 /** The target that is on its way to an application, or that it has reached. */
 export interface NextTarget {
@@ -35,6 +36,9 @@ export class TargetCache {
   /** Why a plan could not be read. */
   problem?: string;
   readonly #plans = new Map<string | undefined, NextTargets | undefined>();
+  /** By the UID of a Rollout, as `#plans` is. */
+  readonly #leavers = new Map<string | undefined, string[]>();
+  #leaving = new Set<string>();
   #lanes: LanePlans[] = [];
   /** By the name of an application. */
   #laneOf = new Map<string, number>();
@@ -49,14 +53,13 @@ export class TargetCache {
   /** Takes in a new state of the set. Returns whether that may have changed any application's aim. */
   follow(set: ApplicationSet, lanes: LaneView[]): boolean {
     const { steps = [], applications = 0, applicationStatus = [] } = set.status ?? {};
-    const planned = (applications > applicationStatus.length ? lanes : []).flatMap(
-      ({ name: lane, history }): LanePlans[] => {
-        const { newest } = history;
-        if (!newest) return [];
-        const ahead = new Map(steps.map(({ name }) => [name, history.next(name) ?? newest]));
-        return [{ lane: hasLanes(set) ? lane : undefined, newest, ahead }];
-      },
-    );
+    const isCut = applications > applicationStatus.length || applicationStatus.length >= LISTED_APPLICATIONS;
+    const planned = (isCut ? lanes : []).flatMap(({ name: lane, history }): LanePlans[] => {
+      const { newest } = history;
+      if (!newest) return [];
+      const ahead = new Map(steps.map(({ name }) => [name, history.next(name) ?? newest]));
+      return [{ lane: hasLanes(set) ? lane : undefined, newest, ahead }];
+    });
     // Status reorders the lanes all the time.
     this.#lanes = planned.sort((a, b) => compareText(a.lane ?? '', b.lane ?? ''));
     const needed = this.#lanes.flatMap(({ newest, ahead }) => [newest, ...ahead.values()]);
@@ -70,11 +73,16 @@ export class TargetCache {
         [...(this.#targets(newest)?.keys() ?? [])].map((name) => [name, index]),
       ),
     );
+    this.#leaving = new Set(this.#lanes.flatMap(({ newest }) => this.#leavers.get(newest.metadata.uid) ?? []));
     return true;
   }
 
   names(): string[] {
-    return [...this.#laneOf.keys()];
+    return [...this.#laneOf.keys(), ...this.#leaving];
+  }
+
+  isLeaving(name: string): boolean {
+    return this.#leaving.has(name);
   }
 
   of(name: string): NextTarget | undefined {
@@ -99,6 +107,7 @@ export class TargetCache {
     for (const [uid, targets] of this.#plans) {
       if ((retry && !targets) || !uids.has(uid)) this.#plans.delete(uid);
     }
+    for (const uid of this.#leavers.keys()) if (!uids.has(uid)) this.#leavers.delete(uid);
     for (const rollout of needed) if (!this.#plans.has(rollout.metadata.uid)) void this.#read(set, rollout);
   }
 
@@ -106,12 +115,13 @@ export class TargetCache {
     const { uid } = rollout.metadata;
     this.#plans.set(uid, undefined);
     try {
-      const { applications } = await this.commands.plan(set, rollout);
+      const { applications, leavers } = await this.commands.plan(set, rollout);
       const targets: NextTargets = new Map();
       for (const [name, { step = '', target }] of applications) {
         if (target) targets.set(name, { step, digest: target.digest, revisions: target.revisions });
       }
       this.#plans.set(uid, targets);
+      this.#leavers.set(uid, [...leavers.keys()]);
       this.problem = undefined;
     } catch (error) {
       this.problem = `Some applications are shown by their last ticket alone, since the plan of rollout ${rollout.spec.number} cannot be read: ${messageOf(error)}`;

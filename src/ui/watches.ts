@@ -16,7 +16,7 @@ import type { RolloutStrategy } from '../api/rollout-strategy.js';
 import { hasStatus, type KubeApi } from '../kube/api.js';
 import { WatchCache, withoutManagedFields, type Index } from '../kube/cache.js';
 import type { Clock } from '../lib/time.js';
-import { trimApplication } from './application-row.js';
+import { seeApplication, type SeenApplication } from './seen-application.js';
 
 export interface WatchOptions {
   api: KubeApi;
@@ -89,7 +89,7 @@ export interface Watches {
   sets: KindWatch<ApplicationSet>;
   rollouts: KindWatch<Rollout>;
   strategies: KindWatch<RolloutStrategy>;
-  applications: KindWatch<Application>;
+  applications: KindWatch<SeenApplication>;
 }
 
 export function createWatches(world: WatchOptions): Watches {
@@ -99,6 +99,8 @@ export function createWatches(world: WatchOptions): Watches {
     ),
     rollouts: new KindWatch(world, [ROLLOUTS]),
     strategies: new KindWatch(world, [STRATEGIES]),
-    applications: new KindWatch(world, [APPLICATIONS, ARGO_APPLICATIONS], trimApplication),
+    applications: new KindWatch(world, [APPLICATIONS, ARGO_APPLICATIONS], (object: KubeObject) =>
+      seeApplication(object as Application),
+    ),
   };
 }

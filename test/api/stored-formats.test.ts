@@ -1,14 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { HOLD, PAUSES, TICKET } from '../../src/api/annotations.js';
-import { applicationSetStatus } from '../../src/api/application-set-status.js';
+import { applicationSetStatus, heldList } from '../../src/api/application-set-status.js';
 import { applicationStatus } from '../../src/api/application-status.js';
 import { holdOn } from '../../src/api/hold.js';
 import { pausesOn } from '../../src/api/pause.js';
 import { openPlan, PLAN_FORMAT, storedPlan } from '../../src/api/plan.js';
 import { ROLLOUT_FORMAT, rolloutSpec, rolloutStatus } from '../../src/api/rollout.js';
 import { TICKET_FORMAT, ticketOf } from '../../src/api/ticket.js';
-import { heldList } from '../../src/controller/set/deletions.js';
 import { CHUNK_FORMAT, ChunkStore } from '../../src/kube/chunks.js';
 import { declaredIn } from '../../src/sync/apply/declared.js';
 import { decodeInventory, decodeNotes, encodeInventory } from '../../src/sync/inventory.js';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { applicationSetStatus } from '../../src/api/application-set-status.js';
 import { openPlan } from '../../src/api/plan.js';
 import { NO_COUNTS } from '../../src/commands/lanes.js';
-import { awaitedVerdict } from '../../src/commands/wait.js';
+import { awaitedVerdict } from '../../src/commands/wait/rollouts.js';
 import { lanesLeftOut } from '../../src/rollout/lanes/concurrency.js';
 import { groupIntoLanes } from '../../src/rollout/lanes/grouping.js';
 import { laneCountsOf, listedLanes, readinessOfLanes, troubledFirst } from '../../src/rollout/status/lanes.js';

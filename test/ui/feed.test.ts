@@ -1,12 +1,12 @@
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
-import { HOLD } from '../../src/api/annotations.js';
+import { HOLD, OPERATION_ID } from '../../src/api/annotations.js';
 import { toServer } from '../../src/api/argo-set.js';
 import { ChunkStore } from '../../src/kube/chunks.js';
 import { systemClock } from '../../src/kube/clock.js';
-import { trimApplication } from '../../src/ui/application-row.js';
 import { detailOf } from '../../src/ui/detail.js';
 import { Feed } from '../../src/ui/feed.js';
+import { seeApplication } from '../../src/ui/seen-application.js';
 import { ListedObjects, shopRollout, shopSet, ticketed } from '../support/dashboard.js';
 import { eventually } from '../support/eventually.js';
 
@@ -43,16 +43,19 @@ test("applications that the set's status has no room for are shown by their tick
     step: 'prod',
     target: { spec: {}, digest, revisions: [digest === 'new' ? '2.0' : '1.0'] },
   });
-  const changed = ['listed', 'due', 'unborn', 'pending', 'syncing', 'held'].map((name) => planned(name, 'new'));
+  const changed = ['listed', 'due', 'unborn', 'pending', 'syncing', 'foreign', 'crashing', 'held'].map((name) =>
+    planned(name, 'new'),
+  );
   const plan = {
     format: 1,
     template: '',
     complete: true,
     pins: [],
     applications: [planned('same', 'old'), ...changed],
+    leavers: [{ name: 'left', after: 1 }],
   };
   const set = shopSet({
-    applications: 7,
+    applications: 9,
     steps: [{ name: 'prod', rollout: 2 }],
     applicationStatus: [{ application: 'listed', step: 'prod', status: 'Failed', message: 'no', targetRevisions: [] }],
   });
@@ -65,7 +68,16 @@ test("applications that the set's status has no room for are shown by their tick
       shopRollout(2, await new ChunkStore(undefined).put(set, plan)),
       ...['listed', 'same', 'due'].map((name) => ticketed(name)),
       ticketed('pending', started),
-      ticketed('syncing', started, { operationState: { phase: 'Running', message: 'waiting for Job migrate' } }),
+      ticketed('syncing', started, {
+        operationState: {
+          phase: 'Running',
+          message: 'waiting for Job migrate',
+          operation: { info: [{ name: OPERATION_ID, value: 'op' }] },
+        },
+      }),
+      ticketed('foreign', started, { operationState: { phase: 'Running', operation: {} } }),
+      ticketed('crashing', {}, { health: { status: 'Degraded', message: 'it crashes' } }),
+      ticketed('left'),
       held,
     ]),
   );
@@ -75,7 +87,10 @@ test("applications that the set's status has no room for are shown by their tick
       'fleet/same': { state: 'Healthy', awaited: undefined },
       'fleet/due': { state: 'Waiting', revisions: ['1.0'], awaited: ['2.0'] },
       'fleet/unborn': { state: 'Waiting', set: 'shop', step: 'prod', version: undefined },
-      'fleet/pending': { state: 'Pending', revisions: ['2.0'] },
+      'fleet/pending': { state: 'Pending', revisions: [], awaited: ['2.0'] },
+      'fleet/foreign': { state: 'Pending' },
+      'fleet/crashing': { state: 'Waiting', problem: 'it crashes' },
+      'fleet/left': { state: 'Waiting', leaving: true },
       'fleet/syncing': { state: 'Progressing', message: 'waiting for Job migrate' },
       'fleet/held': { state: 'Skipped', message: 'held: debugging' },
     }),
@@ -136,5 +151,5 @@ test('neither the cache nor the page gets Helm values or a password in a URL', (
   const status = { sync: { comparedTo: { source } }, operationState: { syncResult: { source } } };
   const application = { ...ticketed('a', {}, status), spec: { project: 'default', destination: {}, source } };
   expect(detailOf(application).sources).toEqual(['https://git.example.test/shop · web']);
-  expect(JSON.stringify([detailOf(application), trimApplication(application)])).not.toContain('hunter2');
+  expect(JSON.stringify([detailOf(application), seeApplication(application)])).not.toContain('hunter2');
 });

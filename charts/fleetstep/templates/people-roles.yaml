@@ -20,13 +20,18 @@ rules:
     resources: [applicationsets]
     verbs: [get, list, watch{{ if eq $role "operator" }}, update, patch{{ end }}]
   {{- end }}
-  # The chunks of plans and inventories.
+  # The chunks of plans and inventories, and what each step would receive.
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [get]
   - apiGroups: [""]
     resources: [events]
     verbs: [get, list, watch]
+  # It tells whether the controller is running.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [fleetstep]
+    verbs: [get]
   {{- if eq $role "operator" }}
   - apiGroups: [fleetstep.dev]
     resources: [applicationsets, rollouts]

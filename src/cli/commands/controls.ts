@@ -1,7 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { hold, skip, unhold } from '../../commands/application-commands.js';
 import type { CommandClient } from '../../commands/client.js';
-import { abort, approve, confirmDeletion, expedite, retry } from '../../commands/set-commands.js';
+import { retry } from '../../commands/retry.js';
+import { abort, approve, confirmDeletion, expedite } from '../../commands/set-commands.js';
 import { parseDuration } from '../../lib/time.js';
 import { laneOption, rolloutArgument } from '../arguments.js';
 import { withClient } from '../command-client.js';
@@ -68,8 +69,8 @@ export function register(program: Command): void {
       hold(commands, name, { reason: options.reason, until: expiryFrom(options, commands.clock.now()) }),
   );
   addExpiryOptions(holding, 'hold').addOption(reason());
-  control('unhold <application>', 'Lift a hold', unhold);
-  control('confirm-deletion <set>', 'Confirm exactly the deletions that are held now', confirmDeletion).addOption(
-    laneOption('all'),
-  );
+  control('unhold <application>', 'Lift a hold', unhold).addOption(reason());
+  control('confirm-deletion <set>', 'Confirm exactly the deletions that are held now', confirmDeletion)
+    .addOption(laneOption('all'))
+    .addOption(reason());
 }

@@ -9,14 +9,12 @@ import {
   type ConnectionOptions,
 } from '../connection.js';
 import { withProgress } from '../terminal.js';
-import { printable } from '../text.js';
+import { printable, warn } from '../text.js';
 
 interface Options extends ConnectionOptions {
   revision?: string[];
   controllerNamespace?: string;
 }
-
-const warn = (message: string): void => console.error(`warning: ${printable(message)}`);
 
 async function diff(name: string, options: Options): Promise<string[]> {
   const { diffNow } = await import('../../commands/diff.js');

@@ -54,11 +54,9 @@ export function register(program: Command): void {
 
   addSelection(program.command('resume'))
     .description("Lift a set's pauses. With --all or -l, lift a freeze and leave other pauses alone")
-    .option('--reason <text>', 'with --all or -l, lift the freeze that has this reason')
+    .option('--reason <text>', 'why, for the record; with --all or -l, lift the freeze that has this reason')
     .action((name: string | undefined, options: Options) => {
       const selection = selectionOf(name, options);
-      if (!selection && options.reason !== undefined)
-        throw new Error('--reason picks a freeze, so it goes with --all or -l');
       return withClient(options, async (commands) => {
         if (selection) report(await liftFreeze(commands, selection, options));
         else console.log(printable(await resume(commands, name ?? '', options)));

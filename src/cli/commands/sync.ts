@@ -80,6 +80,7 @@ export function register(program: Command): void {
     .option('--confirm', 'also those whose deletion needs a confirmation')
     .option('--dry-run', 'change nothing')
     .option('--force', 'recreate objects that cannot be changed in place')
+    .option('--reason <text>', 'why, for the record')
     .option('--no-wait', 'return once the sync is requested')
     .addOption(
       new Option('--timeout <duration>', 'how long to wait').argParser(durationArgument).default(600_000, '10m'),
@@ -87,7 +88,8 @@ export function register(program: Command): void {
     .action((name: string, options: Options) => withClient(options, (commands) => sync(commands, name, options)));
   addConnectionOptions(program.command('terminate <application>'))
     .description("Stop an application's operation. Running hooks are deleted; nothing is undone")
-    .action((name: string, options: ConnectionOptions) =>
-      withClient(options, async (commands) => console.log(await terminate(commands, name))),
+    .option('--reason <text>', 'why, for the record')
+    .action((name: string, options: ConnectionOptions & { reason?: string }) =>
+      withClient(options, async (commands) => console.log(await terminate(commands, name, options.reason))),
     );
 }

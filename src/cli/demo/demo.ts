@@ -12,6 +12,7 @@ import { Daemon } from '../../sandbox/daemon.js';
 import { serveRepository } from '../../sandbox/git.js';
 import { findPrograms } from '../../sandbox/programs.js';
 import { startDashboard } from '../../ui/server.js';
+import { keepRunning } from './keep-running.js';
 import { SET_NAME } from './shop.js';
 import { tellStory } from './story.js';
 
@@ -43,12 +44,14 @@ export async function demo({ keep }: { keep?: boolean }): Promise<void> {
       '--http-address=127.0.0.1:0',
       '--poll-interval=3s',
     ];
-    const controller = new Daemon(process.execPath, [MAIN, 'controller', ...flags], {
-      name: 'the controller',
-      env: { ...process.env, PATH },
-    });
-    defer(() => controller.stop());
-    await controller.ready(() => controller.said('"leading"'));
+    const start = (): Daemon =>
+      new Daemon(process.execPath, [MAIN, 'controller', ...flags], {
+        name: 'the controller',
+        env: { ...process.env, PATH },
+      });
+    const { first, stop } = keepRunning(start);
+    defer(stop);
+    await first.ready(() => first.said('"leading"'));
     const bin = await scratchFolder('bin');
     defer(bin.remove);
     await linkPrograms(bin.path, paths);

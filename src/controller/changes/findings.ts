@@ -1,5 +1,6 @@
 import type { GeneratedApplication } from '../../api/application.js';
-import { SECTION_NAMES, type Changes, type Section, type SharedChange } from '../../api/changes.js';
+import { SECTION_NAMES, type Section } from '../../api/change-sections.js';
+import type { Changes, SharedChange } from '../../api/changes.js';
 import { withoutLogins } from '../../lib/mask.js';
 import type { ChangeEntry } from '../../sync/changes/compare-renders.js';
 import { Diffs } from '../../sync/changes/diff-groups.js';

@@ -21,7 +21,7 @@ import { resultOfError } from './operation/advance.js';
 import { SyncAttempt } from './operation/attempt.js';
 import { cleanUpHooks } from './operation/hooks.js';
 import { awaitSuccessor } from './prune/successor.js';
-import { currentRevisions, mapRender, renderOf, type MappedRender } from './render/render.js';
+import { currentRevisions, mapRender, renderOf, revisionsIn, type MappedRender } from './render/render.js';
 
 const HOW_TO_GO_ON = 'Refresh the Application to try again, or remove its finalizers to leave its objects';
 
@@ -89,7 +89,7 @@ async function desiredFor(
   if (!hooked && (reconcile.store.inventory.size > 0 || problem !== undefined)) return {};
   if (problem !== undefined) return { kind: 'wait', message: `Its deletion hooks cannot run: ${problem}` };
   const current = currentRevisions(reconcile);
-  const revisions = current.kind === 'ready' ? current.value : [];
+  const revisions = current.kind === 'ready' ? revisionsIn(current.value) : [];
   const render = current.kind === 'ready' ? renderOf(reconcile, reconcile.store.application.spec, revisions) : current;
   if (render.kind === 'pending') return PENDING;
   if (render.kind === 'ready') return { desired: await mapRender(reconcile, render.value), revision: revisions[0] };

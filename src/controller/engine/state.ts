@@ -1,6 +1,7 @@
 import type { ApplicationSpec } from '../../api/application-spec.js';
 import type { ApplicationCondition } from '../../api/application-status.js';
 import type { Manifest } from '../../api/object.js';
+import type { RenderedChart, Resolved } from '../../source/sources.js';
 import type { Declared } from '../../sync/apply/declared.js';
 import { HealthNotes, type HealthNote } from '../../sync/health/notes.js';
 import type { Ref } from '../../sync/identity.js';
@@ -15,6 +16,7 @@ export interface Render {
   again?: readonly Manifest[];
   warnings: ApplicationCondition[];
   byPlugin: boolean;
+  charts?: RenderedChart[];
   hasArgoKinds: boolean;
   /** The manifests with their children's API group decided, and what that decision was made under. */
   decided?: { under: string; manifests: readonly Manifest[]; kinds: Map<string, Ref> };
@@ -60,7 +62,7 @@ export class AppState {
   /** By object ID, the UIDs of objects that a watch has shown to succeed. A TTL may remove one before any reconcile sees it. */
   readonly succeeded = new Map<string, string | undefined>();
   /** What the spec's refs stand for. */
-  resolvedRevisions?: BackgroundTask<string[]>;
+  resolvedRevisions?: BackgroundTask<Resolved[]>;
   /** Look-ups made before this time are too old for `resolvedRevisions`. */
   revisionsWantedAt = 0;
   readonly renders = new Map<string, BackgroundTask<Render>>();

@@ -4,9 +4,8 @@ import type { CommitState, CommitStatus } from '../../source/hosts/commit-status
 import type { Milestone, Notice } from './notice.js';
 
 /** A stall may have nothing to do with the commit, so only a failed step counts against it. */
-const STATES: Record<Milestone, CommitState | undefined> = {
+const STATES: Partial<Record<Milestone, CommitState>> = {
   RolloutStarted: 'running',
-  RolloutPromoted: undefined,
   StepPassed: 'running',
   ApprovalNeeded: 'running',
   StepFailed: 'failed',
@@ -14,8 +13,6 @@ const STATES: Record<Milestone, CommitState | undefined> = {
   RolloutCompleted: 'succeeded',
   RolloutAborted: 'cancelled',
   RolloutSuperseded: 'cancelled',
-  ApplicationsDeleted: undefined,
-  Stalled: undefined,
 };
 
 const holds = ({ spec }: Rollout, { repoURL, revision }: Pin): boolean =>

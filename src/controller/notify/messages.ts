@@ -25,7 +25,7 @@ export function slackMessage(notice: Notice): object {
 
 /** docs/how-to/notifications.md describes this body. Fields may be added to it, but none may change. */
 export function webhookMessage(notice: Notice, time: number): object {
-  const { set, milestone, message, lane, rollout, step, reason, applications, changes } = notice;
+  const { set, milestone, message, lane, rollout, step, reason, applications, changes, command } = notice;
   return {
     format: WEBHOOK_FORMAT,
     id: digestOf([set.metadata.uid, milestone, message, time]).slice(0, 32),
@@ -40,6 +40,7 @@ export function webhookMessage(notice: Notice, time: number): object {
     reason,
     applications,
     changes,
+    command,
     message,
     text: lineOf(notice),
     revisions: (rollout?.spec.pins ?? []).map(({ repoURL, chart, revision, subject }) => ({

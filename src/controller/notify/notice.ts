@@ -1,4 +1,5 @@
 import type { ApplicationSet } from '../../api/application-set.js';
+import type { RecordEntry } from '../../api/record.js';
 import type { Rollout } from '../../api/rollout.js';
 import type { ChangeSummary } from '../../rollout/changes/summary.js';
 
@@ -15,6 +16,12 @@ export const MILESTONES = [
   'RolloutSuperseded',
   'ApplicationsDeleted',
   'Stalled',
+  'Paused',
+  'Resumed',
+  'Held',
+  'HoldLifted',
+  'SyncRequested',
+  'DeletionConfirmed',
 ] as const;
 export type Milestone = (typeof MILESTONES)[number];
 
@@ -36,6 +43,8 @@ export interface Notice {
   applications?: string[];
   /** What the step that needs approval would receive. */
   changes?: ChangeSummary;
+  /** The command that a person has given. */
+  command?: RecordEntry;
   /** Why the set is stalled. */
   reason?: string;
 }

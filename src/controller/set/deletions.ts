@@ -1,7 +1,6 @@
-import { z } from 'zod';
 import type { Application } from '../../api/application.js';
 import { confirmationOn } from '../../api/application-set.js';
-import type { HeldDeletions } from '../../api/application-set-status.js';
+import { heldList, type HeldDeletions } from '../../api/application-set-status.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
 import { compareText, digestOf } from '../../lib/json.js';
@@ -20,7 +19,6 @@ const FRESH_FOR = 60_000;
 /** How often the absence of an application that is being deleted is checked with the server. */
 export const ABSENCE_CHECK = 5000;
 
-export const heldList = z.array(z.object({ name: z.string(), uid: z.string() }));
 const uidOf = ({ live }: AppAssessment): string => live?.metadata.uid ?? '';
 
 export interface Clearance {

@@ -2,6 +2,7 @@ import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { Condition, LaneSummary, StepSummary } from '../../api/application-set-status.js';
 import { describeDeletes } from '../../api/deletes.js';
+import type { RecordEntry } from '../../api/record.js';
 import { DEFAULT_LANE, laneOfRollout, type Rollout, type StepRecord } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
 import { clip } from '../../lib/json.js';
@@ -10,14 +11,19 @@ import type { Offer } from '../../rollout/changes/offers.js';
 import type { ChangeSummary } from '../../rollout/changes/summary.js';
 import { hasEnded, leftBehind, recordOf } from '../../rollout/history/history.js';
 import { describeLane } from '../../rollout/pipeline.js';
+import { describeEntry } from '../../rollout/record/describe.js';
+import { entriesOfRollout } from '../../rollout/record/entries.js';
 import { describeStep } from '../../rollout/status/summary.js';
 import type { Context } from '../context.js';
 import { ApprovalRequests } from '../notify/approval-requests.js';
+import { logAudit, milestoneOf } from '../notify/audit.js';
 import { isWarning, type Milestone, type Notice } from '../notify/notice.js';
 import type { Notifier } from '../notify/notifier.js';
 import type { SetMetrics } from './metrics.js';
 
 const MAX_TOLD_APART = 5;
+
+type Tell = (milestone: Milestone, message: string, step?: string, command?: RecordEntry) => void;
 
 const stallOf = ({ status }: ApplicationSet): Condition | undefined =>
   status?.conditions?.find((condition) => condition.type === 'Stalled' && condition.status === 'True');
@@ -54,6 +60,15 @@ export class SetEvents {
     this.#approvals.release(rollout, step, summary);
   }
 
+  recorded(set: ApplicationSet, command: RecordEntry): void {
+    const { namespace, name } = set.metadata;
+    logAudit(this.context.log, { namespace, set: name, ...command });
+    const milestone = milestoneOf(command);
+    const { lane, application } = command;
+    const applications = application === undefined ? undefined : [application];
+    if (milestone) this.#emit({ set, milestone, message: describeEntry(command), lane, applications, command });
+  }
+
   rolloutCreated(set: ApplicationSet, rollout: Rollout): void {
     const { number, restores, cause, regroups } = rollout.spec;
     if (regroups) return;
@@ -68,8 +83,8 @@ export class SetEvents {
     const { number, regroups } = after.spec;
     // Applications that changed lanes at rest have been through nothing worth telling.
     if (regroups && !before.status && hasEnded(after.status?.phase)) return;
-    const tell = (milestone: Milestone, message: string, step?: string): void =>
-      this.#emit({ set, rollout: after, before, milestone, message, step });
+    const tell: Tell = (milestone, message, step, command) =>
+      this.#emit({ set, rollout: after, before, milestone, message, step, command });
     for (const record of after.status?.steps ?? [])
       this.#stepChanged(set, after, [recordOf(before, record.name), record], tell);
     const phase = after.status?.phase;
@@ -80,20 +95,15 @@ export class SetEvents {
     this.metrics.rolloutEnded(set, after, this.rolloutsOf(set, laneOfRollout(after)));
   }
 
-  #stepChanged(
-    set: ApplicationSet,
-    { spec: { number, promotions } }: Rollout,
-    [before, record]: [StepRecord, StepRecord],
-    tell: (milestone: Milestone, message: string, step: string) => void,
-  ): void {
+  #stepChanged(set: ApplicationSet, rollout: Rollout, [before, record]: [StepRecord, StepRecord], tell: Tell): void {
+    const { number, promotions } = rollout.spec;
     const { name, phase, message, startedAt } = record;
     const promotion = promotions?.findLast(({ step }) => step === name);
     if (promotion && startedAt && !before.startedAt) {
-      tell(
-        'RolloutPromoted',
-        `step ${name} takes rollout ${number}, promoted by ${promotion.by}: ${promotion.reason}`,
-        name,
-      );
+      const { by, at, reason } = promotion;
+      const command = entriesOfRollout(rollout).findLast(({ action, step }) => action === 'promote' && step === name);
+      const text = `step ${name} takes rollout ${number}, promoted by ${by}: ${reason}${at ? ` (at ${at})` : ''}`;
+      tell('RolloutPromoted', text, name, command);
       this.metrics.promoted(set);
     }
     if (phase === before.phase) return;

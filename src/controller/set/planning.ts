@@ -116,6 +116,7 @@ async function createNext(
   const follows = followedBy(moves);
   const fields = {
     supersedes: change === 'members' || follows !== undefined || (moved && plan.applications.length === 0) || undefined,
+    incomplete: whole.generated.desired.problems.length > 0 || undefined,
     deletes: deletesOf(plan, owned),
     follows,
     emptiesLane: (plan.applications.length === 0 && (moved || lane.name !== DEFAULT_LANE)) || undefined,

@@ -24,6 +24,7 @@ import { isGrouped, lanesFor } from './lanes.js';
 import { SetGone } from './owner.js';
 import { planLanes } from './planning.js';
 import { storedHistory, UnreadablePlan } from './plans.js';
+import { keepRecord } from './record.js';
 import { adoptRollouts, noteCompletions } from './recovery.js';
 import { pruneRollouts } from './rollouts.js';
 import type { GenerationResult } from './state.js';
@@ -116,17 +117,27 @@ async function reconcileLanes(reconcile: SetReconcile): Promise<number | undefin
 const isCurrent = ({ generation, rolling }: GenerationResult, set: ApplicationSet): boolean =>
   generation === set.metadata.generation && rolling === (stepsOf(set.spec) !== undefined);
 
+/** Puts an error in status, if it is one that a person has to mend. */
+async function reportFailure(context: SetContext, set: ApplicationSet, error: unknown): Promise<Outcome> {
+  if (error instanceof SetGone) return { kind: 'done' };
+  if (!(error instanceof UnreadablePlan || error instanceof WriteRefusedError)) throw error;
+  const reason = error instanceof WriteRefusedError ? 'WriteRefused' : 'PlanUnreadable';
+  await reportStall(context, set, { reason, message: error.message });
+  return { kind: 'retry', error };
+}
+
 export async function reconcileSet(context: SetContext, key: string): Promise<Outcome> {
   const requeueAt = (time: number | undefined): Outcome =>
     time === undefined ? { kind: 'done' } : { kind: 'again', after: time - context.clock.now() };
 
   await keepHeld(context, key);
-  const cached = context.sets.get(key);
-  if (!cached) return { kind: 'done' };
-  if (cached.metadata.deletionTimestamp) return tearDown(context, cached);
-  const contested = reconcileTakeover(context, cached);
+  const seen = context.sets.get(key);
+  if (!seen) return { kind: 'done' };
+  if (seen.metadata.deletionTimestamp) return tearDown(context, seen);
+  const contested = reconcileTakeover(context, seen);
   if (contested) return contested;
-  const stall = stallOf(context, cached);
+  const stall = stallOf(context, seen);
+  const cached = stall?.reason === 'WrongEngine' ? seen : await keepRecord(context, seen);
   if (stall) {
     // It is not generated while it is invalid, and mending a RolloutStrategy raises no generation.
     if (stall.reason === 'InvalidSpec') context.stateOf(cached).outdate();
@@ -146,10 +157,6 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
   try {
     return requeueAt(await reconcileLanes({ context, set, state, generated }));
   } catch (error) {
-    if (error instanceof SetGone) return { kind: 'done' };
-    if (!(error instanceof UnreadablePlan || error instanceof WriteRefusedError)) throw error;
-    const reason = error instanceof WriteRefusedError ? 'WriteRefused' : 'PlanUnreadable';
-    await reportStall(context, set, { reason, message: error.message });
-    return { kind: 'retry', error };
+    return reportFailure(context, set, error);
   }
 }

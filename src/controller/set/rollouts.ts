@@ -59,6 +59,7 @@ export async function createRollout(
       set: name,
       number,
       lane: lane.name === DEFAULT_LANE ? undefined : lane.name,
+      generation: set.metadata.generation,
       steps: (stepsOf(set.spec) ?? []).map((step) => step.name),
       plan: stored,
       pins: listedPins(plan.pins),

@@ -9,7 +9,9 @@ import type { RolloutStrategy } from '../../api/rollout-strategy.js';
 import { WatchCache, withoutManagedFields } from '../../kube/cache.js';
 import { Discovery } from '../../kube/discovery.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
+import { entriesAddedTo, entriesOfApplication, entriesOfSet } from '../../rollout/record/entries.js';
 import { resolveStrategy, strategyRefOf } from '../../rollout/step/shared-strategy.js';
+import { lanesOf } from '../../rollout/step/strategy.js';
 import { ARGO_CD_DRIVER } from '../argocd/driver.js';
 import { noteOtherWriter } from '../argocd/takeover.js';
 import { createChangesWorker, type ChangesWorker } from '../changes/worker.js';
@@ -26,6 +28,7 @@ import { createGenerateReconciler } from './generate.js';
 import { setWithHold } from './holds.js';
 import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
+import { announceLoneEntries, findEntries, noteEntries } from './record.js';
 import { SetState } from './state.js';
 
 /** Secrets tend to come in bursts, and one generate run at the end of a burst makes one Rollout. */
@@ -178,6 +181,7 @@ class SetController implements Runnable {
     const state = new SetState(keyOf(set));
     for (const { metadata } of this.#context.applicationsOf(set)) state.markChanged(metadata.name);
     for (const [name, wait] of stuckAccordingTo(set)) state.stuck.set(name, wait);
+    noteEntries(state, findEntries(this.#context, set), { found: true });
     if (this.#context.sets.get(state.key)?.metadata.uid === uid) this.#states.set(uid, state);
     return state;
   }
@@ -200,6 +204,7 @@ class SetController implements Runnable {
     this.#reconcileQueue.add(keyOf((after ?? before) as ApplicationSet));
     if (!after) return;
     if (replaced) this.#metrics.initSeries(after);
+    else noteEntries(this.#stateOf(after), entriesOfSet(before, after, this.#context.clock.now()));
     const [asked, refresh] = [before, after].map((set) => set?.metadata.annotations?.[SET_REFRESH]);
     if (!before || replaced || isEdited(before, after) || (refresh !== undefined && refresh !== asked))
       this.#enqueueGenerate(after, 'current');
@@ -212,6 +217,8 @@ class SetController implements Runnable {
       state.lane(laneOfRollout(rollout)).touched = true;
       if (was !== is || before?.metadata.uid !== after?.metadata.uid) state.rolloutsVersion += 1;
     }
+    const owner = this.#states.get(is ?? '');
+    if (owner && before && after) noteEntries(owner, entriesAddedTo(before, after, this.#context.clock.now()));
     this.#reconcileQueue.add(setKeyOf(rollout));
   }
 
@@ -234,6 +241,7 @@ class SetController implements Runnable {
     if (after) this.#wakeForHold(after);
     const [was, is] = [before, after].map((application) => application && controllerOf(application)?.uid);
     const owner = this.#states.get(is ?? '');
+    if (owner && after) this.#noteEntries(owner, before, after);
     const concerned = (state: SetState, uid: string): boolean =>
       uid === was || uid === is || (state.key.startsWith(`${namespace}/`) && state.assessedBy.has(name));
     const states =
@@ -244,6 +252,15 @@ class SetController implements Runnable {
       state.markChanged(name);
       this.#reconcileQueue.add(state.key);
     }
+  }
+
+  #noteEntries(state: SetState, before: Application | undefined, after: Application): void {
+    const lanesBy = state.grouping && lanesOf(state.grouping.spec)?.by;
+    const entries = entriesOfApplication(before, after, { now: this.#context.clock.now(), lanesBy });
+    // The set's template may hold an operation of its own.
+    const generated = state.generated?.desired.applications.get(after.metadata.name)?.operation;
+    const byPeople = entries.filter(({ action, unsigned }) => !(generated && unsigned && action === 'sync'));
+    noteEntries(state, byPeople, { found: !before });
   }
 
   #settingsChanged(): void {
@@ -275,9 +292,10 @@ export async function startSetController(context: Context): Promise<Runnable> {
   const controllers = setResourcesOf(context).map((resource) => new SetController(context, resource, shared));
   await Promise.all([shared.strategies.start(), ...controllers.map((controller) => controller.list())]);
   registerSetGauges(registry, () => controllers.flatMap((one) => one.observed()), metricLabels);
-  const unsubscribe = applications.onChange((_, before, after) =>
-    shared.dependencies.applicationChanged(before, after),
-  );
+  const unsubscribe = applications.onChange((_, before, after) => {
+    shared.dependencies.applicationChanged(before, after);
+    announceLoneEntries(context, before, after);
+  });
   for (const controller of controllers) controller.start();
   return {
     async stop() {

@@ -4,6 +4,7 @@ import type { LaneSummary } from '../../api/application-set-status.js';
 import type { OwnerReference } from '../../api/object.js';
 import type { Plan } from '../../api/plan.js';
 import type { Reason } from '../../api/reasons.js';
+import type { RecordEntry } from '../../api/record.js';
 import { whenChanged } from '../../lib/memo.js';
 import { AppIndex } from '../../rollout/app-index.js';
 import type { AppAssessment, AppFlag, WriteRefusal } from '../../rollout/application/assessment.js';
@@ -68,6 +69,13 @@ export class LaneState {
   constructor(readonly name: string) {}
 }
 
+/** An entry that has yet to be announced. */
+export interface UnannouncedEntry {
+  entry: RecordEntry;
+  /** It was found on an object, and not seen to arrive, so an earlier controller may have recorded it. */
+  found: boolean;
+}
+
 export class SetState {
   readonly lanes = new Map<string, LaneState>();
   /** Applications that have changed, and have yet to be passed on to their lanes. */
@@ -86,6 +94,8 @@ export class SetState {
   newestRollout?: number;
   /** Why its last reconcile could do nothing. */
   stall?: Reason;
+  /** By ID: what people have done, until it is on the record and has been announced. */
+  readonly unannounced = new Map<string, UnannouncedEntry>();
   readonly refusals = new Map<string, WriteRefusal>();
   /** Applications whose last write by this process succeeded, so that no earlier write can still land. */
   readonly fenced = new Set<string>();

@@ -156,7 +156,7 @@ export function concludeLane(
   const counts = {
     rollout: history.newest?.spec.number,
     applications: apps.total('member'),
-    healthy: apps.total('Healthy'),
+    healthy: apps.total('Healthy') + apps.total('waitingHealthy'),
   };
   lane.report = { name: lane.name, ...readiness, message: clip(readiness.message, 2048), ...counts, steps };
   state.stall = undefined;
@@ -215,7 +215,10 @@ export async function reportStatus(
   const rolling = pipelines.some(({ history }) => history.rollouts.some((rollout) => history.isAlive(rollout)));
   const invalidRollout = reports.find(({ reason }) => reason === 'DependencyCycle')?.message;
   const input = { readiness, error: errorOf(reconcile, readiness), rolling, invalidRollout };
-  const applicationStatus = applicationSummaries(pipelines);
+  const applicationStatus = applicationSummaries(
+    pipelines,
+    (lane) => state.lanes.get(lane)?.report?.reason === 'DeletionsHeld',
+  );
   const unmatched = pipelines.reduce(
     (sum, { steps, apps }) => sum + (steps.size > 0 ? apps.count('', 'member') : 0),
     0,
@@ -226,7 +229,8 @@ export async function reportStatus(
     conditions: conditionsOf(input, set.status?.conditions ?? [], generation, context.clock.now()),
     rollout: state.newestRollout ?? set.status?.rollout,
     applications: state.total('member'),
-    healthy: state.total('Healthy'),
+    healthy: state.total('Healthy') + state.total('waitingHealthy'),
+    failing: state.total('Failed') + state.total('Unreachable') + state.total('problem') || undefined,
     sources: unlessEmpty(listedPins(sourcesRead(generated.desired))),
     ...stepsAndLanes(reconcile, reports),
     applicationStatus,
@@ -234,6 +238,7 @@ export async function reportStatus(
     unmatched: unmatched || undefined,
     heldDeletions: record,
     lastCompleteGeneration,
+    record: set.status?.record,
     warnings: unlessEmpty(
       warnings
         .flat()

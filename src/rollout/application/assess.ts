@@ -15,6 +15,7 @@ import { flagsOf, type AppAssessment, type AppFlag, type AppInput } from './asse
 import { deletionWait } from './deletion-wait.js';
 import { send, WAITING } from './machine.js';
 import { withNamespaceOwner } from './namespace-owner.js';
+import { withProblem } from './problem.js';
 import { reconcileTicket } from './reconcile-ticket.js';
 import { targetCandidatesFor } from './targets.js';
 import { isOwned, ticketIn } from './writes.js';
@@ -94,8 +95,7 @@ function assessByRole(pipeline: PipelineView, { name, live }: AppInput, now: num
   return live && isOwned(pipeline.snapshot, live) ? assessUnplanned(pipeline, live, now) : undefined;
 }
 
-/** Where an application stands. Undefined if the set neither wants nor owns it. */
-export function assess(pipeline: PipelineView, input: AppInput, now: number): AppAssessment | undefined {
+function assessStanding(pipeline: PipelineView, input: AppInput, now: number): AppAssessment | undefined {
   const { name, live, refusal } = input;
   let app: AppAssessment | undefined;
   try {
@@ -116,4 +116,10 @@ export function assess(pipeline: PipelineView, input: AppInput, now: number): Ap
   }
   if (!refusal || now >= refusal.retryAt) return withDeletionDeadline(pipeline, withOwners(pipeline, app, now), now);
   return { ...obstructed(app, 'WriteRefused', refusal.message), wakeAt: refusal.retryAt };
+}
+
+/** Where an application stands. Undefined if the set neither wants nor owns it. */
+export function assess(pipeline: PipelineView, input: AppInput, now: number): AppAssessment | undefined {
+  const app = assessStanding(pipeline, input, now);
+  return app && withProblem(app);
 }

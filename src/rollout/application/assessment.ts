@@ -60,6 +60,10 @@ export type AppFlag =
   | 'obstructed'
   /** Its engine has a warning about how its health is judged. */
   | 'healthWarning'
+  /** It waits for a Rollout, and is healthy on what it runs meanwhile. Only status reads this, and the next. */
+  | 'waitingHealthy'
+  /** Has a `problem`. */
+  | 'problem'
   /** Has a `write` to make. */
   | 'write'
   /** Owned, and no longer generated. All the flags below are a leaver's. */
@@ -105,6 +109,8 @@ export interface AppAssessment extends MachineState {
   reason?: string;
   message: string;
   since?: string;
+  /** What is wrong with what it runs, if its state does not say so. */
+  problem?: string;
   revisions: string[];
   /** A write that needs no slot and no gate: an outcome, a termination, an adoption, a repair of spec or labels. */
   write?: Application;

@@ -1,7 +1,8 @@
 import type { Application } from '../../api/application.js';
+import type { Operation } from '../../api/application-spec.js';
 import type { Reason } from '../../api/reasons.js';
 import type { Ticket } from '../../api/ticket.js';
-import { digestOf } from '../../lib/json.js';
+import { clip, digestOf } from '../../lib/json.js';
 import type { PipelineView } from '../pipeline.js';
 import { deadlineOf, isManual } from '../step/strategy.js';
 import type { AssignedTarget, TicketRequest } from './assessment.js';
@@ -83,10 +84,20 @@ export interface Blocker {
   preemptWrite?: Application;
 }
 
+function describeOperation({ sync, initiatedBy }: Operation = {}): string {
+  if (sync?.autoHealAttemptsCount !== undefined) return 'its self-heal';
+  // Argo CD leaves the count out of the first self-heal, but names the objects.
+  if (initiatedBy?.automated && !initiatedBy.username)
+    return sync?.resources?.length ? 'its self-heal' : 'its automated sync';
+  return `a sync by ${initiatedBy?.username ?? 'someone else'}`;
+}
+
 /** Another's operation gets as long as ours would, counted from when we first found it in the way. */
 function foreignOperationBlocker(live: Application, deadline: number, now: number): Blocker {
-  const by = live.operation?.initiatedBy?.username ?? 'someone else';
-  const blocker = { reason: 'OperationInTheWay', message: `a sync by ${by} has to end first` } as const;
+  const running = live.status?.operationState;
+  const cause = running?.phase === 'Running' && running.message ? `: ${clip(running.message, 300)}` : '';
+  const message = `${describeOperation(live.operation)} has to end first${cause}`;
+  const blocker = { reason: 'OperationInTheWay', message } as const;
   const operation = digestOf(live.operation).slice(0, 8);
   const since = blockedSince(live, operation);
   if (since === undefined) return { ...blocker, preemptWrite: withBlock(live, operation, now) };

@@ -1,5 +1,6 @@
 /** Promise 7 for an answer, which has to fit into one object. Whatever is left out, `cut` says so. */
-import { SECTION_NAMES, SECTIONS, type Changes } from '../../api/changes.js';
+import { SECTION_NAMES, SECTIONS } from '../../api/change-sections.js';
+import type { Changes } from '../../api/changes.js';
 
 /** Of the applications that share an entry. */
 const MAX_NAMED = 1000;

@@ -1,4 +1,5 @@
-import type { ChangedCommit, Changes, Section } from '../../api/changes.js';
+import type { Section } from '../../api/change-sections.js';
+import type { ChangedCommit, Changes } from '../../api/changes.js';
 import { clip } from '../../lib/json.js';
 import { counted, someOf } from '../../lib/lists.js';
 

@@ -2,6 +2,7 @@ import type { Rollout } from '../../api/rollout.js';
 import { amountOf } from '../../api/step.js';
 import type { AppIndex } from '../app-index.js';
 import { appMessage, type AppAssessment } from '../application/assessment.js';
+import { remedyFor } from '../application/remedy.js';
 import { isRollback } from '../history/history.js';
 import type { Pipeline } from '../pipeline.js';
 import type { NamedStep } from '../step/strategy.js';
@@ -11,6 +12,7 @@ import { soakProgress } from './soak.js';
 export interface Overrun {
   /** The first failure by name. */
   example: AppAssessment;
+  failures: AppAssessment[];
   /** Some of the failures are on targets that this Rollout itself brought. */
   brought: boolean;
   /** And one of those is more than unavailability, which a drained node or a dead cluster causes too. */
@@ -50,7 +52,7 @@ export function overrunOf(pipeline: Pipeline, step: NamedStep, rollout: Rollout)
     .filter((app) => !isRollback(rollout) || isOwnFault(app));
   const [example] = failures;
   if (!example || failures.length <= budget) return undefined;
-  return { example, brought: failures.some(wasBrought), ownFault: failures.some(isOwnFault) };
+  return { example, failures, brought: failures.some(wasBrought), ownFault: failures.some(isOwnFault) };
 }
 
 export const budgetGate: Gate = {
@@ -59,7 +61,11 @@ export const budgetGate: Gate = {
     const { pipeline, step, rollout, record, now } = input;
     const overrun = overrunOf(pipeline, step, rollout);
     if (!overrun) return undefined;
-    const wait: Wait = { reason: 'BudgetExceeded', ...appMessage(overrun.example) };
+    const wait: Wait = {
+      reason: 'BudgetExceeded',
+      ...appMessage(overrun.example),
+      action: remedyFor(pipeline, overrun.failures),
+    };
     if (overrun.ownFault || !overrun.brought || !record.soak)
       return { ...failStep(input, wait), atFault: overrun.ownFault };
     // Unavailability is not the Rollout's fault, until it has broken a soak for as long as the soak allows.

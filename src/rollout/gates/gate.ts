@@ -68,10 +68,10 @@ export interface Gate<Input extends GateInput = RolloutGateInput> {
   check(input: Input): GateResult | undefined;
 }
 
-/** The result of a gate that fails its step. */
+/** The result of a gate that fails its step. Unless the wait names its own remedy, or none, that is a retry. */
 export function failStep({ pipeline }: StepInput, wait: Wait, soak?: SoakRecord): GateResult {
   return {
-    wait: { ...wait, action: commandFor(pipeline, 'retry') },
+    wait: { action: commandFor(pipeline, 'retry'), ...wait },
     record: { phase: 'Failed', yielding: true, message: wait.message, ...(soak && { soak }) },
     atFault: true,
   };

@@ -2,11 +2,12 @@ import type { Plan, PlannedApplication, Target } from '../../api/plan.js';
 import { hasPassedOn } from '../../api/ticket.js';
 import type { AppAssessment } from '../application/assessment.js';
 import { joinedTogether } from '../application/newcomers.js';
+import { remedyFor } from '../application/remedy.js';
 import { releasedTargetOf } from '../application/targets.js';
 import { isRollback } from '../history/history.js';
 import { InputEvidence, type Reader, type TargetChange } from '../history/input-evidence.js';
 import { membersOf } from '../history/plan.js';
-import { commandFor, type Pipeline } from '../pipeline.js';
+import type { Pipeline } from '../pipeline.js';
 import type { Gate, StepInput, Wait } from './gate.js';
 
 type InputScope = Pick<StepInput, 'pipeline' | 'step' | 'rollout'>;
@@ -15,12 +16,6 @@ function fateOf(app: AppAssessment | undefined): string {
   if (!app?.flags.includes('member')) return 'has left the set';
   if (app.state === 'Skipped') return app.reason === 'Held' ? 'is held' : 'was skipped';
   return app.state === 'Failed' ? 'has failed' : 'has not passed';
-}
-
-function remedyFor(app: AppAssessment | undefined, pipeline: Pipeline): string | undefined {
-  if (!app?.flags.includes('member')) return undefined;
-  if (app.reason === 'Held') return `fleetstep unhold ${app.name}`;
-  return app.state === 'Failed' ? commandFor(pipeline, 'retry') : undefined;
 }
 
 function readerOf({ pipeline, step, rollout }: InputScope, { metadata, target }: PlannedApplication): Reader[] {
@@ -89,10 +84,11 @@ export function unprovenInput(input: InputScope, suspect: (name: string) => bool
     const unproven = evidence.objectionTo(change, counts);
     if (!unproven) continue;
     const { reader } = unproven;
+    const app = pipeline.apps.get(reader.name);
     return {
       reason: reader.verdict === 'frozen' ? 'Frozen' : 'InputUnproven',
       message: `${unproven.input} is unproven: ${reader.name} reads it and ${reader.fate}, and ${entry.metadata.name} of step ${entry.step} would get it`,
-      action: remedyFor(pipeline.apps.get(reader.name), pipeline),
+      action: remedyFor(pipeline, app?.flags.includes('member') ? [app] : []),
     };
   }
   return undefined;

@@ -1,5 +1,5 @@
+import { remedyFor } from '../application/remedy.js';
 import { isRollback } from '../history/history.js';
-import { commandFor } from '../pipeline.js';
 import type { Gate } from './gate.js';
 
 /** However large its budget, a step passes a change only if at least one application has passed on it. */
@@ -10,6 +10,6 @@ export const nothingProvenGate: Gate = {
     if (isRollback(rollout) || apps.count(step.name, 'work') === 0) return undefined;
     if (apps.list(step.name, 'proven').some(({ flags }) => flags.includes('work'))) return undefined;
     const message = 'none of its changed applications is Healthy: all are held, skipped or failed';
-    return { wait: { reason: 'NothingProven', message, action: commandFor(pipeline, 'retry') } };
+    return { wait: { reason: 'NothingProven', message, action: remedyFor(pipeline, apps.list(step.name, 'work')) } };
   },
 };

@@ -1,5 +1,5 @@
 /** An aborted Rollout stays so. A promotion of it is answered by a new Rollout with the same targets. */
-import type { Rollout, RolloutSpec } from '../../api/rollout.js';
+import { CONTROLLER_SIGNATURE, type Rollout, type RolloutSpec } from '../../api/rollout.js';
 import { clip } from '../../lib/json.js';
 import type { History } from './history.js';
 
@@ -16,7 +16,7 @@ export function revivingPromotions(history: History): RolloutSpec['promotions'] 
   if (open.length === 0) return undefined;
   return open.map(({ step, by, at, reason }) => ({
     step,
-    by: 'fleetstep',
+    by: CONTROLLER_SIGNATURE,
     at,
     reason: clip(`as ${by} asked on rollout ${number}: ${reason}`, 512),
   }));

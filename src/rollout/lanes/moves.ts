@@ -3,7 +3,7 @@
  * anything else through its new lane's steps. Those that stood before it are remembered: see gates/former-members.ts.
  */
 import type { Arrival, FormerMember, Plan, PlannedApplication, StoredPlan } from '../../api/plan.js';
-import type { RolloutSpec } from '../../api/rollout.js';
+import { CONTROLLER_SIGNATURE, type RolloutSpec } from '../../api/rollout.js';
 import { hasPassedOn, ticketOf, type Ticket } from '../../api/ticket.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
@@ -178,12 +178,12 @@ export function carriedCommands(input: MoveInput, plan: StoredPlan): Pick<Rollou
   const skips = entries.flatMap(({ origin, history, entry: { metadata, step = '' } }) => {
     const skipping = [origin.rollout, history.next(step)].find((rollout) => isSkipped(rollout, metadata.name));
     return skipping
-      ? { application: metadata.name, by: 'fleetstep', reason: `as in rollout ${skipping.spec.number}` }
+      ? { application: metadata.name, by: CONTROLLER_SIGNATURE, reason: `as in rollout ${skipping.spec.number}` }
       : [];
   });
   return {
     abort: stopped && {
-      by: 'fleetstep',
+      by: CONTROLLER_SIGNATURE,
       reason: `it has the targets of rollout ${stopped.rollout.spec.number}, which was aborted or rolled back`,
     },
     skips: skips.length > 0 ? skips.slice(0, MAX_CARRIED_SKIPS) : undefined,

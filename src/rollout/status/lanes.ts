@@ -70,6 +70,7 @@ function urgencyOfStep(step: StepSummary): number {
 }
 
 const COUNTS = stepCounts.keyof().options;
+const EXTRA_COUNTS = ['waitingHealthy', 'problems'] as const;
 
 /** Each step with the counts of all lanes, and the rest from the lane that is worst off there. */
 export function stepsAcrossLanes(reports: LaneReport[], before: StepSummary[]): StepSummary[] {
@@ -80,6 +81,7 @@ export function stepsAcrossLanes(reports: LaneReport[], before: StepSummary[]): 
       const step = steps[index];
       if (!step) continue;
       for (const count of COUNTS) counts[count] += step[count];
+      for (const count of EXTRA_COUNTS) if (step[count]) counts[count] = (counts[count] ?? 0) + step[count];
       if (urgencyOfStep(step) < urgencyOfStep(worst)) [worst, lane] = [step, name];
     }
     // A restart forgets since when an unlisted lane has waited.
@@ -92,7 +94,7 @@ export function stepsAcrossLanes(reports: LaneReport[], before: StepSummary[]): 
     );
     return {
       ...worst,
-      ...Object.fromEntries(COUNTS.map((count) => [count, counts[count]])),
+      ...Object.fromEntries([...COUNTS, ...EXTRA_COUNTS].map((count) => [count, counts[count]])),
       lane,
       since: known?.since ?? worst.since,
     };

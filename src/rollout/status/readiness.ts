@@ -1,7 +1,9 @@
 import type { HeldDeletions, StepSummary } from '../../api/application-set-status.js';
 import { STALLS, type Reason } from '../../api/reasons.js';
 import type { Rollout } from '../../api/rollout.js';
+import type { AppIndex } from '../app-index.js';
 import { appMessage } from '../application/assessment.js';
+import { isAutoscalerAtFault } from '../application/problem.js';
 import { cycleMessage } from '../gates/dependency-cycle.js';
 import { isPromoted, isRollback } from '../history/history.js';
 import { commandFor, type Pipeline } from '../pipeline.js';
@@ -129,6 +131,18 @@ function rollingReadiness(input: ReadinessInput, newest: Rollout): Readiness {
   return deletionReadiness(input) ?? completedReadiness(input, newest);
 }
 
+/** A set without steps has no budget, so one failure stalls it. */
+function failureReadiness(apps: AppIndex): Readiness | undefined {
+  const failed = apps.all('Failed');
+  const lasting = failed.filter(({ reason, live }) => !(reason === 'Degraded' && live && isAutoscalerAtFault(live)));
+  const [first] = [...lasting, ...failed];
+  if (!first) return undefined;
+  const { message } = appMessage(first);
+  return lasting.length > 0
+    ? stalled('ApplicationsFailed', `${lasting.length} of ${apps.total('member')} applications have failed; ${message}`)
+    : { state: 'Reconciling', reason: 'AwaitingHealth', message };
+}
+
 function allAtOnceReadiness(input: ReadinessInput): Readiness {
   const { apps } = input.pipeline;
   const [total, unwritten] = [apps.total('member'), apps.total('write')];
@@ -140,8 +154,11 @@ function allAtOnceReadiness(input: ReadinessInput): Readiness {
     const state = dependant.state === 'Failed' ? 'Stalled' : 'Reconciling';
     return { state, reason: dependant.reason as Reason, message: appMessage(dependant).message };
   }
-  const message = `all ${total} applications are as generated`;
-  return deletionReadiness(input) ?? { state: 'Ready', reason: 'ApplicationsWritten', message };
+  const unwell = total - apps.total('Healthy');
+  const message = `all ${total} applications are as generated${unwell > 0 ? `; ${unwell} are not Healthy` : ''}`;
+  const deletion = deletionReadiness(input);
+  if (deletion?.state === 'Stalled') return deletion;
+  return failureReadiness(apps) ?? deletion ?? { state: 'Ready', reason: 'ApplicationsWritten', message };
 }
 
 export function readinessOf(input: ReadinessInput): Readiness {

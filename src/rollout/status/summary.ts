@@ -1,4 +1,5 @@
 import type { ApplicationSummary, StepSummary } from '../../api/application-set-status.js';
+import { runningRevisions } from '../../api/application-state.js';
 import type { Rollout, StepPhase } from '../../api/rollout.js';
 import { clip } from '../../lib/json.js';
 import { timestamp } from '../../lib/time.js';
@@ -11,10 +12,11 @@ import type { ActiveStep, Pipeline } from '../pipeline.js';
 import { leaversWait } from '../step/deletions.js';
 import { lanesOf } from '../step/strategy.js';
 
-const LISTED_APPLICATIONS = 200;
+export const LISTED_APPLICATIONS = 200;
 const WORST_FIRST: AppFlag[] = [
   'Failed',
   'Unreachable',
+  'problem',
   'leaver',
   'Progressing',
   'Pending',
@@ -23,16 +25,23 @@ const WORST_FIRST: AppFlag[] = [
   'Healthy',
 ];
 
+export const HELD_DELETION = 'it has left the set, and its deletion waits for a person to confirm it';
+
 const toSecond = (time: string | undefined): string | undefined => time && `${time.slice(0, 19)}Z`;
 
-function applicationSummary(app: AppAssessment, lane: string | undefined): ApplicationSummary {
+function applicationSummary(app: AppAssessment, lane: string | undefined, guarded: boolean): ApplicationSummary {
+  const running = runningRevisions(app.live).slice(0, 8);
+  const isHeld = guarded && app.flags.includes('unwanted') && !app.flags.includes('heldLeaver');
   return {
     application: app.name,
     step: app.step,
     lane,
     status: app.state,
-    reason: app.reason,
-    message: clip(app.message, 200),
+    reason: isHeld ? 'DeletionsHeld' : app.reason,
+    message: isHeld ? HELD_DELETION : clip(app.message, 200),
+    leaving: app.flags.includes('leaver') || undefined,
+    problem: app.problem,
+    revisions: running.length > 0 ? running : undefined,
     operationId: app.state === 'Waiting' ? undefined : app.ticket?.operationId,
     targetRevisions: app.revisions.slice(0, 8),
     lastTransitionTime: app.state === 'Skipped' ? undefined : toSecond(app.since),
@@ -40,19 +49,22 @@ function applicationSummary(app: AppAssessment, lane: string | undefined): Appli
 }
 
 /** The worst of a set's applications first, and among equals by the order of the lanes and of the steps. */
-export function applicationSummaries(pipelines: Pipeline[]): ApplicationSummary[] {
-  const summaries: ApplicationSummary[] = [];
+export function applicationSummaries(
+  pipelines: Pipeline[],
+  guarded: (lane: string) => boolean = () => false,
+): ApplicationSummary[] {
+  const summaries = new Map<string, ApplicationSummary>();
   for (const flag of WORST_FIRST) {
     for (const { apps, steps, lane, snapshot } of pipelines) {
-      if (summaries.length === LISTED_APPLICATIONS || apps.total(flag) === 0) continue;
+      if (summaries.size === LISTED_APPLICATIONS || apps.total(flag) === 0) continue;
       const shown = lanesOf(snapshot.set.spec) && lane;
-      for (const step of [...steps.keys(), ''])
-        summaries.push(
-          ...apps.list(step, flag, LISTED_APPLICATIONS - summaries.length).map((app) => applicationSummary(app, shown)),
-        );
+      // One with a problem is among the waiting or the skipped too.
+      const found = [...steps.keys(), ''].flatMap((step) => apps.list(step, flag, LISTED_APPLICATIONS));
+      for (const app of found.filter(({ name }) => !summaries.has(name)).slice(0, LISTED_APPLICATIONS - summaries.size))
+        summaries.set(app.name, applicationSummary(app, shown, guarded(lane)));
     }
   }
-  return summaries;
+  return [...summaries.values()];
 }
 
 /** What there is to say of a step that has no Rollout to work on. */
@@ -101,6 +113,8 @@ function stepSummary(report: StepsReport, activeStep: ActiveStep): StepSummary {
     released: history.released(name)?.spec.number,
     phase,
     ...apps.counts(name),
+    waitingHealthy: apps.count(name, 'waitingHealthy') || undefined,
+    problems: apps.count(name, 'problem') || undefined,
     ...(wait && {
       reason: wait.reason,
       message: wait.message,
@@ -118,7 +132,12 @@ export function stepSummaries(report: StepsReport): StepSummary[] {
   return [...report.pipeline.steps.values()].map((activeStep) => stepSummary(report, activeStep));
 }
 
-/** "step prod, 37/40 healthy; eu-7: Job migrate cannot pull its image" */
-export function describeStep({ name, healthy, total, message }: StepSummary): string {
-  return `step ${name}, ${healthy}/${total} healthy${message ? `; ${message}` : ''}`;
+/** Those that are Healthy, and those that are healthy on what they run while they wait. */
+export const healthyIn = ({ healthy, waitingHealthy = 0 }: StepSummary): number => healthy + waitingHealthy;
+
+/** "step prod, 37/40 healthy, 12 not yet updated; eu-7: Job migrate cannot pull its image" */
+export function describeStep(step: StepSummary): string {
+  const { name, total, waitingHealthy, message } = step;
+  const waiting = waitingHealthy ? `, ${step.waiting} not yet updated` : '';
+  return `step ${name}, ${healthyIn(step)}/${total} healthy${waiting}${message ? `; ${message}` : ''}`;
 }

@@ -95,7 +95,7 @@ export class Renderer {
       warnings: [...warnings, ...[...notes].map((message) => ({ type: 'UnsupportedSettingWarning', message }))],
       ...(again.length > 0 && { again }),
       ...(confidential && { confidential }),
-      ...(charts.length > 0 && { charts }),
+      charts,
       ...(unfilled !== undefined && { unfilled }),
     };
   }

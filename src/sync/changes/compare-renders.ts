@@ -1,7 +1,7 @@
 /** What a sync would do to one application, told from its renders before and after. No cluster is read. */
 import type { Application } from '../../api/application.js';
 import type { ApplicationSpec } from '../../api/application-spec.js';
-import type { Section } from '../../api/changes.js';
+import type { Section } from '../../api/change-sections.js';
 import { normaliseSpec } from '../../api/normal-spec.js';
 import type { Manifest } from '../../api/object.js';
 import type { Source } from '../../api/source.js';

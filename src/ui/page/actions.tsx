@@ -1,16 +1,19 @@
 import type { JSX } from 'preact';
 import { describeDeletes } from '../../api/deletes.js';
 import { shortRevisions } from '../../api/revisions.js';
-import type { RollbackAnswer, SetRow, StepRow } from '../protocol.js';
+import { someOf } from '../../lib/lists.js';
+import type { ApplicationRow, RollbackAnswer, SetRow, StepRow } from '../protocol.js';
+import { ChangeLists, ChangesView, useChanges } from './changes.js';
 import { call, useCall } from './client.js';
-import { Confirm } from './dialog.js';
+import { Confirm, Dialog } from './dialog.js';
 import { laneTitle } from './lanes.js';
-import { rolloutOf, type Fleet } from './live.js';
+import { rolloutOf, rowsOf, type Fleet } from './live.js';
 import { Failure, paceOf, plural, Release } from './marks.js';
 
 /** What a person has asked for. It is fixed when the dialog opens: a newer Rollout never slips under the button. */
 export type Intent =
   | { kind: 'approve'; step: string; rollout: number }
+  | { kind: 'changes'; step: string }
   | { kind: 'pause' | 'resume' | 'retry' }
   | { kind: 'rollback'; to?: number };
 
@@ -31,8 +34,19 @@ const addressOf = ({ namespace, name, lane }: SetRow): Pick<SetRow, 'namespace' 
 
 const titleOf = ({ name, lane }: SetRow): string => (lane === undefined ? name : `${name} / ${laneTitle(lane)}`);
 
-export function failingSteps({ steps = [] }: SetRow): StepRow[] {
+function failingSteps({ steps = [] }: SetRow): StepRow[] {
   return steps.filter(({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0);
+}
+
+/** Why a retry would do nothing, if it would. */
+export function whyNoRetry(set: SetRow, rows: ApplicationRow[]): string | undefined {
+  const steps = failingSteps(set);
+  if (steps.length === 0) return 'Nothing has failed';
+  const isGate = steps.some(({ reason }) => reason === 'CheckFailed' || reason === 'SoakFailed');
+  const failed = rows.filter(({ state }) => state === 'Failed');
+  return !isGate && failed.length > 0 && failed.every(({ retry }) => retry === 'nothing')
+    ? 'Its sync had passed, and health was lost afterwards. Mend the cause, push a fix, or roll back'
+    : undefined;
 }
 
 function Change({ fleet, set, from, to }: Pick<Props, 'fleet' | 'set'> & { from?: number; to: number }): JSX.Element {
@@ -52,6 +66,8 @@ function Approve({ step, rollout, ...props }: Props & { step: string; rollout: n
   const { fleet, set } = props;
   const row = set.steps?.find(({ name }) => name === step);
   const newest = row?.approvable[0] ?? rollout;
+  const asked = useChanges(fleet, { ...addressOf(set), step, rollout });
+  const isAnswered = asked.error !== undefined || (asked.answer !== undefined && !asked.stale);
   const deletes = describeDeletes(rolloutOf(fleet, set, rollout)?.deletes);
   return (
     <Confirm
@@ -59,7 +75,8 @@ function Approve({ step, rollout, ...props }: Props & { step: string; rollout: n
       title={`Approve rollout ${rollout} for ${step}?`}
       verb={`Approve rollout ${rollout}`}
       takesReason
-      act={(reason) => call('approve', { ...addressOf(set), step, rollout, reason })}
+      wide
+      act={isAnswered ? (reason) => call('approve', { ...addressOf(set), step, rollout, reason }) : undefined}
     >
       <Change fleet={fleet} set={set} from={row?.released} to={rollout} />
       {row && (
@@ -71,12 +88,36 @@ function Approve({ step, rollout, ...props }: Props & { step: string; rollout: n
       {deletes && <p class="notice person">Across its steps, this rollout {deletes}.</p>}
       {newest > rollout && <p class="notice person">Rollout {newest} is newer, and also waits for this step.</p>}
       {set.paused && <p class="notice person">It is paused, so nothing starts until it is resumed.</p>}
+      <ChangesView asked={asked} />
     </Confirm>
   );
 }
 
+/** For someone who may look, and not approve. */
+function StepPreview({ fleet, set, step, close }: Props & { step: string }): JSX.Element {
+  return (
+    <Dialog title={`What ${step} would receive`} close={close} wide>
+      <form method="dialog" onSubmit={close}>
+        <div class="body">
+          <ChangesView asked={useChanges(fleet, { ...addressOf(set), step })} />
+        </div>
+        <div class="buttons">
+          <button autofocus>Close</button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
 function Retry(props: Props): JSX.Element {
-  const { set } = props;
+  const { fleet, set } = props;
+  const rows = rowsOf(fleet, set);
+  const named = (effect: ApplicationRow['retry']): string =>
+    someOf(
+      rows.filter(({ retry }) => retry === effect).map(({ name }) => name),
+      5,
+    );
+  const [synced, waived, untouched] = [named('sync'), named('waive'), named('nothing')];
   return (
     <Confirm
       {...props}
@@ -91,7 +132,14 @@ function Retry(props: Props): JSX.Element {
           </li>
         ))}
       </ul>
-      <p>Each failed application is synced again at the same revision, hooks included. Soak and checks start afresh.</p>
+      {synced && <p>Synced again at the same revision, hooks included: {synced}.</p>}
+      {waived && <p>Healthy again, and no longer counted as failed: {waived}.</p>}
+      {untouched && (
+        <p class="notice person">
+          Nothing is started for {untouched}: the sync had passed, and health was lost afterwards.
+        </p>
+      )}
+      <p>Soak and checks start afresh.</p>
     </Confirm>
   );
 }
@@ -156,12 +204,23 @@ function Rollback({ to, ...props }: Props & { to?: number }): JSX.Element {
       verb={`Roll back${target}`}
       takesReason
       grave
+      wide
       act={preview && ((reason) => call('rollback', { ...addressOf(set), from: preview.from, to: preview.to, reason }))}
     >
       {error && <Failure message={error} />}
       {!error && !preview && <p class="quiet">Working out what would change…</p>}
       {preview && <Change fleet={fleet} set={set} from={preview.from} to={preview.to} />}
       {preview && <Reversals preview={preview} />}
+      {preview?.undone.map((found) => (
+        <div class="changes">
+          <p>
+            <b>
+              This takes back what step {found.step} received with rollout {found.rollout}:
+            </b>
+          </p>
+          <ChangeLists found={found} />
+        </div>
+      ))}
       {set.paused && <p class="notice person">It is paused, so nothing starts until it is resumed.</p>}
     </Confirm>
   );
@@ -172,6 +231,8 @@ export function Confirmation({ intent, ...props }: Props & { intent: Intent }): 
   switch (intent.kind) {
     case 'approve':
       return <Approve {...props} step={intent.step} rollout={intent.rollout} />;
+    case 'changes':
+      return <StepPreview {...props} step={intent.step} />;
     case 'retry':
       return <Retry {...props} />;
     case 'rollback':
@@ -190,7 +251,13 @@ export function Confirmation({ intent, ...props }: Props & { intent: Intent }): 
       );
     case 'resume':
       return (
-        <Confirm {...props} title={`Resume ${titleOf(set)}?`} verb="Resume" act={() => call('resume', addressOf(set))}>
+        <Confirm
+          {...props}
+          title={`Resume ${titleOf(set)}?`}
+          verb="Resume"
+          takesReason
+          act={(reason) => call('resume', { ...addressOf(set), reason })}
+        >
           <p class="notice person">{set.paused}</p>
           <p>Applications whose turn has come start at once. Every gate still applies.</p>
         </Confirm>

@@ -4,7 +4,8 @@ import type { ApplicationDetail, ApplicationRow } from '../protocol.js';
 import { useCall } from './client.js';
 import { Diff } from './diff.js';
 import { useKeys } from './keys.js';
-import { Badge, Failure, plural, revisionsOf, toneOf } from './marks.js';
+import type { Fleet } from './live.js';
+import { applicationWord, Badge, Failure, plural, toneOf } from './marks.js';
 import { hrefOf, openApplication, setPath, type Route } from './route.js';
 import { Age, between } from './time.js';
 
@@ -40,12 +41,15 @@ const badges = (...words: (string | undefined)[]): JSX.Element[] =>
 
 function Facts({ row, detail }: { row: ApplicationRow; detail: ApplicationDetail }): JSX.Element {
   const { ticket, sync, health } = detail;
-  const revisions = revisionsOf(row);
+  const lines = (texts: string[]): ComponentChildren => texts.length > 0 && texts.map((text) => <div>{text}</div>);
   const facts: [string, ComponentChildren][] = [
     ['Objects', [sync, health].filter(Boolean).join(', ')],
-    ['Revision', revisions && <code>{revisions}</code>],
+    ['Running', row.revisions.length > 0 && <code>{shortRevisions(row.revisions)}</code>],
+    ['Wanted', row.awaited && <code>{shortRevisions(row.awaited)}</code>],
+    ['Charts', lines(row.charts)],
+    ['Images', lines(row.images)],
     ['Ticket', ticket && `rollout ${ticket.rollout}, attempt ${ticket.attempt}, operation ${ticket.operationId}`],
-    ['Source', detail.sources.map((source) => <div>{source}</div>)],
+    ['Source', lines(detail.sources)],
     ['Destination', detail.destination],
     ['Project', detail.project],
   ];
@@ -65,8 +69,12 @@ function operationEntries({ operation, results }: ApplicationDetail): Entry[] {
   ];
 }
 
-function Details({ row }: { row: ApplicationRow }): JSX.Element {
-  const { answer: detail, error } = useCall('application', { namespace: row.namespace, name: row.name }, row.version);
+function Details({ fleet, row }: { fleet: Fleet; row: ApplicationRow }): JSX.Element {
+  const { answer: detail, error } = useCall(
+    'application',
+    { namespace: row.namespace, name: row.name },
+    { version: row.version },
+  );
   if (error) return <Failure message={error} />;
   if (!detail) return <p class="quiet">Loading…</p>;
   const resources = detail.resources.map(({ kind, name, status, health, requiresPruning }) => ({
@@ -97,14 +105,14 @@ function Details({ row }: { row: ApplicationRow }): JSX.Element {
         entries={resources}
         rest={detail.omitted > 0 ? `and ${plural(detail.omitted, 'more object')}` : undefined}
       />
-      <Diff row={row} />
+      <Diff fleet={fleet} row={row} detail={detail} />
       <Listing title="Earlier syncs" entries={syncs} />
     </>
   );
 }
 
-function Standing({ row }: { row: ApplicationRow }): JSX.Element {
-  const { namespace, set, step, state, reason, message, since, version } = row;
+function Standing({ fleet, row }: { fleet: Fleet; row: ApplicationRow }): JSX.Element {
+  const { namespace, set, step, state, reason, message, since, version, problem } = row;
   return (
     <>
       <p class="quiet">
@@ -112,30 +120,39 @@ function Standing({ row }: { row: ApplicationRow }): JSX.Element {
         {step && ` · step ${step}`}
         {since && [` · ${state} for `, <Age of={since} />]}
       </p>
+      {problem && <Failure message={problem} />}
       {(reason ?? message) && (
-        <p class={`verdict ${toneOf(state)}`}>
+        <p class={`verdict ${row.leaving ? 'person' : toneOf(state)}`}>
           <b>{reason}</b> <bdi>{message}</bdi>
         </p>
       )}
-      {version ? <Details row={row} /> : <p class="quiet">Its Application has not been created yet.</p>}
+      {version ? <Details fleet={fleet} row={row} /> : <p class="quiet">Its Application has not been created yet.</p>}
     </>
   );
 }
 
 /** One application, beside the page: what blocks it comes first. */
-export function ApplicationPanel({ row, route }: { row: ApplicationRow | undefined; route: Route }): JSX.Element {
+export function ApplicationPanel({
+  fleet,
+  row,
+  route,
+}: {
+  fleet: Fleet;
+  row: ApplicationRow | undefined;
+  route: Route;
+}): JSX.Element {
   const close = (): void => openApplication(undefined);
   useKeys({ Escape: close });
   return (
     <aside aria-label="Application">
       <div class="title">
         <h2>{row?.name ?? route.application}</h2>
-        {row && <Badge word={row.state} />}
+        {row && <Badge word={applicationWord(row)} />}
         <button class="end" onClick={close}>
           Close
         </button>
       </div>
-      {row ? <Standing row={row} /> : <p class="quiet">There is no such application here.</p>}
+      {row ? <Standing fleet={fleet} row={row} /> : <p class="quiet">There is no such application here.</p>}
     </aside>
   );
 }

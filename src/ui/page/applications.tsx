@@ -1,15 +1,17 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import type { ApplicationState } from '../../api/application-set-status.js';
 import type { ApplicationRow } from '../protocol.js';
-import { matcher, Search, StateFilter } from './filter.js';
+import { matcher, matchesApplication, Search, StateFilter } from './filter.js';
 import { Grid, type Group } from './grid.js';
+import { applicationWord, toneOf } from './marks.js';
 import { refine, type Route } from './route.js';
 
-const STATES: ApplicationState[] = ['Failed', 'Progressing', 'Pending', 'Waiting', 'Skipped', 'Healthy'];
+const STATES = ['Failed', 'Failing', 'ToBeDeleted', 'Progressing', 'Pending', 'Waiting', 'Skipped', 'Healthy'];
 /** Above this many applications the grid starts out compact. */
 const MANY = 150;
 const names = new Intl.Collator('en', { numeric: true });
+
+const isBroken = (row: ApplicationRow): boolean => toneOf(applicationWord(row)) === 'bad';
 
 interface Props {
   rows: ApplicationRow[];
@@ -28,7 +30,7 @@ function grouped({ rows, by, order }: Omit<Props, 'route'>): Group[] {
     .map((name) => ({
       name: name || rest,
       rows: (groups.get(name) ?? []).sort(
-        (a, b) => Number(b.state === 'Failed') - Number(a.state === 'Failed') || names.compare(a.name, b.name),
+        (a, b) => Number(isBroken(b)) - Number(isBroken(a)) || names.compare(a.name, b.name),
       ),
     }))
     .filter((group) => group.rows.length > 0);
@@ -39,10 +41,8 @@ export function Applications({ rows, route, by, order }: Props): JSX.Element {
   const { q, state, step } = route;
   const { counts, groups } = useMemo(() => {
     const matches = matcher(q);
-    const found = rows.filter(
-      (row) => (!step || row.step === step) && matches(row.name, row.reason, row.message, ...row.revisions),
-    );
-    const byState = Map.groupBy(found, (row): string => row.state);
+    const found = rows.filter((row) => (!step || row.step === step) && matchesApplication(matches, row));
+    const byState = Map.groupBy(found, applicationWord);
     return {
       counts: STATES.map((one): [string, number] => [one, byState.get(one)?.length ?? 0]),
       groups: grouped({ rows: state ? (byState.get(state) ?? []) : found, by, order }),

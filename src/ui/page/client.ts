@@ -30,28 +30,30 @@ export async function call<Name extends CallName>(name: Name, request: Request<N
 export interface Asked<T> {
   answer?: T;
   error?: string;
+  /** Something has changed since this answer, and the next is on its way. */
+  stale?: boolean;
 }
 
-/** Asks again whenever `version` changes. The last answer stays up meanwhile, and a late one never replaces a newer. */
+/** Asks again whenever `version` or `turn` changes. The last answer stays up meanwhile, and a late one never replaces a newer. */
 export function useCall<Name extends CallName>(
   name: Name,
   request: Request<Name>,
-  version?: unknown,
+  { version, turn: round }: { version?: unknown; turn?: number } = {},
 ): Asked<Answer<Name>> {
   const subject = JSON.stringify(request);
-  const [state, setState] = useState<Asked<Answer<Name>> & { subject?: string }>({});
+  const [state, setState] = useState<Asked<Answer<Name>> & { subject?: string; version?: unknown }>({});
   const turns = useRef({ asked: 0, shown: 0 }).current;
   useEffect(() => {
     const turn = (turns.asked += 1);
     const show = (asked: Asked<Answer<Name>>): void => {
       if (turn < turns.shown) return;
       turns.shown = turn;
-      setState({ ...asked, subject });
+      setState({ ...asked, subject, version });
     };
     call(name, request).then(
       (answer) => show({ answer }),
       (error: Error) => show({ error: error.message }),
     );
-  }, [name, subject, version]);
-  return state.subject === subject ? state : {};
+  }, [name, subject, version, round]);
+  return state.subject === subject ? { ...state, stale: state.version !== version } : {};
 }

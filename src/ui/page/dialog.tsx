@@ -6,10 +6,11 @@ interface DialogProps {
   title: string;
   close: () => void;
   children: ComponentChildren;
+  wide?: boolean;
 }
 
 /** The browser's own modal: it traps the focus, closes on Esc, and gives the focus back. */
-export function Dialog({ title, close, children }: DialogProps): JSX.Element {
+export function Dialog({ title, close, children, wide }: DialogProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const element = dialog.current;
@@ -17,7 +18,7 @@ export function Dialog({ title, close, children }: DialogProps): JSX.Element {
     return () => element?.close();
   }, []);
   return (
-    <dialog ref={dialog} aria-label={title} onCancel={close}>
+    <dialog ref={dialog} class={wide ? 'wide' : undefined} aria-label={title} onCancel={close}>
       <h2>{title}</h2>
       {children}
     </dialog>
@@ -35,7 +36,17 @@ export interface ConfirmProps extends DialogProps {
 }
 
 /** The focus starts on Cancel, so that a stray Enter changes nothing. */
-export function Confirm({ title, close, children, verb, act, tell, takesReason, grave }: ConfirmProps): JSX.Element {
+export function Confirm({
+  title,
+  close,
+  children,
+  verb,
+  act,
+  tell,
+  takesReason,
+  grave,
+  wide,
+}: ConfirmProps): JSX.Element {
   const form = useRef<HTMLFormElement>(null);
   const [reason, setReason] = useState('');
   const [attempt, setAttempt] = useState<{ running?: boolean; error?: string }>({});
@@ -56,9 +67,9 @@ export function Confirm({ title, close, children, verb, act, tell, takesReason, 
     );
   };
   return (
-    <Dialog title={title} close={close}>
+    <Dialog title={title} close={close} wide={wide}>
       <form ref={form} onSubmit={submit}>
-        {children}
+        <div class="body">{children}</div>
         {takesReason && (
           <label>
             Reason, for the record (optional)

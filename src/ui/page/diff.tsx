@@ -1,30 +1,29 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { shortRevisions } from '../../api/revisions.js';
-import type { ApplicationRow } from '../protocol.js';
+import type { ApplicationDetail, ApplicationRow } from '../protocol.js';
+import { ChangesView, useChanges } from './changes.js';
 import { useCall } from './client.js';
+import type { Fleet } from './live.js';
 import { Failure } from './marks.js';
+import { ObjectDiff } from './object-diff.js';
 
-const LISTED_LINES = 2000;
-const KINDS: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'quiet' };
-
-function ObjectDiff({ text }: { text: string }): JSX.Element {
-  const [header = '', , ...lines] = text.trimEnd().split('\n');
-  return (
-    <details class="diff card" open>
-      <summary>{header.replace('--- live/', '')}</summary>
-      <pre>
-        {lines.slice(0, LISTED_LINES).map((line) => (
-          <div class={KINDS[line.charAt(0)]}>{line}</div>
-        ))}
-        {lines.length > LISTED_LINES && <div class="quiet">… "fleetstep diff" prints the rest</div>}
-      </pre>
-    </details>
-  );
+interface Props {
+  fleet: Fleet;
+  row: ApplicationRow;
+  detail: ApplicationDetail;
 }
 
-function Comparison({ row, revisions }: { row: ApplicationRow; revisions: string[] }): JSX.Element {
-  const { answer, error } = useCall('diff', { namespace: row.namespace, name: row.name, revisions });
+/** A step has a target for it that it does not run yet. It may differ in the spec alone. */
+const hasNext = ({ step, awaited, state }: ApplicationRow): boolean =>
+  step !== '' && (awaited !== undefined || state === 'Waiting');
+
+function Next({ fleet, row: { namespace, set, lane, step, name } }: Omit<Props, 'detail'>): JSX.Element {
+  return <ChangesView asked={useChanges(fleet, { namespace, name: set, lane, step })} application={name} />;
+}
+
+function Comparison({ row }: Pick<Props, 'row'>): JSX.Element {
+  const { answer, error } = useCall('diff', { namespace: row.namespace, name: row.name });
   if (error) return <Failure message={error} />;
   if (!answer) return <p class="quiet">Fetching and rendering the sources…</p>;
   return (
@@ -33,8 +32,10 @@ function Comparison({ row, revisions }: { row: ApplicationRow; revisions: string
         <p class="notice person">{warning}</p>
       ))}
       <p class="quiet">
-        {answer.diffs.length === 0 ? 'A sync would change nothing' : 'What a sync would change'}
-        {revisions.length > 0 && ` at ${shortRevisions(revisions)}, under the present spec`}.
+        {answer.diffs.length === 0
+          ? 'The cluster matches its present spec.'
+          : 'What a sync of its present spec would change.'}
+        {hasNext(row) && ' The rollout that it waits for is not part of this: compare with next.'}
       </p>
       {answer.diffs.map((text) => (
         <ObjectDiff text={text} />
@@ -43,20 +44,30 @@ function Comparison({ row, revisions }: { row: ApplicationRow; revisions: string
   );
 }
 
-/** Made only when asked for, since it fetches and renders the sources on this machine. */
-export function Diff({ row }: { row: ApplicationRow }): JSX.Element {
-  const [asked, setAsked] = useState<{ revisions: string[]; turn: number } | undefined>(undefined);
-  const compare = (revisions: string[]) => () => setAsked({ revisions, turn: (asked?.turn ?? 0) + 1 });
+/** Changes with anything that an open diff could be about, so that it is made anew. */
+function basisOf({ row, detail: { sync, operation, resources } }: Omit<Props, 'fleet'>): string {
+  const differing = resources.filter(({ status }) => status !== 'Synced').map(({ kind, name }) => `${kind}/${name}`);
+  return JSON.stringify([row.revisions, row.awaited, sync, operation?.startedAt, operation?.phase, differing]);
+}
+
+/** A comparison with its spec is made only when asked for, since it fetches and renders the sources on this machine. */
+export function Diff({ fleet, row, detail }: Props): JSX.Element {
+  const [asked, setAsked] = useState<{ of: 'next' | 'spec'; turn: number } | undefined>(undefined);
+  const compare = (of: 'next' | 'spec') => () => setAsked({ of, turn: (asked?.turn ?? 0) + 1 });
   return (
     <section>
       <h3>Diff</h3>
       <div class="buttons">
-        {row.awaited && (
-          <button onClick={compare(row.awaited)}>Compare with next, {shortRevisions(row.awaited)}</button>
+        {hasNext(row) && (
+          <button onClick={compare('next')}>
+            Compare with next{row.awaited && `, ${shortRevisions(row.awaited)}`}
+          </button>
         )}
-        <button onClick={compare([])}>Compare with its spec</button>
+        <button onClick={compare('spec')}>Compare with its spec</button>
       </div>
-      {asked && <Comparison key={asked.turn} row={row} revisions={asked.revisions} />}
+      {asked?.of === 'next' &&
+        (hasNext(row) ? <Next fleet={fleet} row={row} /> : <p class="quiet">No change is on its way to it.</p>)}
+      {asked?.of === 'spec' && <Comparison key={`${asked.turn} ${basisOf({ row, detail })}`} row={row} />}
     </section>
   );
 }

@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
+import type { ApplicationRow } from '../protocol.js';
 import { useKeys } from './keys.js';
-import { Icon, toneOf } from './marks.js';
+import { Icon, spaced, toneOf } from './marks.js';
 import { refine, type Route } from './route.js';
 
 /** Whether every word that was typed is in one of the texts. */
@@ -9,6 +10,9 @@ export function matcher(typed: string | undefined): (...texts: (string | undefin
   const words = typed?.toLowerCase().match(/\S+/g) ?? [];
   return (...texts) => words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
 }
+
+export const matchesApplication = (matches: ReturnType<typeof matcher>, row: ApplicationRow): boolean =>
+  matches(row.name, row.reason, row.message, row.problem, ...row.revisions, ...row.images, ...row.charts);
 
 export function Search({ route, label }: { route: Route; label: string }): JSX.Element {
   const input = useRef<HTMLInputElement>(null);
@@ -42,7 +46,7 @@ export function StateFilter({ route, counts }: { route: Route; counts: [string, 
             onClick={() => refine({ state: route.state === state ? undefined : state })}
           >
             <Icon tone={toneOf(state)} />
-            <b>{count.toLocaleString('en')}</b> {state}
+            <b>{count.toLocaleString('en')}</b> {spaced(state)}
           </button>
         ))}
     </div>

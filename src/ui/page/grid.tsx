@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { ApplicationRow } from '../protocol.js';
 import { useKeys } from './keys.js';
 import { keyOf } from './live.js';
-import { Icon, plural, revisionsOf, toneOf } from './marks.js';
+import { applicationWord, Icon, plural, revisionsOf, spaced, toneOf } from './marks.js';
 import { openApplication, refine, type Route } from './route.js';
 
 export interface Group {
@@ -67,23 +67,25 @@ interface TileProps {
 }
 
 function drawTile({ row, compact, open, hasCursor }: TileProps): JSX.Element {
-  const { name, state, reason, message } = row;
+  const { name, state, reason, problem } = row;
+  const word = applicationWord(row);
+  const [label, message] = [spaced(word), problem ?? row.message];
   return (
     <div
       id={`tile/${keyOf(row)}`}
-      class={`tile ${toneOf(state)}${hasCursor ? ' cursor' : ''}`}
+      class={`tile ${toneOf(word)}${hasCursor ? ' cursor' : ''}`}
       role="option"
       aria-selected={open}
-      aria-label={`${name}: ${state}`}
-      title={`${name}: ${state}${message ? `\n${message}` : ''}`}
+      aria-label={`${name}: ${label}`}
+      title={`${name}: ${label}${message ? `\n${message}` : ''}`}
       onClick={() => openApplication(keyOf(row))}
     >
-      <Icon tone={toneOf(state)} />
+      <Icon tone={toneOf(word)} />
       {!compact && (
         <span>
           <b>{name}</b>
           <small>
-            {state} · {state === 'Failed' || state === 'Skipped' ? reason : <code>{revisionsOf(row)}</code>}
+            {label} · {state === 'Failed' || state === 'Skipped' ? reason : <code>{revisionsOf(row)}</code>}
           </small>
         </span>
       )}
@@ -123,18 +125,30 @@ export function Grid({ groups, compact, route }: { groups: Group[]; compact: boo
     return row && keyOf(row);
   }, [groups, moved]);
 
-  const press = (event: KeyboardEvent): void => {
-    if (event.altKey || event.metaKey) return;
-    if (event.key === 'Enter') return openApplication(cursor);
-    const row = reached(lines, cursor, event.key);
-    const line = row && lines.find(({ tiles }) => tiles.includes(row));
-    if (!row || !line || !frame.current) return;
-    event.preventDefault();
+  const reveal = (key: string | undefined): void => {
+    const line = lines.find(({ tiles }) => tiles.some((tile) => keyOf(tile) === key));
+    if (!line || !frame.current) return;
     const { scrollTop, clientHeight } = frame.current;
     frame.current.scrollTop = Math.min(
       line.top - HEADING,
       Math.max(scrollTop, line.top + 2 * line.height - clientHeight),
     );
+  };
+  // A link opens with its application in view, and so does a click whose panel has rearranged the tiles.
+  const isListed = cursor === route.application;
+  useLayoutEffect(() => {
+    if (!route.application) return;
+    reveal(route.application);
+    frame.current?.scrollIntoView({ block: 'nearest' });
+  }, [route.application, isListed, columns, view.height]);
+
+  const press = (event: KeyboardEvent): void => {
+    if (event.altKey || event.metaKey) return;
+    if (event.key === 'Enter') return openApplication(cursor);
+    const row = reached(lines, cursor, event.key);
+    if (!row) return;
+    event.preventDefault();
+    reveal(keyOf(row));
     setCursor(keyOf(row));
     if (route.application) refine({ application: keyOf(row) });
   };

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { describeDeletes } from '../../api/deletes.js';
+import { describeAction, describeActor } from '../../rollout/record/describe.js';
 import type { RolloutRow, SetRow } from '../protocol.js';
 import type { Intent } from './actions.js';
 import { rolloutsOf, type Fleet } from './live.js';
@@ -36,7 +37,15 @@ function notesOn(rollout: RolloutRow): string[] {
   ].filter((note): note is string => Boolean(note));
 }
 
-function RolloutLine({ rollout, restore }: { rollout: RolloutRow; restore?: () => void }): JSX.Element {
+function RolloutLine({
+  rollout,
+  restore,
+  refusal,
+}: {
+  rollout: RolloutRow;
+  restore?: () => void;
+  refusal?: string;
+}): JSX.Element {
   const { number, createdAt, status } = rollout;
   return (
     <tr>
@@ -63,20 +72,26 @@ function RolloutLine({ rollout, restore }: { rollout: RolloutRow; restore?: () =
       </td>
       <td class="nowrap">{createdAt && <Age of={createdAt} />}</td>
       <td class="nowrap">{createdAt && status?.finishedAt && between(createdAt, status.finishedAt)}</td>
-      <td>{restore && <button onClick={restore}>Roll back to #{number}…</button>}</td>
+      <td>
+        {restore && (
+          <button onClick={restore} disabled={refusal !== undefined} title={refusal}>
+            Roll back to #{number}…
+          </button>
+        )}
+      </td>
     </tr>
   );
 }
 
-export function History({
-  fleet,
-  set,
-  ask,
-}: {
+interface Props {
   fleet: Fleet;
   set: SetRow;
   ask: (intent: Intent) => void;
-}): JSX.Element {
+  /** Why the person may not roll back. */
+  refusal?: string;
+}
+
+function Rollouts({ fleet, set, ask, refusal }: Props): JSX.Element {
   const rollouts = rolloutsOf(fleet, set).filter(
     ({ lane = '', number }) => lane === (set.lane ?? lane) || set.restorable.includes(number),
   );
@@ -95,10 +110,56 @@ export function History({
           {rollouts.map((rollout) => {
             const to = rollout.number;
             const restore = set.restorable.includes(to) ? () => ask({ kind: 'rollback', to }) : undefined;
-            return <RolloutLine key={to} rollout={rollout} restore={restore} />;
+            return <RolloutLine key={to} rollout={rollout} restore={restore} refusal={refusal} />;
           })}
         </tbody>
       </table>
     </div>
+  );
+}
+
+/** Newest first, as the rollouts are. */
+function WhoDidWhat({ set: { record, lane } }: Pick<Props, 'set'>): JSX.Element | null {
+  const entries = record.filter((entry) => lane === undefined || (entry.lane ?? lane) === lane).reverse();
+  if (entries.length === 0) return null;
+  return (
+    <div class="card scrolls">
+      <table aria-label="Record">
+        <thead>
+          <tr>
+            {['Age', 'Who', 'What', 'Why'].map((heading) => (
+              <th>{heading}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {entries.map((entry) => (
+            <tr key={entry.id}>
+              <td class="nowrap">
+                <Age of={entry.at} />
+              </td>
+              {[
+                describeActor(entry),
+                `${entry.lane ? `lane ${entry.lane}: ` : ''}${describeAction(entry)}`,
+                entry.reason,
+              ].map((text) => (
+                <td>
+                  <bdi>{text}</bdi>
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function History(props: Props): JSX.Element {
+  return (
+    <>
+      <Rollouts {...props} />
+      <WhoDidWhat set={props.set} />
+    </>
   );
 }

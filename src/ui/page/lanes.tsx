@@ -19,7 +19,7 @@ export function narrowed(set: SetRow, route: Route): SetRow {
 }
 
 function StepCell({ step }: { step: StepRow }): JSX.Element {
-  const { rollout, reason, message, healthy, total } = step;
+  const { rollout, reason, message, healthy, total, problems } = step;
   if (reason === 'EmptyStep') return <td class="quiet">–</td>;
   const word = stepWord(step);
   return (
@@ -30,7 +30,8 @@ function StepCell({ step }: { step: StepRow }): JSX.Element {
       </span>
       <small>
         {rollout !== undefined && `#${rollout}`}
-        {total > 0 && step.phase !== 'Waiting' && ` · ${healthy} of ${total}`}
+        {total > 0 && step.phase !== 'Waiting' && ` · ${healthy} of ${total} updated`}
+        {problems && <b class="bad mark"> · {problems} failing</b>}
       </small>
     </td>
   );

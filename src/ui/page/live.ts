@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Changes, Named, RolloutRow, Rows, Update } from '../protocol.js';
+import type { ApplicationRow, Changes, Named, RolloutRow, Rows, Update } from '../protocol.js';
 import { authorization } from './client.js';
 
 const RETRY_AFTER = 1000;
@@ -12,6 +12,7 @@ export type Fleet = { [Table in keyof Rows]: ReadonlyMap<string, Rows[Table]> } 
   link: Link;
   loaded: boolean;
   problems: string[];
+  outage?: string;
 };
 
 const EMPTY: Fleet = {
@@ -27,6 +28,16 @@ export const keyOf = ({ namespace, name }: Named): string => `${namespace}/${nam
 
 export function rolloutOf(fleet: Fleet, set: Named, number: number | undefined): RolloutRow | undefined {
   return rolloutsOf(fleet, set).find((rollout) => rollout.number === number);
+}
+
+/** The applications of a set, or of the lane that stands in its place. */
+export function rowsOf(
+  { applications }: Pick<Fleet, 'applications'>,
+  { namespace, name, lane }: Named & { lane?: string },
+): ApplicationRow[] {
+  return [...applications.values()].filter(
+    (row) => row.set === name && row.namespace === namespace && (lane === undefined || row.lane === lane),
+  );
 }
 
 const bySet = new WeakMap<Fleet['rollouts'], Map<string, RolloutRow[]>>();
@@ -60,6 +71,7 @@ function updated(fleet: Fleet, update: Update): Fleet {
     rollouts: changed(fleet.rollouts, update.rollouts),
     applications: changed(fleet.applications, update.applications),
     problems: update.problems,
+    outage: update.outage,
     link: 'live',
     loaded: true,
   };

@@ -8,6 +8,7 @@ import { Failure } from './marks.js';
 import { Masthead, restoreTheme } from './masthead.js';
 import { useRoute, type Route } from './route.js';
 import { SetPage } from './set-page.js';
+import { Versions } from './versions.js';
 
 const TOLD_FOR = 10_000;
 
@@ -34,6 +35,19 @@ function AllApplications({ fleet, route }: Props): JSX.Element {
   );
 }
 
+function AllVersions({ fleet, route }: Props): JSX.Element {
+  const rows = useMemo(() => [...fleet.applications.values()], [fleet.applications]);
+  const steps = [...fleet.sets.values()].map((set) => set.steps?.map(({ name }) => name) ?? []);
+  return (
+    <>
+      <div class="title">
+        <h1>Versions</h1>
+      </div>
+      <Versions rows={rows} route={route} steps={steps} />
+    </>
+  );
+}
+
 function Page(props: Props): JSX.Element {
   const { fleet, route } = props;
   const key = route.path.replace(/^\/sets\//, '');
@@ -44,6 +58,7 @@ function Page(props: Props): JSX.Element {
   if (set) return <SetPage key={key} {...props} set={set} />;
   if (route.path === '/') return <FleetPage fleet={fleet} route={route} />;
   if (route.path === '/applications') return <AllApplications {...props} />;
+  if (route.path === '/versions') return <AllVersions {...props} />;
   return (
     <p class="card empty">
       There is no set {key} here. Check the cluster and namespace above, or see <a href="#/">the fleet</a>.
@@ -59,19 +74,24 @@ function Dashboard(): JSX.Element {
     const timer = setTimeout(() => tell(''), TOLD_FOR);
     return () => clearTimeout(timer);
   }, [told]);
-  const outage = OUTAGES[fleet.link];
+  const outage = OUTAGES[fleet.link] ?? (fleet.outage && `${fleet.outage.replace(/^t/, 'T')}.`);
   return (
     <>
       <Masthead fleet={fleet} route={route} />
       <div class="alerts">
-        {(outage ? [outage] : fleet.problems).map((message) => (
+        {[...(outage ? [outage] : []), ...(fleet.link === 'live' ? fleet.problems : [])].map((message) => (
           <Failure key={message} message={message} />
         ))}
       </div>
       <div class={outage ? 'columns stale' : 'columns'}>
         <main>{fleet.loaded && <Page fleet={fleet} route={route} tell={tell} />}</main>
         {fleet.loaded && route.application && (
-          <ApplicationPanel key={route.application} row={fleet.applications.get(route.application)} route={route} />
+          <ApplicationPanel
+            key={route.application}
+            fleet={fleet}
+            row={fleet.applications.get(route.application)}
+            route={route}
+          />
         )}
       </div>
       <output class="told">{told}</output>

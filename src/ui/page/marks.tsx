@@ -1,6 +1,5 @@
 import type { JSX } from 'preact';
 import { shortRevisions } from '../../api/revisions.js';
-import type { StepCounts } from '../../api/rollout.js';
 import type { ApplicationRow, RolloutRow, SetRow, StepRow } from '../protocol.js';
 
 /** Each tone has a shape of its own, so that no state is told by colour alone. */
@@ -19,10 +18,10 @@ export type Tone = keyof typeof SHAPES;
 
 const WORDS: Record<Tone, string[]> = {
   good: ['Healthy', 'Ready', 'Passed', 'Completed', 'Succeeded', 'Synced'],
-  bad: ['Failed', 'Stalled', 'Degraded', 'Error', 'SyncFailed'],
+  bad: ['Failed', 'Failing', 'Stalled', 'Degraded', 'Error', 'SyncFailed'],
   busy: ['Progressing', 'Reconciling', 'Running', 'Terminating'],
   queued: ['Pending'],
-  person: ['AwaitingApproval', 'AwaitingManualSync', 'OutOfSync', 'Missing'],
+  person: ['AwaitingApproval', 'AwaitingManualSync', 'OutOfSync', 'Missing', 'ToBeDeleted'],
   paused: ['Paused', 'Suspended', 'ReconcileSkipped'],
   timed: ['Soaking', 'WindowClosed', 'AwaitingDependency', 'AwaitingOtherLanes', 'AwaitingFormerLane'],
   idle: ['Waiting'],
@@ -43,6 +42,12 @@ export const stepWord = ({ phase, reason, stalled }: StepRow): string => {
 
 export const setWord = ({ verdict: { state, reason } }: Pick<SetRow, 'verdict'>): string =>
   state === 'Reconciling' && isWait(reason) ? reason : state;
+
+/** One that waits is marked by what is wrong with it meanwhile, or by what it waits for being its deletion. */
+export function applicationWord({ state, problem, leaving }: ApplicationRow): string {
+  if (leaving && state === 'Waiting') return 'ToBeDeleted';
+  return problem === undefined ? state : 'Failing';
+}
 
 /** "AwaitingApproval" as "Awaiting approval". */
 export const spaced = (word: string): string =>
@@ -93,14 +98,18 @@ export function Release({ number, rollout }: { number: number; rollout: RolloutR
 }
 
 /** A bar, and the same counts in words. */
-export function Progress({ counts }: { counts: StepCounts }): JSX.Element {
+export function Progress({ counts }: { counts: StepRow }): JSX.Element {
+  const { waiting, skipped, waitingHealthy = 0, problems = 0 } = counts;
+  const failingWaiters = Math.min(problems, waiting - waitingHealthy);
   const parts: [Tone, number, string][] = [
     ['good', counts.healthy, 'healthy'],
     ['busy', counts.progressing + counts.pending, 'in flight'],
     ['bad', counts.failed, 'failed'],
     ['bad', counts.unreachable, 'unreachable'],
-    ['aside', counts.skipped, 'skipped'],
-    ['idle', counts.waiting, 'waiting'],
+    ['bad', problems, 'failing, not updated'],
+    ['aside', skipped - (problems - failingWaiters), 'skipped'],
+    ['idle', waitingHealthy, 'healthy and waiting'],
+    ['idle', waiting - waitingHealthy - failingWaiters, 'waiting'],
   ];
   const present = parts.filter(([, count]) => count > 0);
   return (

@@ -20,9 +20,10 @@ function switchTheme(): void {
   restoreTheme();
 }
 
-function linkOf({ link, problems }: Fleet): [Tone, string] {
+function linkOf({ link, problems, outage }: Fleet): [Tone, string] {
   if (link === 'connecting') return ['idle', 'Connecting'];
   if (link !== 'live') return ['bad', 'Disconnected'];
+  if (outage) return ['bad', 'No controller'];
   return problems.length > 0 ? ['person', 'Incomplete'] : ['good', 'Live'];
 }
 
@@ -48,7 +49,7 @@ function Shortcuts({ close }: { close: () => void }): JSX.Element {
 
 /** Always says which cluster this is and who is acting on it. */
 export function Masthead({ fleet, route }: { fleet: Fleet; route: Route }): JSX.Element {
-  const { answer: session } = useCall('session', {}, fleet.link);
+  const { answer: session } = useCall('session', {}, { version: fleet.link });
   const [helping, setHelping] = useState(false);
   useKeys({ f: () => go({ path: '/' }), t: switchTheme, '?': () => setHelping(true) });
   const [tone, word] = linkOf(fleet);
@@ -58,11 +59,14 @@ export function Masthead({ fleet, route }: { fleet: Fleet; route: Route }): JSX.
         <img src="/icon.svg" alt="" /> Fleetstep
       </a>
       <nav class="tabs" aria-label="Pages">
-        <a href="#/" aria-current={route.path !== '/applications'}>
+        <a href="#/" aria-current={route.path === '/' || route.path.startsWith('/sets/')}>
           Sets
         </a>
         <a href="#/applications" aria-current={route.path === '/applications'}>
           All applications
+        </a>
+        <a href="#/versions" aria-current={route.path === '/versions'}>
+          Versions
         </a>
       </nav>
       <span class="session quiet">

@@ -77,15 +77,17 @@ interface Props {
   set: SetRow;
   route: Route;
   ask: (intent: Intent) => void;
+  /** Why the person may not approve. */
+  refusal?: string;
 }
 
-function StepCard({ fleet, set, route, ask, step }: Props & { step: StepRow }): JSX.Element {
+function StepCard({ fleet, set, route, ask, refusal, step }: Props & { step: StepRow }): JSX.Element {
   const { name, released, approvable } = step;
   const rollout = rolloutOf(fleet, set, step.rollout);
   // A rollback skips every gate.
   const gates = rollout?.restores === undefined ? [...gatesBefore(step, rollout), ...gatesAfter(step, rollout)] : [];
   return (
-    <li class={`step card ${toneOf(stepWord(step))}`} aria-label={`Step ${name}`}>
+    <li class={`step card ${step.problems ? 'bad' : toneOf(stepWord(step))}`} aria-label={`Step ${name}`}>
       <header>
         <button
           class="plain"
@@ -135,11 +137,14 @@ function StepCard({ fleet, set, route, ask, step }: Props & { step: StepRow }): 
             <button
               key={number}
               class={index === 0 ? 'primary' : ''}
+              disabled={refusal !== undefined}
+              title={refusal}
               onClick={() => ask({ kind: 'approve', step: name, rollout: number })}
             >
               Approve #{number}…
             </button>
           ))}
+          {refusal && <button onClick={() => ask({ kind: 'changes', step: name })}>What it changes…</button>}
         </div>
       )}
     </li>

@@ -4,7 +4,7 @@ import { adoptKey } from './client.js';
 
 /** Everything that a link must carry to show someone else the same thing. */
 export interface Route {
-  /** `/`, `/applications` or `/sets/NAMESPACE/NAME`. */
+  /** `/`, `/applications`, `/versions` or `/sets/NAMESPACE/NAME`. */
   path: string;
   tab?: string;
   /** The open application, as `namespace/name`. */
@@ -15,6 +15,8 @@ export interface Route {
   /** The lane that a set's page shows. `-` is the default lane, since an empty value is left out of a link. */
   lane?: string;
   density?: string;
+  /** The columns of the table of versions: `clusters`, or else steps. */
+  by?: string;
 }
 
 const NAVIGATED = 'navigated';

@@ -2,6 +2,7 @@ import { APPLICATIONS, CONFIG_MAPS } from '../../../src/api/resources.js';
 import { hold, skip, unhold } from '../../../src/commands/application-commands.js';
 import { terminate } from '../../../src/commands/operation-commands.js';
 import { pause, resume } from '../../../src/commands/pause.js';
+import { retry } from '../../../src/commands/retry.js';
 import { previewRollback, requestRollback } from '../../../src/commands/rollback.js';
 import * as set from '../../../src/commands/set-commands.js';
 import { DEPLOYMENTS } from '../cluster/kinds.js';
@@ -131,7 +132,7 @@ const COMMANDS = {
       world,
       set.expedite(world.commands, SET, { lane: someLane(world), step: name, soak: '0s', ignoreWindows: true }),
     ),
-  retry: (world) => command(world, set.retry(world.commands, SET)),
+  retry: (world) => command(world, retry(world.commands, SET)),
   skip: (world, { app }) => command(world, skip(world.commands, app, {})),
   hold: (world, { app, lasts }) =>
     command(world, hold(world.commands, app, { until: lasts && world.scheduler.now() + lasts })),

@@ -188,6 +188,18 @@ spec:
                 x-kubernetes-validations:
                 - message: is immutable
                   rule: self == oldSelf
+              generation:
+                description: The set's metadata.generation when it was made.
+                type: integer
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              incomplete:
+                description: The generation behind it had a problem.
+                type: boolean
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
               lane:
                 description: Its lane. Absent for the applications without the label,
                   or a set without lanes.
@@ -425,6 +437,10 @@ spec:
                 : 0)).sum() : 0) <= 32768'
             - message: lane is immutable
               rule: has(self.lane) == has(oldSelf.lane)
+            - message: generation is immutable
+              rule: has(self.generation) == has(oldSelf.generation)
+            - message: incomplete is immutable
+              rule: has(self.incomplete) == has(oldSelf.incomplete)
             - message: regroups is immutable
               rule: has(self.regroups) == has(oldSelf.regroups)
             - message: emptiesLane is immutable

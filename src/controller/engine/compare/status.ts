@@ -6,6 +6,7 @@ import { withoutStatusLogins } from '../../../api/status-logins.js';
 import { ApiError } from '../../../kube/api.js';
 import { clip, messageOf, sameJson } from '../../../lib/json.js';
 import { timestamp } from '../../../lib/time.js';
+import type { Resolved } from '../../../source/sources.js';
 import { childGateIn, healthStatusOf, resourcesOf, syncStatusOf, unavailableIn } from '../../../sync/comparison.js';
 import { COMPARISON_ERROR, conditionsFrom, specWarnings } from '../../../sync/conditions.js';
 import { forHooks } from '../../../sync/finalizers.js';
@@ -17,8 +18,9 @@ import { unenforcedFields } from '../../../sync/project.js';
 import { unsupportedClusterSettings } from '../../../sync/unsupported-settings.js';
 import type { ApplicationChange } from '../application-store.js';
 import type { AppReconcile, ClusterReconcile } from '../context.js';
-import { currentRevisions, mapRender, renderOf, type MappedRender } from '../render/render.js';
+import { currentRevisions, mapRender, renderOf, revisionsIn, type MappedRender } from '../render/render.js';
 import { compareObjects, type ClusterComparison } from './compare.js';
+import { summaryOf } from './summary.js';
 
 const REFRESH_TIMESTAMP = 'argocd.argoproj.io/refresh-timestamp';
 
@@ -26,6 +28,7 @@ const REFRESH_TIMESTAMP = 'argocd.argoproj.io/refresh-timestamp';
 export interface StatusReport {
   sync: SyncStatus;
   revisions?: string[];
+  ancestors?: string[][];
   health: Health;
   conditions: ApplicationCondition[];
   comparison?: ClusterComparison;
@@ -90,12 +93,17 @@ function reportOn(reconcile: ClusterReconcile, comparison: ClusterComparison): S
   return { sync, health: healthStatusOf(comparison), conditions, comparison };
 }
 
+/** By them `wait` knows that a later commit has replaced the one that it waits for. */
+const ancestorsIn = (resolved: Resolved[]): string[][] | undefined =>
+  resolved.some(({ ancestors }) => ancestors?.length) ? resolved.map(({ ancestors = [] }) => ancestors) : undefined;
+
 async function compareNow(reconcile: ClusterReconcile): Promise<StatusReport | undefined> {
   const { clusterCache, key } = reconcile;
   const { application } = reconcile.store;
   const current = currentRevisions(reconcile);
-  const revisions = current.kind === 'ready' ? current.value : undefined;
-  const render = current.kind === 'ready' ? renderOf(reconcile, application.spec, current.value) : current;
+  const revisions = current.kind === 'ready' ? revisionsIn(current.value) : undefined;
+  const ancestors = current.kind === 'ready' ? ancestorsIn(current.value) : undefined;
+  const render = current.kind === 'ready' ? renderOf(reconcile, application.spec, revisionsIn(current.value)) : current;
   if (render.kind === 'pending') return undefined;
   const mapped = render.kind === 'ready' ? await mapRender(reconcile, render.value) : render.message;
   const desired = typeof mapped === 'string' ? undefined : mapped;
@@ -105,7 +113,7 @@ async function compareNow(reconcile: ClusterReconcile): Promise<StatusReport | u
   const comparison = await compareObjects(reconcile, mapped, revisions ?? []);
   if (!comparison) return undefined;
   const outage = render.kind === 'failed' && render.transient;
-  return { ...reportOn(reconcile, comparison), revisions, desired, outage };
+  return { ...reportOn(reconcile, comparison), revisions, ancestors, desired, outage };
 }
 
 /** Compares the spec with the cluster. Undefined while something is on its way, which then wakes the application. */
@@ -152,28 +160,36 @@ export function comparedTo({
   return { ...sourceFieldsOf(spec), destination: spec.destination, ignoreDifferences: spec.ignoreDifferences };
 }
 
+/** A report without revisions leaves those that were last found for the same spec. */
+function syncFor(reconcile: AppReconcile, report: StatusReport): ApplicationStatus['sync'] {
+  const { spec, status } = reconcile.store.application;
+  const known = sameJson(status?.sync?.comparedTo, comparedTo(reconcile)) ? status?.sync : undefined;
+  const revisions = report.revisions ?? revisionsOf(known);
+  return {
+    status: report.sync,
+    ...(revisions.length > 0 && revisionFields(spec, revisions)),
+    ancestors: report.revisions ? report.ancestors : known?.ancestors,
+    comparedTo: comparedTo(reconcile),
+  };
+}
+
 /** A report as a change to the Application. Times move only with the facts, so the same report changes nothing. */
 export function changeFor(
   reconcile: AppReconcile,
   report: StatusReport,
 ): Required<Pick<ApplicationChange, 'status' | 'metadata'>> {
-  const { spec, status: before = {} } = reconcile.store.application;
+  const { status: before = {} } = reconcile.store.application;
   const now = reconcile.clock.now();
-  const sameSpec = sameJson(before.sync?.comparedTo, comparedTo(reconcile));
-  const revisions = report.revisions ?? (sameSpec ? revisionsOf(before.sync) : []);
   const sameHealth = before.health?.status === report.health.status;
   const comparison = report.comparison ?? { findings: [], errors: [] };
   const facts = {
-    sync: {
-      status: report.sync,
-      ...(revisions.length > 0 && revisionFields(spec, revisions)),
-      comparedTo: comparedTo(reconcile),
-    },
+    sync: syncFor(reconcile, report),
     health: {
       status: report.health.status,
       message: report.health.message,
       lastTransitionTime: sameHealth ? before.health?.lastTransitionTime : timestamp(now),
     },
+    summary: summaryOf(reconcile.store.application, report),
     unavailable: unavailableIn(comparison),
     childGate: childGateIn(comparison),
     ...(report.desired && { sourceType: report.desired.byPlugin ? 'Plugin' : undefined }),

@@ -20,7 +20,7 @@ import { ConflictError } from '../application-store.js';
 import { BackgroundTask, type TaskFailure } from '../background-task.js';
 import { diffContextFor } from '../compare/drift.js';
 import type { ClusterReconcile } from '../context.js';
-import { mapRender, pinsOf, renderOf, resolveRevisions } from '../render/render.js';
+import { mapRender, pinsOf, renderOf, resolveRevisions, revisionsIn } from '../render/render.js';
 import { withStableValues } from '../render/unstable-values.js';
 import { runSequence } from './actions.js';
 import type { OperationAttempt, SyncAttempt } from './attempt.js';
@@ -73,7 +73,7 @@ function pin(reconcile: ClusterReconcile, attempt: OperationAttempt): ActionResu
   const result = pins
     ? { kind: 'ready' as const, value: pins }
     : (attempt.revisions ??= new BackgroundTask('revisions')).poll(reconcile, () =>
-        resolveRevisions(reconcile, sources, attempt.beganAt),
+        resolveRevisions(reconcile, sources, attempt.beganAt).then(revisionsIn),
       );
   if (result.kind !== 'ready') return notReady(attempt, result, reconcile.clock.now());
   attempt.operationState = { ...state, syncResult: { ...syncResult, ...revisionFields(syncResult, result.value) } };

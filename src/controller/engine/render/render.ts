@@ -4,7 +4,7 @@ import { apiVersionOf } from '../../../api/object.js';
 import { revisionsOf, sourcesOf, type Source } from '../../../api/source.js';
 import { canonical } from '../../../lib/json.js';
 import { someOf } from '../../../lib/lists.js';
-import { SourceError, type Renderable } from '../../../source/sources.js';
+import { SourceError, type Renderable, type RenderedChart, type Resolved } from '../../../source/sources.js';
 import { isArgoKind, isTwinKind } from '../../../sync/argo-kinds.js';
 import { nameOf, refOf, type Ref } from '../../../sync/identity.js';
 import { kindsIn, mapResources, type KindAnswer, type KindAnswers, type SyncObjects } from '../../../sync/objects.js';
@@ -25,6 +25,7 @@ export interface MappedRender {
   syncObjects: SyncObjects;
   answers: KindAnswers;
   byPlugin: boolean;
+  charts?: RenderedChart[];
   warnings: ApplicationCondition[];
 }
 
@@ -34,18 +35,23 @@ export function pinsOf(sources: Source[], known: string[] = []): string[] | unde
   return pins.every((pin, index) => IMMUTABLE.test(pin) || pin === known[index]) ? pins : undefined;
 }
 
+export const revisionsIn = (resolved: Resolved[]): string[] => resolved.map(({ revision }) => revision);
+
 /** Shares every look-up that was made since the answer was first wanted. */
-export function resolveRevisions(reconcile: ClusterReconcile, sources: Source[], wantedAt: number): Promise<string[]> {
+export function resolveRevisions(
+  reconcile: ClusterReconcile,
+  sources: Source[],
+  wantedAt: number,
+): Promise<Resolved[]> {
   const { context, clock, renderLimiter: flows, project } = reconcile;
   return flows.run(sources[0]?.repoURL ?? '', reconcile.flow, async () => {
     const snapshot = context.sources.snapshot({ maxAge: clock.now() - wantedAt });
-    const resolved = await Promise.all(sources.map((source) => snapshot.resolve(source, project.name)));
-    return resolved.map(({ revision }) => revision);
+    return Promise.all(sources.map((source) => snapshot.resolve(source, project.name)));
   });
 }
 
 /** What the spec's sources stand for now. */
-export function currentRevisions(reconcile: ClusterReconcile): TaskResult<string[]> {
+export function currentRevisions(reconcile: ClusterReconcile): TaskResult<Resolved[]> {
   const { appState, clock } = reconcile;
   const { application } = reconcile.store;
   const sources = sourcesOf(application.spec);
@@ -53,7 +59,7 @@ export function currentRevisions(reconcile: ClusterReconcile): TaskResult<string
   const pins =
     pinsOf(sources, revisionsOf(application.status?.operationState?.syncResult)) ??
     pinsOf(sources, revisionsOf(application.status?.sync));
-  if (pins) return { kind: 'ready', value: pins };
+  if (pins) return { kind: 'ready', value: pins.map((revision) => ({ revision })) };
   appState.polled = true;
   const key = canonical([application.spec.project, sources]);
   if (appState.resolvedRevisions?.key !== key) {
@@ -89,8 +95,8 @@ async function render(reconcile: ClusterReconcile, renderable: Renderable, revis
     const names = someOf([...excluded].map((manifest) => nameOf(refOf(manifest))));
     warnings.push({ type: 'ExcludedResourceWarning', message: `argocd-cm excludes ${names}` });
   }
-  const { again, confidential: byPlugin = false } = rendered;
-  return { manifests, again, warnings, byPlugin, hasArgoKinds: manifests.some(isArgoKind) };
+  const { again, charts, confidential: byPlugin = false } = rendered;
+  return { manifests, again, charts, warnings, byPlugin, hasArgoKinds: manifests.some(isArgoKind) };
 }
 
 /** Renders in the background. An application keeps two renders: its spec's and its operation's. */
@@ -152,5 +158,5 @@ export async function mapRender(reconcile: ClusterReconcile, render: Render): Pr
   const { syncObjects } = render.mapped;
   await reviewAccount(reconcile, syncObjects);
   const warnings = [...render.warnings, ...unservedChildren(reconcile, render, syncObjects)];
-  return { syncObjects, answers, byPlugin: render.byPlugin, warnings };
+  return { syncObjects, answers, byPlugin: render.byPlugin, charts: render.charts, warnings };
 }

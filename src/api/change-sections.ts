@@ -1,0 +1,21 @@
+/** The parts of what a step would receive. The dashboard's page reads this too, so it imports nothing. */
+
+/** The headings of the lists that say what happens to applications, in the order that they are shown. */
+export const SECTIONS = {
+  gaps: 'Not fully compared',
+  charts: 'Charts',
+  images: 'Images',
+  deleted: 'Objects that will be pruned or deleted',
+  kept: 'Objects that leave the source and stay in the cluster',
+  hooks: 'Hooks that will run',
+  specs: 'Template and values',
+  concealed: "Objects of a plugin's output, which is never shown",
+  diffs: 'Manifests',
+};
+
+export type Section = keyof typeof SECTIONS;
+
+export const SECTION_NAMES = Object.keys(SECTIONS) as Section[];
+
+/** Their entries are unified diffs. */
+export const isDiffSection = (section: Section): boolean => section === 'specs' || section === 'diffs';
