@@ -37,6 +37,10 @@ spec:
     - jsonPath: .status.applications
       name: Applications
       type: integer
+    - jsonPath: .status.waitingHealthy
+      name: Waiting-healthy
+      priority: 1
+      type: integer
     - jsonPath: .status.laneCounts.total
       name: Lanes
       priority: 1
@@ -2611,8 +2615,7 @@ spec:
                   they run while they wait.
                 type: integer
               healthy:
-                description: How many of them are Healthy, or are healthy on what
-                  they run while they wait for a rollout.
+                description: How many of them are Healthy, and so up to date.
                 type: integer
               heldDeletions:
                 description: Deletions that wait for a person.
@@ -2689,8 +2692,7 @@ spec:
                       description: How many applications it has.
                       type: integer
                     healthy:
-                      description: How many of them are Healthy, or are healthy on
-                        what they run while they wait.
+                      description: How many of them are Healthy.
                       type: integer
                     message:
                       description: Why, for people.
@@ -2807,6 +2809,10 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
+                    waitingHealthy:
+                      description: How many others wait for a Rollout, and are healthy
+                        on what they run meanwhile.
+                      type: integer
                   required:
                   - name
                   - state
@@ -3044,6 +3050,10 @@ spec:
                 type: array
               unmatched:
                 description: How many applications match no step.
+                type: integer
+              waitingHealthy:
+                description: How many others wait for a Rollout, and are healthy on
+                  what they run meanwhile.
                 type: integer
               warnings:
                 description: 'What works, but outside the promises: inputs that cannot

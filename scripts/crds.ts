@@ -161,6 +161,7 @@ const applicationSet = (): Definition => ({
     { name: 'Step', type: 'string', jsonPath: FIRST_OPEN_STEP },
     { name: 'Healthy', type: 'integer', jsonPath: '.status.healthy' },
     { name: 'Applications', type: 'integer', jsonPath: '.status.applications' },
+    { name: 'Waiting-healthy', type: 'integer', jsonPath: '.status.waitingHealthy', priority: 1 },
     { name: 'Lanes', type: 'integer', jsonPath: '.status.laneCounts.total', priority: 1 },
     { name: 'Revision', type: 'string', jsonPath: '.status.sources[0].revision', priority: 1 },
     { name: 'Message', type: 'string', jsonPath: ready('message'), priority: 1 },

@@ -40,7 +40,8 @@ export const laneSummary = z.strictObject({
   message: z.string().describe('Why, for people.'),
   rollout: count('Number of its newest Rollout.'),
   applications: z.int().describe('How many applications it has.'),
-  healthy: z.int().describe('How many of them are Healthy, or are healthy on what they run while they wait.'),
+  healthy: z.int().describe('How many of them are Healthy.'),
+  waitingHealthy: count('How many others wait for a Rollout, and are healthy on what they run meanwhile.'),
   steps: list(stepSummary, 'Each step, in order. Only the first 50 lanes have this.'),
 });
 export type LaneSummary = z.infer<typeof laneSummary>;
@@ -85,7 +86,8 @@ export const applicationSetStatus = z.strictObject({
   conditions: list(condition, "Ready, Reconciling and Stalled, beside Argo CD's conditions."),
   rollout: count('Number of the newest Rollout.'),
   applications: count('How many applications the set has.'),
-  healthy: count('How many of them are Healthy, or are healthy on what they run while they wait for a rollout.'),
+  healthy: count('How many of them are Healthy, and so up to date.'),
+  waitingHealthy: count('How many others wait for a Rollout, and are healthy on what they run meanwhile.'),
   failing: count('How many of them have failed, or are failing on what they run while they wait.'),
   sources: list(pin, 'The revision that each source had at the last look. At most 50.'),
   steps: list(stepSummary, 'Each step, in order. With lanes: the counts of all, and the wait of the most troubled.'),

@@ -16,7 +16,7 @@ type Picture = { text: string; outage?: string };
 /** A document stays a document, so there the outage goes to standard error. */
 export function withOutage({ text, outage }: Picture, output: Output | undefined): string {
   if (outage === undefined) return text;
-  if (output !== 'json' && output !== 'yaml') return `${paintState('warning')}: ${printable(outage)}\n\n${text}`;
+  if (output !== 'json' && output !== 'yaml') return `${text}\n\n${paintState('warning')}: ${printable(outage)}`;
   warn(outage);
   return text;
 }

@@ -1,5 +1,6 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import { shownVerdict } from '../commands/verdict.js';
+import { healthyIn } from '../rollout/status/summary.js';
 import { ageOf, describePins } from './status-view.js';
 import { columns } from './text.js';
 
@@ -16,7 +17,7 @@ export function setTable(sets: ApplicationSet[], view: { wide: boolean; namespac
       reason,
       status.rollout,
       status.steps?.find(({ phase }) => phase !== 'Passed')?.name,
-      `${status.healthy ?? 0}/${status.applications ?? 0}`,
+      `${healthyIn(status)}/${status.applications ?? 0}`,
       ageOf(metadata.creationTimestamp, view.now),
       describePins(status.sources),
       message,

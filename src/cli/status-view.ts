@@ -24,21 +24,28 @@ export function describePins(pins: Pin[] | undefined): string {
 export const ageOf = (time: string | undefined, now: number): string =>
   time ? formatDuration(now - Date.parse(time)) : '';
 
+/** "7/7 (7 waiting)" */
+function healthyCell(step: StepSummary): string {
+  const aside = (['waiting', 'skipped'] as const).flatMap((count) =>
+    step[count] > 0 ? `${step[count]} ${count}` : [],
+  );
+  return `${healthyIn(step)}/${step.total}${aside.length > 0 ? ` (${aside.join(', ')})` : ''}`;
+}
+
 function stepTable(steps: StepSummary[], rollouts: readonly Rollout[]): string {
   const pinsOf = (number: number | undefined): Pin[] | undefined =>
     rollouts.find(({ spec }) => spec.number === number)?.spec.pins;
   return columns(
-    ['STEP', 'ROLLOUT', 'PHASE', 'HEALTHY', 'WAITING', 'IN FLIGHT', 'FAILED', 'RELEASED', 'WANTED'],
+    ['STEP', 'ROLLOUT', 'PHASE', 'HEALTHY', 'IN FLIGHT', 'FAILED', 'RELEASED', 'NEXT'],
     steps.map((step) => [
       step.name,
       step.rollout,
       step.phase,
-      `${healthyIn(step)}/${step.total}${step.skipped > 0 ? ` (${step.skipped} skipped)` : ''}`,
-      step.waiting,
+      healthyCell(step),
       step.pending + step.progressing,
       `${step.failed + (step.problems ?? 0)}${step.unreachable > 0 ? ` (+${step.unreachable} unreachable)` : ''}`,
-      shortRevisions((pinsOf(step.released) ?? []).slice(0, 3).map(({ revision }) => revision)),
-      describePins(pinsOf(step.rollout)),
+      describePins(pinsOf(step.released)),
+      step.rollout === step.released ? '' : describePins(pinsOf(step.rollout)),
     ]),
   );
 }

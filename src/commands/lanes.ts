@@ -116,13 +116,16 @@ function asOnlyLane(
 ): ApplicationSet {
   const { lanes, laneCounts, applicationStatus, failing, ...status } = set.status ?? {};
   const summary = listed?.steps ? listed : { ...summaryByRollouts(set, name, history), ...listed };
-  const { rollout, applications, healthy, steps = [] } = summary;
+  const { rollout, applications, healthy, waitingHealthy, steps = [] } = summary;
   const { state, reason, message } = stallOfSet(set) ?? summary;
   const lastTransitionTime =
     steps.find((step) => step.reason === reason)?.since ?? history.newest?.status?.finishedAt ?? '';
   const conditions = [{ type: state, status: 'True' as const, reason, message, lastTransitionTime }];
   const own = applicationStatus?.filter(({ lane }) => lane === name);
-  return { ...set, status: { ...status, conditions, rollout, applications, healthy, steps, applicationStatus: own } };
+  return {
+    ...set,
+    status: { ...status, conditions, rollout, applications, healthy, waitingHealthy, steps, applicationStatus: own },
+  };
 }
 
 /** The troubled first. A set without lanes has one, which is the set itself. */

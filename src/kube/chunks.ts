@@ -83,7 +83,7 @@ export class ChunkStore {
   }
 
   /** Makes an owner of the chunks that were written for an earlier object of its name. `get` reports missing ones. */
-  async adopt(owner: KubeObject, { chunks = [] }: Stored): Promise<void> {
+  async adopt(owner: KubeObject, { chunks = [] }: Pick<Stored, 'chunks'>): Promise<void> {
     const merge = { metadata: ownershipBy(owner) };
     await mapLimit(chunks, PARALLEL, (name) =>
       this.api
@@ -95,7 +95,7 @@ export class ChunkStore {
   }
 
   /** Deletes the owner's other chunks. Never run it beside a `put` for the same owner whose value is not in `keep`. */
-  async sweep(owner: KubeObject, keep: Stored[]): Promise<void> {
+  async sweep(owner: KubeObject, keep: Pick<Stored, 'chunks'>[]): Promise<void> {
     const { namespace, uid = '' } = owner.metadata;
     const wanted = new Set(keep.flatMap(({ chunks = [] }) => chunks));
     const scope = { namespace, labelSelector: `${CHUNK_OWNER}=${uid}`, metadataOnly: true };
@@ -129,7 +129,8 @@ export class ChunkStore {
   }
 }
 
-function ownershipBy(owner: KubeObject): Pick<KubeObject['metadata'], 'labels' | 'ownerReferences'> {
+/** What makes a ControllerRevision go with its owner, and with a `sweep` that does not keep it. */
+export function ownershipBy(owner: KubeObject): Pick<KubeObject['metadata'], 'labels' | 'ownerReferences'> {
   const { uid } = owner.metadata;
   if (!uid) throw new Error(`${describe(owner)} cannot own chunks before it exists`);
   return {

@@ -33,6 +33,7 @@ export interface Standing {
   steps?: StepRow[];
   rollout?: number;
   applications: number;
+  /** Those that are healthy now, be it on what they run while they wait. */
   healthy: number;
   /** Those that have failed, or are failing on what they run while they wait. */
   failing: number;

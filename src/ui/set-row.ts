@@ -11,6 +11,7 @@ import { missingApproval } from '../rollout/gates/approval.js';
 import { pauseOf } from '../rollout/gates/pause.js';
 import { History } from '../rollout/history/history.js';
 import { withAncestors } from '../rollout/history/rollback.js';
+import { healthyIn } from '../rollout/status/summary.js';
 import { stepsOf, type NamedStep } from '../rollout/step/strategy.js';
 import type { RolloutRow, SetRow, Standing, StepRow } from './protocol.js';
 
@@ -43,7 +44,7 @@ function standingOf(
     steps: stepsOf(set.spec)?.map((step) => stepRow(step, summaries.get(step.name), history)),
     rollout: status.rollout,
     applications: status.applications ?? 0,
-    healthy: status.healthy ?? 0,
+    healthy: healthyIn(status),
     failing: status.failing ?? 0,
     restorable: completed.filter((one) => one !== history.newest).map(({ spec }) => spec.number),
   };

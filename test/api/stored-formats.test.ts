@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { HOLD, PAUSES, TICKET } from '../../src/api/annotations.js';
 import { applicationSetStatus, heldList } from '../../src/api/application-set-status.js';
@@ -6,8 +7,10 @@ import { applicationStatus } from '../../src/api/application-status.js';
 import { holdOn } from '../../src/api/hold.js';
 import { pausesOn } from '../../src/api/pause.js';
 import { openPlan, PLAN_FORMAT, storedPlan } from '../../src/api/plan.js';
+import { signedOn } from '../../src/api/record.js';
 import { ROLLOUT_FORMAT, rolloutSpec, rolloutStatus } from '../../src/api/rollout.js';
 import { TICKET_FORMAT, ticketOf } from '../../src/api/ticket.js';
+import { readChanges } from '../../src/controller/changes/store.js';
 import { CHUNK_FORMAT, ChunkStore } from '../../src/kube/chunks.js';
 import { declaredIn } from '../../src/sync/apply/declared.js';
 import { decodeInventory, decodeNotes, encodeInventory } from '../../src/sync/inventory.js';
@@ -109,6 +112,20 @@ describe.for(FOLDERS)('%s', (folder) => {
     expect(applicationSetStatus.parse(set.status)).toEqual({ ...set.status, laneCounts: expect.anything() });
     expect(pausesOn(set, 0)).toEqual(JSON.parse(set.metadata.annotations[PAUSES]).pauses);
     expect(pausesOn(set, Date.parse('2100-01-01T00:00:00Z'))).toEqual([]);
+  });
+
+  test('what a step received, the record and the signatures of commands open whole', async () => {
+    const [holder, set] = [sample('changes'), sample('set-record')];
+    const stored = await readChanges(
+      { get: async () => holder },
+      { rollout: { metadata: { name: 'any' } }, step: 'prod' },
+    );
+    expect(stored).toEqual(
+      JSON.parse(gunzipSync(Buffer.from(holder.metadata.annotations['fleetstep.dev/changes'], 'base64')).toString()),
+    );
+    expect(applicationSetStatus.parse(set.status)).toEqual(set.status);
+    expect(set.status.record.entries).toEqual(expect.arrayContaining(signedOn(set)));
+    expect(signedOn(set).map(({ action }) => action)).toEqual(['confirm-deletion', 'pause']);
   });
 
   test('set status and its list of held deletions open whole', async () => {

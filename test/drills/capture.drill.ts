@@ -26,8 +26,12 @@ test('captures a sample of every stored format into a new folder', async () => {
   );
   await fleet.push('v2', { files: { 'dev/many.yaml': many.join('') } });
   await fleet.stepIs('prod', { rollout: 2, reason: 'AwaitingApproval' });
+  await fleet.command('changes', ['--step', 'prod']);
   await fleet.command('approve', ['--step', 'prod']);
   await fleet.reaches('Ready');
+  samples['changes'] = (await t.api.list(CONTROLLER_REVISIONS, { namespace: t.namespace })).items.find(({ metadata }) =>
+    metadata.name.includes('-2-changes-'),
+  );
   samples['rollout-inline'] = await fleet.rollout(2);
   samples['application-chunked'] = await fleet.application('dev');
 
@@ -60,6 +64,8 @@ test('captures a sample of every stored format into a new folder', async () => {
   await fleet.pods('dev', 'v5', 'unready');
   await fleet.memberIs('dev', { reason: 'Unavailable' });
   await fleet.command('pause');
+  await t.eventually(async () => (await fleet.set()).status.record.entries.at(-1).action === 'pause');
+  samples['set-record'] = await fleet.set();
   samples['application-relapsed'] = await fleet.application('dev');
   const elements = [
     { member: 'prod', env: 'prdo' },

@@ -1,10 +1,12 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { COMMANDS } from '../../src/api/annotations.js';
 import { ownerReferenceTo } from '../../src/api/object.js';
-import { ROLLOUTS, SECRETS } from '../../src/api/resources.js';
+import { APPLICATION_SETS, ROLLOUTS, SECRETS } from '../../src/api/resources.js';
 import type { Rollout } from '../../src/api/rollout.js';
 import { connect } from '../../src/kube/connect.js';
 import { CHART, helm, serviceAccountKubeconfig } from '../support/chart.js';
 import { openFixture, type Fixture } from '../support/fixture.js';
+import { Fleet } from '../support/fleet.js';
 
 let t: Fixture;
 const as: Record<string, ReturnType<typeof connect>> = {};
@@ -79,6 +81,22 @@ describe("the chart's roles and admission policy", () => {
       await expect(edit('approver', { [list]: changed })).rejects.toThrow(`spec.${list} only grows`);
     }
     expect((await edit('operator', { retries: 1 })).spec).toMatchObject({ retries: 1, [list]: [first, second] });
+  });
+
+  it('lets an operator sign a command on a set with their own name only', async () => {
+    const { metadata } = await t.api.create(APPLICATION_SETS, new Fleet(t).manifest());
+    const sign = (...lines: string[]) =>
+      as.operator!.api.patch(APPLICATION_SETS, metadata, {
+        merge: { metadata: { annotations: { [COMMANDS]: lines.join('\n') } } },
+      });
+    await t.api.patch(APPLICATION_SETS, metadata, {
+      merge: { metadata: { annotations: { [COMMANDS]: 'admin\t{}' } } },
+    });
+    let tries = 0;
+    await t.eventually(() =>
+      expect(sign('admin\t{}', `approver\t{"id":${++tries}}`)).rejects.toThrow('must begin with operator'),
+    );
+    expect((await sign('admin\t{}', 'operator\t{}')).metadata.annotations[COMMANDS]).toContain('operator');
   });
 
   it('lets an operator skip, under their own name', async () => {

@@ -1,19 +1,10 @@
-import { expect, onTestFinished } from 'vitest';
-import { Daemon } from '../../src/sandbox/daemon.js';
+import { expect } from 'vitest';
 import { describeInBrowser, openPage } from '../support/browser.js';
-import { childEnvironment, cliPath } from '../support/cli.js';
+import { startUi } from '../support/dashboard.js';
 import { step, test } from '../support/fleet.js';
 import { applyStrategy } from '../support/strategy.js';
 
 const MARKUP = '<img src=x> & <b>bold</b>';
-
-async function startUi(kubeconfig: string) {
-  const env = await childEnvironment({ KUBECONFIG: kubeconfig });
-  const ui = new Daemon(process.execPath, [cliPath(), 'ui', '--port=0'], { env });
-  onTestFinished(async () => expect(await ui.stop()).toBe(0));
-  await ui.ready(() => ui.said('Ctrl-C'));
-  return /http:\S+/.exec(ui.tail())[0];
-}
 
 const button = (within, name: string) => within.getByRole('button', { name, exact: true });
 
@@ -50,7 +41,7 @@ describeInBrowser('the dashboard', () => {
     expect((await fleet.rollout(3)).spec.approvals).toBeUndefined();
     await shows(prod, /Soak ends in (1h 0m|5\dm \d+s)/);
     await page.keyboard.press('h');
-    await shows(page.getByRole('table'), MARKUP);
+    await shows(page.getByRole('table', { name: 'History' }), MARKUP);
     await shows(prod, 'Release <img_src=x>_&_<b>bold</b>');
     expect(await page.locator('main img, aside img').count()).toBe(0);
 
@@ -109,10 +100,9 @@ describeInBrowser('the dashboard', () => {
     await page.getByText(/^viewer · /).waitFor();
     await page.getByRole('link', { name: fleet.name }).click();
     expect(await page.getByRole('alert').count()).toBe(0);
-    await button(page, 'Pause…').click();
-    await button(page.getByRole('dialog'), 'Pause').click();
-    await page.getByRole('alert').getByText('User "viewer" cannot patch').waitFor();
-    expect((await fleet.set()).metadata.annotations).toBeUndefined();
+    await page.locator('button[title*="patch on applicationsets"]:disabled', { hasText: 'Pause' }).waitFor();
+    await page.keyboard.press('p');
+    expect(await page.getByRole('dialog').count()).toBe(0);
   });
 
   test('lanes are rows against steps, the troubled first, and each opens for its own commands', async ({

@@ -3,6 +3,7 @@ import { applicationSetStatus } from '../../src/api/application-set-status.js';
 import { toServer } from '../../src/api/argo-set.js';
 import { MAX_COMMAND_BYTES, MAX_LISTED_PINS, rolloutSpec, rolloutStatus } from '../../src/api/rollout.js';
 import { MAX_STEPS } from '../../src/api/step.js';
+import { withEntries } from '../../src/rollout/record/merge.js';
 import {
   fitRolloutStatus,
   fitSetStatus,
@@ -76,11 +77,17 @@ test.for(LETTERS)(
         status: 'Failed',
         reason: 'ProgressDeadlineExceeded',
         message: letter.repeat(200),
+        problem: letter.repeat(200),
+        revisions: times(8, () => `sha256:${'a'.repeat(64)}`),
         operationId: 'o'.repeat(32),
         targetRevisions: times(8, () => `sha256:${'a'.repeat(64)}`),
         lastTransitionTime: TIME,
       })),
       heldDeletions: { token: 't'.repeat(16), count: BIG, applications: times(200, () => NAME), list: inline },
+      record: withEntries(
+        undefined,
+        times(100, (id) => ({ id: String(id), action: 'hold', at: TIME, reason: letter.repeat(512) })),
+      ),
       warnings: times(20, () => letter.repeat(400)),
     });
     expect(bytesOf(worst)).toBeGreaterThan(OBJECT_LIMIT);
@@ -88,8 +95,8 @@ test.for(LETTERS)(
     const argo = { apiVersion: 'argoproj.io/v1alpha1' };
     expect(bytesOf(toServer({ ...argo, status: fitSetStatus(argo, worst) }))).toBeLessThanOrEqual(MAX_SET_STATUS_BYTES);
     expect(bytesOf(fitted)).toBeLessThanOrEqual(MAX_SET_STATUS_BYTES);
-    expect(fitted.applicationStatus.slice(0, 20).map(({ application }) => parseInt(application))).toEqual(
-      times(20, Number),
+    expect(fitted.applicationStatus.slice(0, 10).map(({ application }) => parseInt(application))).toEqual(
+      times(10, Number),
     );
     expect(fitted).toMatchObject({ steps: { length: MAX_STEPS }, heldDeletions: { count: BIG, list: inline } });
     expect(fitted.sources).toHaveLength(MAX_LISTED_PINS);

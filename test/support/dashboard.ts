@@ -1,8 +1,10 @@
 import { EventEmitter, on } from 'node:events';
 import { join } from 'node:path';
-import { inject, onTestFinished } from 'vitest';
+import { expect, inject, onTestFinished } from 'vitest';
 import { TICKET } from '../../src/api/annotations.js';
 import { ApiError } from '../../src/kube/api.js';
+import { Daemon } from '../../src/sandbox/daemon.js';
+import { childEnvironment, cliPath } from './cli.js';
 
 const owned = (name: string) => ({
   namespace: 'fleet',
@@ -86,4 +88,13 @@ export async function serveDashboard(api: ListedObjects, port = 0) {
   onTestFinished(dashboard.stop);
   const url = new URL(dashboard.address);
   return { ...dashboard, origin: url.origin, port: Number(url.port), key: url.hash.slice('#key='.length) };
+}
+
+/** `fleetstep ui`, for the running test. Returns the address that it prints. */
+export async function startUi(kubeconfig: string) {
+  const env = await childEnvironment({ KUBECONFIG: kubeconfig });
+  const ui = new Daemon(process.execPath, [cliPath(), 'ui', '--port=0'], { env });
+  onTestFinished(async () => expect(await ui.stop()).toBe(0));
+  await ui.ready(() => ui.said('Ctrl-C'));
+  return /http:\S+/.exec(ui.tail())[0];
 }

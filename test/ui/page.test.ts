@@ -39,6 +39,15 @@ describeInBrowser('the dashboard page', () => {
     expect(await background()).toBe('rgb(245, 246, 248)');
   });
 
+  test('a link opens with its application in view', async () => {
+    const api = new ListedObjects([shopSet(), ...Array.from({ length: 3000 }, (_, i) => ticketed(`site-${i}`))]);
+    const { address, origin } = await serveDashboard(api);
+    const page = await openPage(address);
+    await page.goto(`${origin}/#/sets/fleet/shop?density=named&application=fleet/site-2500`);
+    const tile = page.getByRole('option', { name: 'site-2500' });
+    await eventually(async () => expect((await tile.boundingBox()).y).toSatisfy((y) => y > 0 && y < 820));
+  });
+
   test('it says when it is out of date, and a shared link opens once the printed address has been', async () => {
     const api = new ListedObjects([shopSet(), ticketed('before')]);
     const first = await serveDashboard(api);

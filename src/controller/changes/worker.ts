@@ -45,7 +45,8 @@ const HALTS = new Set<string | undefined>([
 interface Known extends Pick<StoredChanges, 'plan' | 'follows' | 'basis'> {
   names: string[];
   summary: ChangeSummary;
-  retryAt?: number;
+  /** When to try its gaps again, or else to make sure that it is still stored. */
+  checkAt: number;
 }
 
 interface LaneMemory {
@@ -110,7 +111,7 @@ async function answerFor(scope: SetScope, offer: Offer, known: Known | undefined
   const { context, set } = scope;
   const holds = (answer: Pick<Known, 'plan' | 'follows' | 'basis'>, names: string[]): boolean =>
     isTaken(offer) ? isRecordOf(answer, offer) : answer.basis === basisOf(set, offer, names, lookupIn(context, set));
-  if (known && holds(known, known.names) && context.clock.now() < (known.retryAt ?? Infinity)) return known;
+  if (known && holds(known, known.names) && context.clock.now() < known.checkAt) return known;
 
   const plan = await planOf(scope, offer.rollout);
   const names = namesIn(offer, plan);
@@ -118,9 +119,9 @@ async function answerFor(scope: SetScope, offer: Offer, known: Known | undefined
     ...identity,
     names,
     summary: summariseChanges(changes),
-    retryAt: provisional ? context.clock.now() + RETRY : undefined,
+    checkAt: context.clock.now() + (provisional ? RETRY : Math.max(RETRY, context.pollInterval)),
   });
-  const stored = await readChanges(context.api, offer);
+  const stored = await readChanges(context.api, offer, set);
   if (stored && !stored.provisional && holds(stored, names)) return remembered(stored);
 
   const basis = basisOf(set, offer, names, lookupIn(context, set));
@@ -129,7 +130,7 @@ async function answerFor(scope: SetScope, offer: Offer, known: Known | undefined
   if (!question || basis !== basisOf(set, offer, names, lookupIn(context, set))) return undefined;
   const identity = { plan: offer.rollout.spec.plan.digest, follows: predecessorsOf(offer).taken?.spec.number, basis };
   const answer = fitted({ format: CHANGES_FORMAT, ...identity, ...(await describeChanges(context, question)) });
-  if (!sameJson(stored, answer)) await writeChanges(context.api, offer, answer);
+  if (!sameJson(stored, answer)) await writeChanges(context.api, set, offer, answer);
   return remembered(answer);
 }
 
@@ -142,7 +143,7 @@ async function reconcileChanges(context: SetContext, key: string): Promise<Outco
   const offers = [...scope.state.lanes.values()].flatMap((lane) =>
     lane.report && lane.report.state !== 'Ready' ? offersIn(scope, lane, lane.report, began) : [],
   );
-  const later = offers.filter(({ dueAt }) => dueAt > began).map(({ dueAt }): number | undefined => dueAt);
+  const later = offers.filter(({ dueAt }) => dueAt > began).map(({ dueAt }) => dueAt);
   const due = offers.filter(({ dueAt }) => dueAt <= began).sort((a, b) => Number(b.pressing) - Number(a.pressing));
   for (const offer of due) {
     if (context.clock.now() > began + TURN) return { kind: 'again', after: 0 };
@@ -150,7 +151,7 @@ async function reconcileChanges(context: SetContext, key: string): Promise<Outco
     const answer = await answerFor(scope, offer, known.get(keyOfOffer(offer)));
     if (!answer) continue;
     known.set(keyOfOffer(offer), answer);
-    later.push(answer.retryAt);
+    later.push(answer.checkAt);
     context.setEvents.changesKnown(offer, answer.summary);
   }
   const wakeAt = earliest(...later);

@@ -2,6 +2,7 @@ import { COMPLETED_AT } from '../../api/annotations.js';
 import { ownerReferenceTo } from '../../api/object.js';
 import type { History } from '../../rollout/history/history.js';
 import { completedAt, orphansAmong, recoveredStatus } from '../../rollout/history/recovery.js';
+import { holdersOf } from '../changes/store.js';
 import type { SetReconcile } from './context.js';
 import { confirmOwner } from './owner.js';
 
@@ -15,6 +16,7 @@ export async function adoptRollouts(reconcile: SetReconcile): Promise<void> {
     const status = orphan.status ? undefined : recoveredStatus(orphan, named, context.clock.now());
     const rollout = status ? await context.rollouts.update({ ...orphan, status }, { subresource: 'status' }) : orphan;
     await context.chunks.adopt(set, rollout.spec.plan);
+    await context.chunks.adopt(set, holdersOf(rollout));
     // The owner comes last, so that an adoption that is cut short is made again.
     const { resourceVersion, ownerReferences: others = [] } = rollout.metadata;
     const ownerReferences = [ownerReferenceTo(set), ...others];

@@ -16,6 +16,7 @@ import type { History } from '../../rollout/history/history.js';
 import { expiredOfEmptyLanes, expiredRollouts } from '../../rollout/history/retention.js';
 import { listedPins } from '../../rollout/status/size-limit.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
+import { holdersOf } from '../changes/store.js';
 import { requireWrite } from '../require-write.js';
 import type { LaneReconcile, SetReconcile } from './context.js';
 import { confirmOwner } from './owner.js';
@@ -86,6 +87,6 @@ export async function pruneRollouts(
   // What refers to a chunk may be newer than this reconcile: a Rollout whose reply was lost, or the status just written.
   await context.rollouts.verify();
   const held = context.sets.get(state.key)?.status?.heldDeletions?.list;
-  const plans = context.rolloutsNamedFor(set).map(({ spec }) => spec.plan);
-  await context.chunks.sweep(set, plans.concat(held ?? []));
+  const kept = context.rolloutsNamedFor(set).flatMap((rollout) => [rollout.spec.plan, holdersOf(rollout)]);
+  await context.chunks.sweep(set, kept.concat(held ?? []));
 }

@@ -156,7 +156,8 @@ export function concludeLane(
   const counts = {
     rollout: history.newest?.spec.number,
     applications: apps.total('member'),
-    healthy: apps.total('Healthy') + apps.total('waitingHealthy'),
+    healthy: apps.total('Healthy'),
+    waitingHealthy: apps.total('waitingHealthy') || undefined,
   };
   lane.report = { name: lane.name, ...readiness, message: clip(readiness.message, 2048), ...counts, steps };
   state.stall = undefined;
@@ -229,7 +230,8 @@ export async function reportStatus(
     conditions: conditionsOf(input, set.status?.conditions ?? [], generation, context.clock.now()),
     rollout: state.newestRollout ?? set.status?.rollout,
     applications: state.total('member'),
-    healthy: state.total('Healthy') + state.total('waitingHealthy'),
+    healthy: state.total('Healthy'),
+    waitingHealthy: state.total('waitingHealthy') || undefined,
     failing: state.total('Failed') + state.total('Unreachable') + state.total('problem') || undefined,
     sources: unlessEmpty(listedPins(sourcesRead(generated.desired))),
     ...stepsAndLanes(reconcile, reports),

@@ -1,14 +1,15 @@
 import { RECORD_FORMAT, type RecordEntry, type SetRecord } from '../../api/record.js';
 import { compareText } from '../../lib/json.js';
+import { groupBy } from '../../lib/lists.js';
 
 const MAX_ENTRIES = 100;
 /** It is a part of the set's status. */
-const MAX_BYTES = 24 * 1024;
+const MAX_BYTES = 16 * 1024;
 
-/** Each entry once, oldest first. */
+/** Each entry once, oldest first. Those of one second keep their order. */
 export function inOrderOfTime(entries: RecordEntry[]): RecordEntry[] {
-  const distinct = new Map(entries.toReversed().map((entry) => [entry.id, entry]));
-  return [...distinct.values()].reverse().sort((a, b) => compareText(a.at, b.at));
+  const distinct = [...groupBy(entries, ({ id }) => id).values()].flatMap((same) => same.slice(0, 1));
+  return distinct.sort((a, b) => compareText(a.at, b.at));
 }
 
 /** Whether a record has an entry, or has had it. */

@@ -65,9 +65,9 @@ function fitInto(bytes: number, status: ApplicationSetStatus): ApplicationSetSta
   };
   const lanes = status.lanes && fitLanes((bytes - bytesOf(frame)) / 2, status.lanes);
   let room = bytes - bytesOf({ ...frame, lanes });
-  const applicationStatus = truncateMessages(status.applicationStatus, 256)?.filter(
-    (one) => (room -= bytesOf(one) + 1) >= 0,
-  );
+  const applicationStatus = truncateMessages(status.applicationStatus, 256)
+    ?.map((one) => ({ ...one, problem: clipBytes(one.problem, 256) }))
+    .filter((one) => (room -= bytesOf(one) + 1) >= 0);
   return { ...frame, lanes, applicationStatus };
 }
 

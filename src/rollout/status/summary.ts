@@ -133,7 +133,8 @@ export function stepSummaries(report: StepsReport): StepSummary[] {
 }
 
 /** Those that are Healthy, and those that are healthy on what they run while they wait. */
-export const healthyIn = ({ healthy, waitingHealthy = 0 }: StepSummary): number => healthy + waitingHealthy;
+export const healthyIn = ({ healthy = 0, waitingHealthy = 0 }: { healthy?: number; waitingHealthy?: number }): number =>
+  healthy + waitingHealthy;
 
 /** "step prod, 37/40 healthy, 12 not yet updated; eu-7: Job migrate cannot pull its image" */
 export function describeStep(step: StepSummary): string {

@@ -12,6 +12,7 @@ import { idOf, type Ref } from '../identity.js';
 import { imagesIn, repositoryOf } from '../images.js';
 import { isHook, type SyncObject, type SyncObjects } from '../objects.js';
 import { deletionOptions } from '../removal.js';
+import { storedForm } from '../secret-data.js';
 import { withMarksOf, type Tracking } from '../tracking.js';
 import { withLiveValues } from '../unstable/steady.js';
 import { renderDiff } from './diff-groups.js';
@@ -160,8 +161,12 @@ function leftoverEntries({ before, after, leftovers }: RenderPair): ChangeEntry[
 export function compareRenders(pair: RenderPair): ChangeEntry[] {
   const { name, before, after } = pair;
   const old = before ? objectsOf(before.syncObjects) : new Map<string, SyncObject>();
+  const liveOf = (object: SyncObject): Manifest | undefined => {
+    const manifest = old.get(keyIn(object))?.manifest;
+    return manifest && storedForm(manifest);
+  };
   // What a chart makes up at each render keeps its live value.
-  const steady = withLiveValues(after.syncObjects, (object) => old.get(keyIn(object))?.manifest, { restarts: true });
+  const steady = withLiveValues(after.syncObjects, liveOf, { restarts: true });
   const next = objectsOf(steady);
   const secrets = secretValuesIn(
     [...old.values(), ...objectsOf(after.syncObjects).values()].map(({ manifest }) => manifest),

@@ -40,8 +40,10 @@ describe.concurrent('lanes', () => {
     const metrics = await fleet.controller.metrics();
     expect(metrics).toMatch(/fleetstep_lanes\{.*state="Stalled"\} 1/);
     expect(metrics).not.toContain('search');
-    expect(fleet.controller.logs()).toContainEqual(
-      expect.objectContaining({ lane: 'search', reason: 'ApprovalNeeded' }),
+    await fleet.t.eventually(() =>
+      expect(fleet.controller.logs()).toContainEqual(
+        expect.objectContaining({ lane: 'search', reason: 'ApprovalNeeded' }),
+      ),
     );
   });
 
