@@ -30,6 +30,7 @@ const DEPARTURES = {
 function unlistedDisplay({ live, nextTarget, leaving }: Known, now: number): Display {
   const hold = holdOn(live, now);
   if (hold) return { ...send(WAITING, { type: 'set aside' }), ...heldBy(hold) };
+  if (live?.display.reason === 'BeingDeleted') return live.display;
   if (leaving) return { ...WAITING, ...DEPARTURES[leaving] };
   if (nextTarget?.skipped)
     return {
@@ -60,11 +61,14 @@ function awaitedBy({ live, listed, nextTarget }: Known): string[] | undefined {
   return wanted.length > 0 && !sameJson(wanted, live?.facts.revisions) ? wanted : undefined;
 }
 
-function marksOf({ live, listed, leaving }: Known, { state }: Display): Pick<ApplicationRow, 'problem' | 'leaving'> {
+function marksOf(
+  { live, listed, leaving }: Known,
+  { state, reason }: Display,
+): Pick<ApplicationRow, 'problem' | 'leaving'> {
   const isLeaving = listed ? listed.leaving : leaving !== undefined;
   return {
     problem: state === 'Waiting' || state === 'Skipped' ? live?.problem : listed?.problem,
-    leaving: isLeaving || undefined,
+    leaving: isLeaving || reason === 'BeingDeleted' || undefined,
   };
 }
 

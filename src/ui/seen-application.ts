@@ -9,7 +9,7 @@ import { getKey } from '../lib/json.js';
 import { withoutLogins } from '../lib/mask.js';
 import { stateFromStatus } from '../rollout/application/assess-all-at-once.js';
 import { syncEvidence } from '../rollout/application/evidence.js';
-import { resume } from '../rollout/application/machine.js';
+import { resume, send, WAITING } from '../rollout/application/machine.js';
 import { problemOf } from '../rollout/application/problem.js';
 import { describeRelapse } from '../rollout/application/relapse.js';
 import type { ApplicationRow } from './protocol.js';
@@ -46,6 +46,13 @@ function ticketDisplay(live: Application, ticket: Ticket): Display {
     : { ...at, reason: 'Progressing', message, since: issuedAt };
 }
 
+function displayOf(live: Application, ticket: Ticket | undefined): Display {
+  const { deletionTimestamp: since } = live.metadata;
+  if (since === undefined) return ticket ? ticketDisplay(live, ticket) : stateFromStatus(live);
+  const message = live.status?.deletion?.message ?? 'it is being deleted, and waits for its finalizers';
+  return { ...send(WAITING, { type: 'deleted' }), reason: 'BeingDeleted', message, since };
+}
+
 function factsOf(live: Application, ticket: Ticket | undefined): SeenApplication['facts'] {
   const { spec, metadata } = live;
   const { name, server = '' } = spec.destination ?? {};
@@ -69,7 +76,7 @@ export function seeApplication(live: Application): SeenApplication {
     apiVersion,
     kind,
     metadata: { name, namespace, uid, resourceVersion, ownerReferences, annotations: Object.fromEntries(kept) },
-    display: ticket ? ticketDisplay(live, ticket) : stateFromStatus(live),
+    display: displayOf(live, ticket),
     problem: problemOf(live, ticket),
     compared: revisionsOf(status?.sync),
     facts: factsOf(live, ticket),

@@ -117,7 +117,7 @@ describeInBrowser("the dashboard under the chart's roles", () => {
     // An open diff follows the change that it is about.
     await page.getByRole('button', { name: 'web:v1-ok' }).first().click();
     await panel.getByRole('button', { name: 'Compare with next' }).click();
-    await shows(panel, 'Rollout 2 is ahead of step prod');
+    await shows(panel, 'Rollout 2 is on its way to step prod');
     await button(page, 'Approve #2…').click();
     await dialog.getByLabel('Reason').fill('looks right');
     await button(dialog, 'Approve rollout 2').click();

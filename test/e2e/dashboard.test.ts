@@ -79,6 +79,20 @@ describeInBrowser('the dashboard', () => {
     expect(await fleet.versions()).toEqual({ dev: 'v1', prod: 'v1' });
   });
 
+  test('an open diff follows the cluster', async ({ t, fleet }) => {
+    const application = { syncPolicy: { automated: {} } };
+    const [, address] = await Promise.all([fleet.establish({ application }), startUi(t.kubeconfig)]);
+    await t.kubectl(['patch', 'configmap', fleet.full('dev'), '-p', '{"data":{"version":"edited"}}']);
+    await t.eventually(async () => (await fleet.application('dev')).status.sync.status === 'OutOfSync');
+    const page = await openPage(address);
+    await page.getByRole('link', { name: fleet.name }).click();
+    await page.getByRole('option', { name: fleet.full('dev') }).click();
+    await button(page, 'Compare with its spec').click();
+    await page.locator('aside pre', { hasText: 'version: edited' }).waitFor();
+    await fleet.command('sync', [], 'dev');
+    await page.getByText('The cluster matches its present spec').waitFor();
+  });
+
   test('a person may do only what their own RBAC allows', async ({ t, fleet }) => {
     const kubeconfig = await t.kubeconfigOf('viewer');
     const refused = await t.fleetstep(['ui', '--port=0', `--kubeconfig=${kubeconfig}`]);

@@ -1,7 +1,8 @@
 import { expect, onTestFinished } from 'vitest';
 import { SECRETS } from '../../src/api/resources.js';
 import { object, SYNCED_AND_HEALTHY, test, withCondition } from '../support/engine.js';
-import { openSidecars, SOPS_PLUGIN } from '../support/plugin-sidecar.js';
+import { Fleet, step } from '../support/fleet.js';
+import { openSidecars, pluginConfig, shell, SOPS_PLUGIN } from '../support/plugin-sidecar.js';
 
 const secret = (password: string, notes?) => object('v1', 'Secret', 'db', { stringData: { password } }, notes);
 const passwordIn = async (t) => atob((await t.live(SECRETS, 'db')).data.password);
@@ -48,4 +49,22 @@ test('a manifest that no plugin has filled leaves the live Secret alone', async 
     message: expect.stringContaining('placeholder in stringData.password'),
   });
   expect(await passwordIn(t)).toBe('real');
+});
+
+test("of a plugin's output, what a step would receive has only the names", async ({ t }) => {
+  const sidecars = openSidecars();
+  onTestFinished(sidecars.stop);
+  await sidecars.start(
+    pluginConfig('opener', { discover: { fileName: './all.yaml' }, generate: shell('sed s/sealed/opened/ all.yaml') }),
+  );
+  const fleet = new Fleet(t);
+  await fleet.establish({
+    members: ['prod'],
+    steps: [step('prod', { approval: true })],
+    controller: { args: [`--plugin-socket-dir=${sidecars.socketDir}`, '--plugin-count=1'] },
+  });
+  await fleet.push('sealed', { pods: 'ok' });
+  const shown = await fleet.command('changes', ['--step', 'prod', '--timeout', '2m']);
+  expect(shown).toMatch(/ConfigMap\S+ changes.*\n.*Deployment\S+ is created/);
+  expect(shown + fleet.controller.lines.join()).not.toContain('opened');
 });

@@ -79,6 +79,11 @@ describe('an object that leaves the source', () => {
   });
 });
 
+test('an application that moves to another cluster creates everything there, and prunes nothing', () => {
+  const entries = compared(side([settings({}), pod('old')]), side([settings({})]), { moved: true });
+  expect(entries.map(({ section }) => section)).toEqual(['diffs', 'kept', 'kept']);
+});
+
 test('images are paired object by object, and charts by name', () => {
   const before = side([pod('a', 'web:1', 'proxy:1'), pod('b', 'web:2'), pod('c', 'web:1')], {
     charts: [{ name: 'web', version: '1.0' }],
@@ -129,6 +134,19 @@ describe('what is secret', () => {
       'Pod/shop/gone',
     ]);
   });
+
+  test.for(['hunter2', `it's "quoted" \\ twice`, 'two\nlines'])(
+    'such as %j is masked however the values spell it',
+    (password) => {
+      const helm = {
+        values: `auth: {password: ${JSON.stringify(password)}}`,
+        parameters: [{ name: 'p', value: password }],
+      };
+      const [specs] = texts(compared(side([]), side([secret(password)], { helm })), 'specs');
+      expect(specs).toContain('parameters');
+      expect(specs).not.toMatch(/hunter|quoted|lines/);
+    },
+  );
 
   test('and made up at each render is no change', () => {
     const random = (first: string, second: string) => side([secret(first)], { again: [secret(second)] });

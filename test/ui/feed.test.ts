@@ -97,6 +97,20 @@ test("applications that the set's status has no room for are shown by their tick
   );
 });
 
+test('an application that is being deleted, or held for that beyond what status lists, is not shown as Healthy', async () => {
+  const list = await new ChunkStore(undefined).put({}, [{ name: 'held', uid: 'held' }]);
+  const going = ticketed('going', {}, { deletion: { message: 'waiting for a confirmation' } });
+  going.metadata.deletionTimestamp = '2030-01-01T00:00:00Z';
+  const set = shopSet({ heldDeletions: { token: 't', count: 1, applications: [], list } });
+  const { rows } = await follow(new ListedObjects([set, ticketed('held'), going]));
+  await eventually(() =>
+    expect(rows()).toMatchObject({
+      'fleet/held': { state: 'Waiting', reason: 'DeletionsHeld', leaving: true },
+      'fleet/going': { state: 'Progressing', message: 'waiting for a confirmation', leaving: true },
+    }),
+  );
+});
+
 test('a plan that cannot be read is a warning on its set', async () => {
   const set = shopSet({ applications: 300, steps: [{ name: 'prod' }] });
   const { rows } = await follow(new ListedObjects([set, shopRollout(2, {}), ticketed('a')]));

@@ -1,14 +1,18 @@
 import type { GeneratedApplication } from '../../api/application.js';
-import { SECTION_NAMES, type Section } from '../../api/change-sections.js';
+import { SECTION_NAMES, SECTIONS, type Section } from '../../api/change-sections.js';
 import type { Changes, SharedChange } from '../../api/changes.js';
+import { counted } from '../../lib/lists.js';
 import { withoutLogins } from '../../lib/mask.js';
 import type { ChangeEntry } from '../../sync/changes/compare-renders.js';
 import { Diffs } from '../../sync/changes/diff-groups.js';
 
+/** In characters. It is several times what can be stored, so that the most widely shared are still among them. */
+const DIFF_ROOM = 8 * 1024 * 1024;
+
 /** Gathers what was found for each application, and groups what is the same. */
 export class Findings {
   readonly #texts = new Map<Section, Map<string, Set<string>>>();
-  readonly #diffs = { specs: new Diffs(), diffs: new Diffs() };
+  readonly #diffs = { specs: new Diffs(DIFF_ROOM), diffs: new Diffs(DIFF_ROOM) };
 
   add(application: GeneratedApplication, { section, text }: ChangeEntry): void {
     if (section === 'specs' || section === 'diffs') this.#diffs[section].add(application, text);
@@ -20,6 +24,13 @@ export class Findings {
     const texts = this.#texts.get(section) ?? new Map<string, Set<string>>();
     const applications = texts.get(text) ?? new Set<string>();
     this.#texts.set(section, texts.set(text, application === undefined ? applications : applications.add(application)));
+  }
+
+  cut(): string[] {
+    return (['specs', 'diffs'] as const).flatMap((section) => {
+      const { dropped } = this.#diffs[section];
+      return dropped > 0 ? `${SECTIONS[section]}: ${counted(dropped, 'further diff')} did not fit` : [];
+    });
   }
 
   /** The most widely shared come first. */

@@ -29,8 +29,8 @@ const GATHER = 100;
 const CALM = 10_000;
 /** After so much work it starts again with what is most pressing by then. */
 const TURN = 2000;
-/** How often an answer with gaps is tried again. */
-const RETRY = 60_000;
+/** An answer with gaps is tried again after the first, and then ever more rarely. */
+const RETRY = { first: 60_000, last: 3_600_000 };
 
 const HALTS = new Set<string | undefined>([
   'AwaitingApproval',
@@ -47,6 +47,8 @@ interface Known extends Pick<StoredChanges, 'plan' | 'follows' | 'basis'> {
   summary: ChangeSummary;
   /** When to try its gaps again, or else to make sure that it is still stored. */
   checkAt: number;
+  /** How long its gaps were last left alone. */
+  retryAfter?: number;
 }
 
 interface LaneMemory {
@@ -111,15 +113,18 @@ async function answerFor(scope: SetScope, offer: Offer, known: Known | undefined
   const { context, set } = scope;
   const holds = (answer: Pick<Known, 'plan' | 'follows' | 'basis'>, names: string[]): boolean =>
     isTaken(offer) ? isRecordOf(answer, offer) : answer.basis === basisOf(set, offer, names, lookupIn(context, set));
-  if (known && holds(known, known.names) && context.clock.now() < known.checkAt) return known;
+  const current = known && holds(known, known.names) ? known : undefined;
+  if (current && context.clock.now() < current.checkAt) return current;
 
   const plan = await planOf(scope, offer.rollout);
   const names = namesIn(offer, plan);
+  const retryAfter = current?.retryAfter ? Math.min(RETRY.last, 2 * current.retryAfter) : RETRY.first;
   const remembered = ({ changes, provisional, ...identity }: StoredChanges): Known => ({
     ...identity,
     names,
     summary: summariseChanges(changes),
-    checkAt: context.clock.now() + (provisional ? RETRY : Math.max(RETRY, context.pollInterval)),
+    checkAt: context.clock.now() + (provisional ? retryAfter : Math.max(RETRY.first, context.pollInterval)),
+    retryAfter: provisional ? retryAfter : undefined,
   });
   const stored = await readChanges(context.api, offer, set);
   if (stored && !stored.provisional && holds(stored, names)) return remembered(stored);

@@ -10,9 +10,10 @@ const MILESTONE_OF: Partial<Record<RecordEntry['action'], Milestone>> = {
   unhold: 'HoldLifted',
   sync: 'SyncRequested',
   'confirm-deletion': 'DeletionConfirmed',
+  promote: 'RolloutPromoted',
 };
 
-/** The other commands are announced by what follows from them, such as `RolloutPromoted` or `RollbackStarted`. */
+/** The other commands are announced by what follows from them, such as `RollbackStarted`. */
 export const milestoneOf = ({ action }: RecordEntry): Milestone | undefined => MILESTONE_OF[action];
 
 /** A quieter log level must not silence the record. */

@@ -9,10 +9,9 @@ import { clip } from '../../lib/json.js';
 import { groupBy, someOf } from '../../lib/lists.js';
 import type { Offer } from '../../rollout/changes/offers.js';
 import type { ChangeSummary } from '../../rollout/changes/summary.js';
-import { hasEnded, leftBehind, recordOf } from '../../rollout/history/history.js';
+import { hasEnded, isPromoted, leftBehind, recordOf } from '../../rollout/history/history.js';
 import { describeLane } from '../../rollout/pipeline.js';
 import { describeEntry } from '../../rollout/record/describe.js';
-import { entriesOfRollout } from '../../rollout/record/entries.js';
 import { describeStep } from '../../rollout/status/summary.js';
 import type { Context } from '../context.js';
 import { ApprovalRequests } from '../notify/approval-requests.js';
@@ -22,8 +21,6 @@ import type { Notifier } from '../notify/notifier.js';
 import type { SetMetrics } from './metrics.js';
 
 const MAX_TOLD_APART = 5;
-
-type Tell = (milestone: Milestone, message: string, step?: string, command?: RecordEntry) => void;
 
 const stallOf = ({ status }: ApplicationSet): Condition | undefined =>
   status?.conditions?.find((condition) => condition.type === 'Stalled' && condition.status === 'True');
@@ -64,9 +61,11 @@ export class SetEvents {
     const { namespace, name } = set.metadata;
     logAudit(this.context.log, { namespace, set: name, ...command });
     const milestone = milestoneOf(command);
-    const { lane, application } = command;
+    const { lane, application, step } = command;
+    const rollout = this.#numbered(set, lane, command.rollout);
     const applications = application === undefined ? undefined : [application];
-    if (milestone) this.#emit({ set, milestone, message: describeEntry(command), lane, applications, command });
+    if (milestone)
+      this.#emit({ set, milestone, message: describeEntry(command), lane, rollout, step, applications, command });
   }
 
   rolloutCreated(set: ApplicationSet, rollout: Rollout): void {
@@ -83,8 +82,8 @@ export class SetEvents {
     const { number, regroups } = after.spec;
     // Applications that changed lanes at rest have been through nothing worth telling.
     if (regroups && !before.status && hasEnded(after.status?.phase)) return;
-    const tell: Tell = (milestone, message, step, command) =>
-      this.#emit({ set, rollout: after, before, milestone, message, step, command });
+    const tell = (milestone: Milestone, message: string, step?: string): void =>
+      this.#emit({ set, rollout: after, before, milestone, message, step });
     for (const record of after.status?.steps ?? [])
       this.#stepChanged(set, after, [recordOf(before, record.name), record], tell);
     const phase = after.status?.phase;
@@ -95,17 +94,15 @@ export class SetEvents {
     this.metrics.rolloutEnded(set, after, this.rolloutsOf(set, laneOfRollout(after)));
   }
 
-  #stepChanged(set: ApplicationSet, rollout: Rollout, [before, record]: [StepRecord, StepRecord], tell: Tell): void {
-    const { number, promotions } = rollout.spec;
+  #stepChanged(
+    set: ApplicationSet,
+    rollout: Rollout,
+    [before, record]: [StepRecord, StepRecord],
+    tell: (milestone: Milestone, message: string, step: string) => void,
+  ): void {
+    const { number } = rollout.spec;
     const { name, phase, message, startedAt } = record;
-    const promotion = promotions?.findLast(({ step }) => step === name);
-    if (promotion && startedAt && !before.startedAt) {
-      const { by, at, reason } = promotion;
-      const command = entriesOfRollout(rollout).findLast(({ action, step }) => action === 'promote' && step === name);
-      const text = `step ${name} takes rollout ${number}, promoted by ${by}: ${reason}${at ? ` (at ${at})` : ''}`;
-      tell('RolloutPromoted', text, name, command);
-      this.metrics.promoted(set);
-    }
+    if (isPromoted(rollout, name) && startedAt && !before.startedAt) this.metrics.promoted(set);
     if (phase === before.phase) return;
     if (phase === 'Failed') tell('StepFailed', `step ${name} failed rollout ${number}: ${message}`, name);
     if (phase !== 'Passed') return;

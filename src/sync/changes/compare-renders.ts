@@ -40,6 +40,8 @@ export interface RenderPair {
   /** Absent if the application is created. */
   before?: Side;
   after: Side;
+  /** The two are on different clusters. */
+  moved?: boolean;
   /** Objects that earlier syncs have left over. */
   leftovers: readonly Ref[];
 }
@@ -158,8 +160,19 @@ function leftoverEntries({ before, after, leftovers }: RenderPair): ChangeEntry[
     .map((ref) => fateEntry(ref, { deleted: true, note: 'left over by an earlier sync, unless it is protected' }));
 }
 
+/** On its new cluster everything is created, and on its old one nothing is touched. */
+function moveEntries(pair: RenderPair, before: Side): ChangeEntry[] {
+  const left: Fate = { deleted: false, note: 'on the cluster that the application leaves' };
+  return [
+    ...compareRenders({ ...pair, moved: false }).filter(({ section }) => section === 'specs'),
+    ...compareRenders({ ...pair, moved: false, before: undefined, leftovers: [] }),
+    ...before.syncObjects.objects.map(({ ref }) => ({ ...fateEntry(ref, left), leaves: undefined })),
+  ];
+}
+
 export function compareRenders(pair: RenderPair): ChangeEntry[] {
   const { name, before, after } = pair;
+  if (before && pair.moved) return moveEntries(pair, before);
   const old = before ? objectsOf(before.syncObjects) : new Map<string, SyncObject>();
   const liveOf = (object: SyncObject): Manifest | undefined => {
     const manifest = old.get(keyIn(object))?.manifest;

@@ -40,13 +40,19 @@ export function renderDiff(before: Manifest | undefined, after: Manifest | undef
 export class Diffs {
   readonly #groups = new Map<string, { applications: Set<string>; diff: string }>();
 
+  /** How many diffs there was no room for. */
+  dropped = 0;
+
+  /** `room` is in characters, for the diffs of all groups. */
+  constructor(private room = Infinity) {}
+
   /** Whether there is a difference. */
   add(application: GeneratedApplication, diff: string): boolean {
     if (diff === '') return false;
     const key = keyOfDiff(diff, application);
-    const group = this.#groups.get(key) ?? { applications: new Set(), diff };
-    this.#groups.set(key, group);
-    group.applications.add(application.metadata.name);
+    if (!this.#groups.has(key) && (this.room -= diff.length) >= 0)
+      this.#groups.set(key, { applications: new Set(), diff });
+    if (!this.#groups.get(key)?.applications.add(application.metadata.name)) this.dropped += 1;
     return true;
   }
 

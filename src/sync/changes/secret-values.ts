@@ -8,22 +8,29 @@ import { isSecret, storedForm } from '../secret-data.js';
 const MIN_ANYWHERE = 10;
 const MIN_IN_SPEC = 4;
 
+/** YAML escapes what it quotes, and indents a value of many lines, such as a key. */
+const formsInYaml = (value: string): string[] => [
+  value,
+  JSON.stringify(value).slice(1, -1),
+  value.replaceAll("'", "''"),
+  ...(value.match(/^\S{32,}$/gm) ?? []),
+];
+
 /** The values of the Secrets among some manifests, longest first. */
 export function secretValuesIn(manifests: Manifest[]): string[] {
   const values = manifests.filter(isSecret).flatMap((secret) => {
     const { data } = storedForm(secret);
     const encoded = Object.values(isObject(data) ? data : {}).filter((value) => typeof value === 'string');
     const decoded = encoded.map((value) => Buffer.from(value, 'base64').toString().trim());
-    // A diff indents a value of many lines, such as a key.
-    return [...encoded, ...decoded, ...decoded.flatMap((value) => value.match(/^\S{32,}$/gm) ?? [])];
+    return [...encoded, ...decoded.flatMap(formsInYaml)];
   });
   return [...new Set(values)].sort((a, b) => b.length - a.length);
 }
 
 /** Masks them in a diff. A line that differs stays a line that differs. */
-export function withoutSecretValues(diff: string, secrets: string[]): string {
+export function withoutSecretValues(diff: string, secrets: string[], shortest = MIN_ANYWHERE): string {
   const [first = '', second = '', ...lines] = diff.split('\n');
-  const pieces = secrets.filter(({ length }) => length >= MIN_ANYWHERE);
+  const pieces = secrets.filter(({ length }) => length >= shortest);
   const body = pieces.reduce((text, secret) => text.replaceAll(secret, MASK), lines.join('\n'));
   return diff && [first, second, body].join('\n');
 }
@@ -31,7 +38,7 @@ export function withoutSecretValues(diff: string, secrets: string[]): string {
 /** In the diff of a spec, it also masks each value that a Secret holds as a part, such as the password in a URL. */
 export function withoutSecretInputs(diff: string, secrets: string[]): string {
   const line = /^([-+ ] +(?:- )?(?:[^\s:]+: )?)["']?(.*?)["']?$/gm;
-  return withoutSecretValues(diff, secrets).replace(line, (whole, lead: string, value: string) =>
+  return withoutSecretValues(diff, secrets, MIN_IN_SPEC).replace(line, (whole, lead: string, value: string) =>
     value.length >= MIN_IN_SPEC && secrets.some((secret) => secret.includes(value)) ? lead + MASK : whole,
   );
 }

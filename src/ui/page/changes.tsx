@@ -182,7 +182,9 @@ export function ChangesView({
   return (
     <div class={stale ? 'changes stale' : 'changes'} aria-label="Changes" aria-busy={stale}>
       <p>
-        {taken ? `Step ${step} has already taken rollout ${rollout}.` : `Rollout ${rollout} is ahead of step ${step}.`}{' '}
+        {taken
+          ? `Step ${step} has already taken rollout ${rollout}.`
+          : `Rollout ${rollout} is on its way to step ${step}.`}{' '}
         {(described || !taken) && <b>It {effect}.</b>}
       </p>
       <ChangeLists found={application === undefined ? answer : narrowedTo(application, answer)} />

@@ -45,7 +45,7 @@ export const setWord = ({ verdict: { state, reason } }: Pick<SetRow, 'verdict'>)
 
 /** One that waits is marked by what is wrong with it meanwhile, or by what it waits for being its deletion. */
 export function applicationWord({ state, problem, leaving }: ApplicationRow): string {
-  if (leaving && state === 'Waiting') return 'ToBeDeleted';
+  if (leaving && (state === 'Waiting' || state === 'Progressing')) return 'ToBeDeleted';
   return problem === undefined ? state : 'Failing';
 }
 
