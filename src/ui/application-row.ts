@@ -26,6 +26,12 @@ const DEPARTURES = {
   due: { reason: 'AwaitingDeletion', message: 'it has left the set, and is to be deleted' },
 };
 
+function awaitsItsTurn(live: SeenApplication | undefined, { digest }: NextTarget): boolean {
+  const ticket = live && ticketOf(live);
+  const resting = ticket === undefined || (ticket.outcome?.state === 'Healthy' && !ticket.relapse);
+  return resting && digest !== ticket?.digest;
+}
+
 /** Where an application stands that its set's status has no room for. */
 function unlistedDisplay({ live, nextTarget, leaving }: Known, now: number): Display {
   const hold = holdOn(live, now);
@@ -38,9 +44,7 @@ function unlistedDisplay({ live, nextTarget, leaving }: Known, now: number): Dis
       reason: 'Skipped',
       message: `skipped in rollout ${nextTarget.rollout}`,
     };
-  const ticket = live && ticketOf(live);
-  const resting = ticket === undefined || (ticket.outcome?.state === 'Healthy' && !ticket.relapse);
-  if (nextTarget && resting && nextTarget.digest !== ticket?.digest) {
+  if (nextTarget && awaitsItsTurn(live, nextTarget)) {
     return { ...WAITING, message: `waiting for its turn in rollout ${nextTarget.rollout}` };
   }
   return live?.display ?? stateFromStatus(undefined);

@@ -179,6 +179,24 @@ test("plugins and decisions are an administrator's to share, and a tenant's own 
   expect(chosen.seen).toEqual([]);
 });
 
+test("what a step would receive reads no repository that a tenant writes into an Application's history", async () => {
+  const namespace = await t.createNamespace('team-green');
+  const [own, foreign] = [await t.git.createRepository('team-green'), await repository('not-for-green')];
+  await own.commit(webConfig('v1'));
+  const set = await applySet(t, namespace, { source: { repoURL: own.url, path: 'web', targetRevision: 'main' } });
+  await set.ready();
+  const run = (...args: string[]) => t.fleetstep([...args, '-n', namespace]);
+  const history = [{ id: 9, deployedAt: '2030-01-01T00:00:00Z', source: foreign, revision: 'a'.repeat(40) }];
+  await t.api.patch(APPLICATIONS, { namespace, name: 'web' }, { merge: { status: { history } } });
+  const steps = [{ op: 'add', path: '/spec/strategy/rollingSync/steps/0/approval', value: true }];
+  await own.commit(webConfig('v2'));
+  await t.api.patch(APPLICATION_SETS, { namespace, name: 'web' }, { json: steps });
+  await t.eventually(async () =>
+    expect((await run('changes', 'web', '--step', '1')).stdout).toMatch(/not compared: .*not-for-green/),
+  );
+  expect(requestsFor('not-for-green')).toEqual([]);
+});
+
 test("a tenant calls only listed hosts, with its own marked Secrets and none of the controller's tokens", async () => {
   const host = await serve((_, response) => response.end('[]'));
   const pulls = (name: string, fields: object) =>
@@ -205,22 +223,4 @@ test("a tenant calls only listed hosts, with its own marked Secrets and none of 
   await anonymous.ready();
   const sent = host.seen.map(({ url, headers }) => `${/repos\/o\/(\w+)/.exec(url)[1]} ${headers.authorization}`);
   expect([...new Set(sent)].sort()).toEqual(['anonymous undefined', 'marked Bearer of-red']);
-});
-
-test("what a step would receive reads no repository that a tenant writes into an Application's history", async () => {
-  const namespace = await t.createNamespace('team-green');
-  const [own, foreign] = [await t.git.createRepository('team-green'), await repository('not-for-green')];
-  await own.commit(webConfig('v1'));
-  const set = await applySet(t, namespace, { source: { repoURL: own.url, path: 'web', targetRevision: 'main' } });
-  await set.ready();
-  const run = (...args: string[]) => t.fleetstep([...args, '-n', namespace]);
-  const history = [{ id: 9, deployedAt: '2030-01-01T00:00:00Z', source: foreign, revision: 'a'.repeat(40) }];
-  await t.api.patch(APPLICATIONS, { namespace, name: 'web' }, { merge: { status: { history } } });
-  const steps = [{ op: 'add', path: '/spec/strategy/rollingSync/steps/0/approval', value: true }];
-  await own.commit(webConfig('v2'));
-  await t.api.patch(APPLICATION_SETS, { namespace, name: 'web' }, { json: steps });
-  await t.eventually(async () =>
-    expect((await run('changes', 'web', '--step', '1')).stdout).toMatch(/not compared: .*not-for-green/),
-  );
-  expect(requestsFor('not-for-green')).toEqual([]);
 });

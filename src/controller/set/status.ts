@@ -139,6 +139,18 @@ function storedSummary({ set, lane }: LaneReconcile): Pick<LaneSummary, 'steps'>
   return lanesOf(set.spec) ? set.status?.lanes?.find(({ name }) => name === lane.name) : set.status;
 }
 
+function countsOf({
+  history,
+  apps,
+}: Pipeline): Pick<LaneReport, 'rollout' | 'applications' | 'healthy' | 'waitingHealthy'> {
+  return {
+    rollout: history.newest?.spec.number,
+    applications: apps.total('member'),
+    healthy: apps.total('Healthy'),
+    waitingHealthy: apps.total('waitingHealthy') || undefined,
+  };
+}
+
 /** Notes where a lane stands, and when it needs its next reconcile. */
 export function concludeLane(
   reconcile: LaneReconcile,
@@ -147,18 +159,13 @@ export function concludeLane(
   { record, objection }: Clearance,
 ): void {
   const { context, set, state, lane } = reconcile;
-  const { history, apps } = pipeline;
+  const { apps } = pipeline;
   const now = context.clock.now();
   const before = (lane.report ?? storedSummary(reconcile))?.steps ?? [];
   const steps = stepSummaries({ pipeline, waits: stepped?.waits ?? new Map(), before, now });
   const held = record && objection && apps.total('unwanted') > 0 ? { ...record, objection } : undefined;
   const readiness = readinessOf({ pipeline, steps, held, now });
-  const counts = {
-    rollout: history.newest?.spec.number,
-    applications: apps.total('member'),
-    healthy: apps.total('Healthy'),
-    waitingHealthy: apps.total('waitingHealthy') || undefined,
-  };
+  const counts = countsOf(pipeline);
   lane.report = { name: lane.name, ...readiness, message: clip(readiness.message, 2048), ...counts, steps };
   state.stall = undefined;
   lane.wakeAt = earliest(
