@@ -19,3 +19,11 @@ export const SECTION_NAMES = Object.keys(SECTIONS) as Section[];
 
 /** Their entries are unified diffs. */
 export const isDiffSection = (section: Section): boolean => section === 'specs' || section === 'diffs';
+
+const NAMED = 5;
+
+/** The first few applications that share a change, and how many more do. */
+export function affectedBy({ count, applications }: { count: number; applications: string[] }): string {
+  const shown = applications.slice(0, NAMED);
+  return count > shown.length ? `${shown.join(', ')} and ${count - shown.length} more` : shown.join(', ');
+}

@@ -1,4 +1,4 @@
-import { isDiffSection, SECTION_NAMES, SECTIONS, type Section } from '../api/change-sections.js';
+import { affectedBy, isDiffSection, SECTION_NAMES, SECTIONS, type Section } from '../api/change-sections.js';
 import type { ChangedCommit, SharedChange } from '../api/changes.js';
 import { shortRevisions } from '../api/revisions.js';
 import type { StepChanges } from '../commands/changes.js';
@@ -8,17 +8,10 @@ import { describeLane } from '../rollout/pipeline.js';
 import { paintDiffLine } from './terminal.js';
 import { columns, printable, printableLines } from './text.js';
 
-const NAMED = 5;
-
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 
 const block = (heading: string, lines: string[]): string =>
   lines.length > 0 ? [heading, ...indented(lines)].join('\n') : '';
-
-function namesOf({ count, applications }: SharedChange): string {
-  const shown = applications.slice(0, NAMED);
-  return count > shown.length ? `${shown.join(', ')} and ${count - shown.length} more` : shown.join(', ');
-}
 
 export const paintDiff = (diff: string): string[] => printableLines(diff).trimEnd().split('\n').map(paintDiffLine);
 
@@ -27,10 +20,10 @@ function sectionBlock(section: Section, entries: SharedChange[]): string {
   if (!isDiffSection(section))
     return block(
       heading,
-      entries.map((one) => printable(one.count > 0 ? `${one.text}  [${namesOf(one)}]` : one.text)),
+      entries.map((one) => printable(one.count > 0 ? `${one.text}  [${affectedBy(one)}]` : one.text)),
     );
   // Diffs are not indented, so that they read as diffs to other programs.
-  const diffs = entries.map((one) => [`# ${printable(namesOf(one))}`, ...paintDiff(one.text)].join('\n'));
+  const diffs = entries.map((one) => [`# ${printable(affectedBy(one))}`, ...paintDiff(one.text)].join('\n'));
   return diffs.length > 0 ? `${heading}\n${diffs.join('\n\n')}` : '';
 }
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import { isDiffSection, SECTION_NAMES, SECTIONS, type Section } from '../../api/change-sections.js';
+import { affectedBy, isDiffSection, SECTION_NAMES, SECTIONS, type Section } from '../../api/change-sections.js';
 import type { ChangedCommit, Changes, SharedChange } from '../../api/changes.js';
 import { shortRevisions } from '../../api/revisions.js';
 import type { StepChanges } from '../../commands/changes.js';
@@ -13,7 +13,6 @@ import { ObjectDiff } from './object-diff.js';
 /** What a step would receive, as `fleetstep changes` prints it. */
 
 const ASK_AGAIN = { awaited: 1000, known: 30_000 };
-const NAMED = 5;
 const OPEN_DIFFS = 20;
 const TONES: Partial<Record<Section, string>> = { gaps: 'notice person', deleted: 'notice bad' };
 
@@ -47,17 +46,12 @@ export function useChanges(fleet: Fleet, question: Question): Asked<ChangesAnswe
   return asked;
 }
 
-function namesOf({ count, applications }: SharedChange): string {
-  const shown = applications.slice(0, NAMED);
-  return count > shown.length ? `${shown.join(', ')} and ${count - shown.length} more` : shown.join(', ');
-}
-
 function Entries({ section, entries }: { section: Section; entries: SharedChange[] }): JSX.Element {
   return (
     <section aria-label={SECTIONS[section]} class={TONES[section]}>
       <h3>{SECTIONS[section]}</h3>
       {isDiffSection(section) ? (
-        entries.map((one, index) => <ObjectDiff text={one.text} note={namesOf(one)} open={index < OPEN_DIFFS} />)
+        entries.map((one, index) => <ObjectDiff text={one.text} note={affectedBy(one)} open={index < OPEN_DIFFS} />)
       ) : (
         <ul>
           {entries.map((one) => (
@@ -65,7 +59,7 @@ function Entries({ section, entries }: { section: Section; entries: SharedChange
               <code>
                 <bdi>{one.text}</bdi>
               </code>{' '}
-              <span class="quiet">{namesOf(one)}</span>
+              <span class="quiet">{affectedBy(one)}</span>
             </li>
           ))}
         </ul>
