@@ -4,6 +4,7 @@ import { withoutLogins, withoutLoginsIn } from '../lib/mask.js';
 import type { Application } from './application.js';
 import { HEALTH_WARNING, type HistoryEntry } from './application-status.js';
 import { normaliseSpec } from './normal-spec.js';
+import { ARGO_GROUP } from './object.js';
 import { revisionsOf, sourcesOf, type Source } from './source.js';
 
 export function sameSources({ spec }: Application, other: { source?: Source; sources?: Source[] }): boolean {
@@ -36,6 +37,21 @@ export function isInSync({ status }: Application): boolean {
 export function isSettled(application: Application): boolean {
   return application.status?.health?.status === 'Healthy' && isInSync(application);
 }
+
+/** How long Argo CD's cache gets to catch up with a sync: a second, and one more since its times are in whole seconds. */
+export const HEALTH_LAG = 2000;
+
+/**
+ * Argo CD writes an operation's result first, and judges health from a cache that may not show the sync yet. This is
+ * the time from its last sync to its last comparison, by its own clock. Infinite where health cannot lag.
+ */
+export function comparedAfterSync({ apiVersion, status }: Application): number {
+  const finishedAt = status?.operationState?.finishedAt;
+  if (!apiVersion.startsWith(`${ARGO_GROUP}/`) || finishedAt === undefined) return Infinity;
+  return status?.reconciledAt === undefined ? -Infinity : Date.parse(status.reconciledAt) - Date.parse(finishedAt);
+}
+
+export const mayHealthLag = (application: Application): boolean => comparedAfterSync(application) < HEALTH_LAG;
 
 /** What keeps an application from being settled, naming the object where the status does. */
 export function unhealthyMessage({ status = {} }: Application): string {

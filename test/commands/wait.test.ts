@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { HOLD, TICKET } from '../../src/api/annotations.js';
 import { applicationsVerdict } from '../../src/commands/wait/applications.js';
+import { lookAtSet } from '../../src/commands/wait/look.js';
 import { parentsVerdict } from '../../src/commands/wait/parents.js';
 import { awaitedVerdict } from '../../src/commands/wait/rollouts.js';
 import { pinsOn, Sightings } from '../../src/commands/wait/sightings.js';
@@ -123,7 +124,10 @@ describe('a set without steps', () => {
   const autoscaler = { resources: [{ kind: 'HorizontalPodAutoscaler', health: { status: 'Degraded' } }] };
   const broken = { sync: 'Unknown', status: { conditions: [{ type: 'ComparisonError', message: 'no such path' }] } };
   const onArgoCd = { apiVersion: 'argoproj.io/v1alpha1', ancestors: [] };
-  const justSynced = { operationState: { phase: 'Succeeded', operation: {}, finishedAt: '2' }, reconciledAt: '1' };
+  const justSynced = {
+    operationState: { phase: 'Succeeded', operation: {}, finishedAt: '2026-03-02T09:00:02Z' },
+    reconciledAt: '2026-03-02T09:00:01Z',
+  };
 
   test.for([
     ['all run it', [application(MINE)], 'Ready ApplicationsWritten'],
@@ -168,6 +172,22 @@ describe('a set without steps', () => {
       now: 0,
     });
     expect(`${state} ${reason}`).toContain(expected);
+  });
+
+  test.for([
+    ['09:00:03', 'Reconciling'],
+    ['09:00:04', 'Ready'],
+  ])('on Argo CD, a Healthy of %s after a sync at 09:00:02 that does not last is %s', async ([time, expected]) => {
+    const status = { ...justSynced, reconciledAt: `2026-03-02T${time}Z` };
+    const reads = ['Healthy', 'Progressing'].map((health) => application(MINE, { ...onArgoCd, status, health }));
+    const set = { ...setOf('Ready ApplicationsWritten'), spec: {} };
+    const commands = {
+      clock: { now: () => 0, after: (_, then) => (queueMicrotask(then), () => undefined) },
+      set: async () => ({ object: set }),
+      resolve: async () => ({ set }),
+      applicationsOf: async () => new Map([['web', reads.shift()]]),
+    };
+    expect((await lookAtSet(commands, 'shop', [], {})).state).toBe(expected);
   });
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { DEPENDS_ON } from '../../src/api/annotations.js';
 import { cyclesAmong, roundsOf, vertexOf } from '../../src/rollout/dependencies/graph.js';
-import { obstacleOf } from '../../src/rollout/dependencies/obstacle.js';
+import { obstacleOf, statusHindrance } from '../../src/rollout/dependencies/obstacle.js';
 import { ago, decisionOn, pipelineOf, startsOn } from './fixture.js';
 
 describe('a dependant', () => {
@@ -60,6 +60,26 @@ describe('a dependant', () => {
     const dependant = { step: 'prod', outdated: false, prerequisites, pins: [{ ...main, revision: 'v2' }] };
     expect(obstacleOf(pipeline.observed.dependencyNamed('dev-db', 'web'), dependant) === undefined).toBe(starts);
   });
+
+  test.for([
+    ['argoproj.io', -1, true],
+    ['argoproj.io', 0, true],
+    ['argoproj.io', 1, true],
+    ['argoproj.io', 2, undefined],
+    ['fleetstep.dev', 0, undefined],
+  ])(
+    'has a Healthy dependency of %s without a ticket, compared %i s after its sync: asks again, %s',
+    ([group, after, asks]) => {
+      const spec = { destination: {}, source: main };
+      const status = {
+        health: { status: 'Healthy' },
+        sync: { status: 'Synced', comparedTo: spec },
+        operationState: { phase: 'Succeeded', finishedAt: ago(10) },
+        reconciledAt: ago(10 - after),
+      };
+      expect(statusHindrance({ apiVersion: `${group}/v1alpha1`, spec, status }, undefined)?.unseen).toBe(asks);
+    },
+  );
 
   test('leaves the only slot to another', () => {
     const story = storyOf(undefined, { dev: { maxUpdate: 1 } });

@@ -2,9 +2,8 @@
 import { SET_REFRESH } from '../../api/annotations.js';
 import { isAutomated, type Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { isComparedToSpec, isInSync } from '../../api/application-state.js';
+import { comparedAfterSync, isComparedToSpec, isInSync } from '../../api/application-state.js';
 import { holdOn } from '../../api/hold.js';
-import { ARGO_GROUP } from '../../api/object.js';
 import { revisionsOf } from '../../api/source.js';
 import { sameJson } from '../../lib/json.js';
 import { stateFromStatus } from '../../rollout/application/assess-all-at-once.js';
@@ -28,12 +27,6 @@ export function currentSyncFailure(live: Application): string | undefined {
   return hasFailed && !live.operation && isLastOperationCurrent(live) ? `its sync failed: ${message}` : undefined;
 }
 
-/** Argo CD writes an operation's result first, and the health that follows from it later. Both times are from its clock. */
-function isHealthBehind({ apiVersion, status }: Application): boolean {
-  const { reconciledAt = '', operationState } = status ?? {};
-  return apiVersion.startsWith(`${ARGO_GROUP}/`) && reconciledAt < (operationState?.finishedAt ?? '');
-}
-
 /** A failure is not the awaited revision's while the sync that brings that has yet to come. */
 function isFailureOutdated(live: Application, reason: string | undefined, sightings: Sightings | undefined): boolean {
   if (reason === 'Degraded' && isAutoscalerAtFault(live)) return true;
@@ -48,7 +41,7 @@ function verdictOfApplication(live: Application, sightings: Sightings | undefine
   const fault = live.operation ? undefined : comparisonFault(live);
   if (fault !== undefined && isComparedToSpec(live)) return stalled(`${name}: ${fault}`);
   const { state, reason, message } = stateFromStatus(live);
-  if (isHealthBehind(live)) return pending(`${name}: its health has not been judged since its sync`);
+  if (comparedAfterSync(live) < 0) return pending(`${name}: its health has not been judged since its sync`);
   if (state === 'Failed' && !isFailureOutdated(live, reason, sightings)) return stalled(`${name}: ${message}`);
   if (state !== 'Healthy') return pending(`${name}: ${fault ?? message}`);
   // Its objects are in place and Healthy even if a PostSync hook has failed.

@@ -1,4 +1,6 @@
 import type { ApplicationSet } from '../../api/application-set.js';
+import { HEALTH_LAG, mayHealthLag } from '../../api/application-state.js';
+import { pause } from '../../kube/clock.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
 import type { CommandClient } from '../client.js';
 import type { Verdict } from '../verdict.js';
@@ -7,13 +9,26 @@ import { parentsVerdict, readParents, type Parent, type ParentState } from './pa
 import { awaitedVerdict, type WaitTarget } from './rollouts.js';
 import { pinsOn, Sightings } from './sightings.js';
 
-/** One look at a set that has parents or no steps. Each read follows those that it depends on, which watches cannot promise. */
+/** One look at a set that has parents or no steps. A success that rests on health which may lag has to show twice. */
 export async function lookAtSet(
   commands: CommandClient,
   name: string,
   parents: Parent[],
   target: WaitTarget,
 ): Promise<Verdict> {
+  const { verdict, unsure } = await readAndJudge(commands, name, parents, target);
+  if (verdict.state !== 'Ready' || !unsure) return verdict;
+  await pause(commands.clock, HEALTH_LAG);
+  return (await readAndJudge(commands, name, parents, target)).verdict;
+}
+
+/** Each read follows those that it depends on, which watches cannot promise. */
+async function readAndJudge(
+  commands: CommandClient,
+  name: string,
+  parents: Parent[],
+  target: WaitTarget,
+): Promise<{ verdict: Verdict; unsure?: boolean }> {
   const states = await readParents(commands, parents);
   const { object: stored } = await commands.set(name);
   const { set, problem } = await commands.resolve(stored);
@@ -30,9 +45,11 @@ export async function lookAtSet(
   ];
   const sightings = target.revision === undefined ? undefined : new Sightings(target.revision, pins.flat());
   const waiting = sightings && parentsVerdict(states, sightings);
-  if (waiting) return waiting;
-  if (!hasSteps) return applicationsVerdict(set, applications, { sightings, now: commands.clock.now() });
-  return awaitedVerdict(stored, rollouts, sightings ? targetBehind(states, set, sightings, target.lane) : target);
+  if (waiting) return { verdict: waiting };
+  const verdict = hasSteps
+    ? awaitedVerdict(stored, rollouts, sightings ? targetBehind(states, set, sightings, target.lane) : target)
+    : applicationsVerdict(set, applications, { sightings, now: commands.clock.now() });
+  return { verdict, unsure: applications.some(mayHealthLag) };
 }
 
 /** A commit of a branch that only a parent follows is in the set's spec by now, and fares as the set does. */

@@ -113,7 +113,7 @@ export function isEntangled({ context, set, state: { generated } }: SetScope): b
     .some((live) => isOwn(live) || dependencyKeysOf(live).some((key) => isOwn(context.applications.get(key))));
 }
 
-/** Has both sides look again where a dependency and this set are at different commits. Returns when to call again. */
+/** Has both sides look again where a dependency and this set may not see the same. Returns when to call again. */
 export async function askForLooks({ context, set, state }: SetScope): Promise<number | undefined> {
   const names = new Set(state.all('awaitingDependency').flatMap(({ unseen }) => unseen ?? []));
   if (names.size === 0) return undefined;

@@ -1,6 +1,6 @@
 import { isAutomated, type Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
-import { isComparedToSpec, isInSync, sameSources } from '../../api/application-state.js';
+import { isComparedToSpec, isInSync, mayHealthLag, sameSources } from '../../api/application-state.js';
 import { AWAITING_DEPENDENCY } from '../../api/application-status.js';
 import type { Prerequisite, Target } from '../../api/plan.js';
 import { comesAfter, type Pin, type Rollout } from '../../api/rollout.js';
@@ -17,7 +17,7 @@ import { prospectOf, type Outlook } from './outlook.js';
 export interface Obstacle {
   outlook: Outlook;
   message: string;
-  /** The dependency has not looked at the commit that the dependant has, or the reverse. */
+  /** Both are to look again: they are at different commits, or the dependency's health may be older than its sync. */
   unseen?: boolean;
   dependency: string;
 }
@@ -90,6 +90,7 @@ export function statusHindrance(
   if (!isComparedToSpec(live)) return hindrance('stuck', 'has not been compared with its sources');
   if (hasUnsyncedChange(live)) return unsyncedHindrance(live);
   if (healthOf(live) !== 'Healthy') return hindrance('stuck', `is ${healthOf(live)}`);
+  if (mayHealthLag(live)) return { ...hindrance('stuck', 'has not been refreshed since its sync'), unseen: true };
   const seen = !wanted || sameJson(wanted.revisions, revisionsOf(live.status?.sync));
   return seen ? undefined : { ...hindrance('stuck', 'has not looked at the same commit yet'), unseen: true };
 }

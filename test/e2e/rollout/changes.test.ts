@@ -134,6 +134,7 @@ describe.concurrent('what a step would receive', () => {
 
     await fleet.command('approve');
     await fleet.reaches('Ready');
+    await t.eventually(async () => (await fleet.application('prod-old')) === undefined);
     const after = await prodObjects(fleet);
     // A diff is that of the first of its applications, and stands for the objects of the same name in the others.
     const shownIn = ({ text, applications }) =>
