@@ -22,7 +22,7 @@ export const IMPATIENT = {
   controllerArgs: ['--self-heal-backoff-timeout-seconds=1', '--self-heal-backoff-factor=1'],
   config: {
     'resource.inclusions': JSON.stringify([
-      { apiGroups: [''], kinds: ['ConfigMap', 'Namespace', 'Pod', 'Service'], clusters: ['*'] },
+      { apiGroups: [''], kinds: ['ConfigMap', 'Namespace', 'Pod', 'Secret', 'Service'], clusters: ['*'] },
       { apiGroups: ['apps', 'batch'], kinds: ['Deployment', 'ReplicaSet', 'Job'], clusters: ['*'] },
       { apiGroups: ['argoproj.io'], kinds: ['ApplicationSet'], clusters: ['*'] },
       { apiGroups: ['apiextensions.k8s.io'], kinds: ['CustomResourceDefinition'], clusters: ['*'] },
