@@ -298,4 +298,12 @@ export const FINDINGS: Record<string, Scenario> = {
       idle(MINUTE),
     ],
   },
+  'a sync of a restored application that its set has yet to adopt is put on the record': {
+    ...ONE,
+    noise: 1773,
+    fleet: { c: 'dev' },
+    wiring: { dependencies: {} },
+    actions: [{ kind: 'restore', wait: 20 * SECOND, atFault: true }],
+    epilogue: 'restart',
+  },
 };

@@ -9,7 +9,7 @@ import type { RolloutStrategy } from '../../api/rollout-strategy.js';
 import { WatchCache, withoutManagedFields } from '../../kube/cache.js';
 import { Discovery } from '../../kube/discovery.js';
 import { WorkQueue, type Outcome } from '../../kube/queue.js';
-import { entriesAddedTo, entriesOfApplication, entriesOfSet } from '../../rollout/record/entries.js';
+import { entriesAddedTo, entriesOfApplication, entriesOfRollout, entriesOfSet } from '../../rollout/record/entries.js';
 import { resolveStrategy, strategyRefOf } from '../../rollout/step/shared-strategy.js';
 import { lanesOf } from '../../rollout/step/strategy.js';
 import { ARGO_CD_DRIVER } from '../argocd/driver.js';
@@ -218,7 +218,11 @@ class SetController implements Runnable {
       if (was !== is || before?.metadata.uid !== after?.metadata.uid) state.rolloutsVersion += 1;
     }
     const owner = this.#states.get(is ?? '');
-    if (owner && before && after) noteEntries(owner, entriesAddedTo(before, after, this.#context.clock.now()));
+    if (owner && after) {
+      const found = !before || was !== is;
+      const entries = found ? entriesOfRollout(after) : entriesAddedTo(before, after, this.#context.clock.now());
+      noteEntries(owner, entries, { found });
+    }
     this.#reconcileQueue.add(setKeyOf(rollout));
   }
 
@@ -241,7 +245,7 @@ class SetController implements Runnable {
     if (after) this.#wakeForHold(after);
     const [was, is] = [before, after].map((application) => application && controllerOf(application)?.uid);
     const owner = this.#states.get(is ?? '');
-    if (owner && after) this.#noteEntries(owner, before, after);
+    if (owner && after) this.#noteEntries(owner, was === is ? before : undefined, after);
     const concerned = (state: SetState, uid: string): boolean =>
       uid === was || uid === is || (state.key.startsWith(`${namespace}/`) && state.assessedBy.has(name));
     const states =
@@ -254,6 +258,7 @@ class SetController implements Runnable {
     }
   }
 
+  /** Without `before`, the Application is new to the set, as after a restore, and all its signatures are looked at. */
   #noteEntries(state: SetState, before: Application | undefined, after: Application): void {
     const lanesBy = state.grouping && lanesOf(state.grouping.spec)?.by;
     const entries = entriesOfApplication(before, after, { now: this.#context.clock.now(), lanesBy });
