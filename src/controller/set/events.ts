@@ -32,6 +32,11 @@ function describePins({ spec }: Rollout): string {
   return ` at ${revision}${pin.subject ? ` (${pin.subject})` : ''}${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
+function withLane(notice: Notice): Notice {
+  const { rollout, lane = rollout?.spec.lane, message } = notice;
+  return { ...notice, lane, message: lane === undefined ? message : `${describeLane(lane)}: ${message}` };
+}
+
 /**
  * Tells logs, Events, metrics and receivers what has been written. It is called after a write has succeeded, with the object
  * before and after, so nothing is announced twice or in vain. Single applications get log lines only: an Event each
@@ -158,11 +163,14 @@ export class SetEvents {
       if (step.reason !== 'AwaitingApproval' || (known?.reason === step.reason && known.rollout === step.rollout))
         continue;
       const rollout = this.#numbered(set, lane, step.rollout);
-      const send = (changes?: ChangeSummary): void => {
+      const request = (changes?: ChangeSummary): Notice => {
         const see = step.action?.replace('fleetstep approve', 'fleetstep changes');
         const message = `${clip(describeStep(step), 200)}; ${changes?.text ?? `for what it changes, see ${see}`}. Next: ${step.action}`;
-        this.#emit({ set, milestone: 'ApprovalNeeded', message, lane, rollout, step: step.name, changes });
+        return withLane({ set, milestone: 'ApprovalNeeded', message, lane, rollout, step: step.name, changes });
       };
+      // Only receivers wait for the summary. A crash in that time must not take the log line and the Event too.
+      this.#log(request());
+      const send = (changes?: ChangeSummary): void => this.#notify(request(changes));
       if (rollout) this.#approvals.add(rollout, step.name, send);
       else send();
     }
@@ -195,14 +203,20 @@ export class SetEvents {
   }
 
   #emit(told: Notice): void {
-    const { set, milestone: reason, rollout, lane = rollout?.spec.lane } = told;
     // What is said of one Rollout keeps its order.
-    if (rollout && reason !== 'ApprovalNeeded') this.#approvals.flush(rollout);
-    const message = lane === undefined ? told.message : `${describeLane(lane)}: ${told.message}`;
-    const notice = { ...told, lane, message };
+    if (told.rollout) this.#approvals.flush(told.rollout);
+    const notice = withLane(told);
+    this.#log(notice);
+    this.#notify(notice);
+  }
+
+  #log({ set, milestone: reason, lane, message }: Notice): void {
     const warning = isWarning(reason);
     this.context.log[warning ? 'warn' : 'info']({ set: set.metadata.name, lane, reason }, message);
     this.context.events.record(set, { type: warning ? 'Warning' : 'Normal', reason, message });
-    this.notifier.notify(notice, this.rolloutsOf(set, lane ?? DEFAULT_LANE));
+  }
+
+  #notify(notice: Notice): void {
+    this.notifier.notify(notice, this.rolloutsOf(notice.set, notice.lane ?? DEFAULT_LANE));
   }
 }

@@ -8,11 +8,19 @@ import { isSecret, storedForm } from '../secret-data.js';
 const MIN_ANYWHERE = 10;
 const MIN_IN_SPEC = 4;
 
+/** A spec is YAML that holds Helm's values as a string of YAML, which may hold JSON in its turn. */
+const QUOTINGS = 3;
+
+/** A text as it reads after being quoted up to so many times, in either of YAML's ways. */
+function escapedForms(text: string, depth: number): string[] {
+  if (depth === 0) return [text];
+  const forms = new Set([text, JSON.stringify(text).slice(1, -1), text.replaceAll("'", "''")]);
+  return [...forms].flatMap((form) => escapedForms(form, depth - 1));
+}
+
 /** YAML escapes what it quotes, and indents a value of many lines, such as a key. */
 const formsInYaml = (value: string): string[] => [
-  value,
-  JSON.stringify(value).slice(1, -1),
-  value.replaceAll("'", "''"),
+  ...escapedForms(value, QUOTINGS),
   ...(value.match(/^\S{32,}$/gm) ?? []),
 ];
 
