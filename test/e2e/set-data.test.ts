@@ -4,7 +4,7 @@ import { NOTIFY } from '../../src/api/annotations.js';
 import { CONFIG_MAPS, EVENTS, NAMESPACES, ROLLOUTS } from '../../src/api/resources.js';
 import { claim, CLAIMS, configMap, eventsOf, inNamespace, object, widgetKind } from '../support/engine.js';
 import { step, test } from '../support/fleet.js';
-import { serve } from '../support/loopback-server.js';
+import { webhookReceiver } from '../support/webhook-receiver.js';
 import { argoSecret } from '../support/tenant.js';
 
 const file = (...objects: object[]) => objects.map((one) => `---\n${JSON.stringify(one)}\n`).join('');
@@ -111,15 +111,8 @@ describe.concurrent('a rollout', () => {
   });
 
   test('shows no login of a repository or a cluster, and still uses them', async ({ fleet, t, onTestFinished }) => {
-    const receiver = await serve((_, response) => response.end(), undefined, onTestFinished);
+    const receiver = await webhookReceiver(t, 'chat', onTestFinished);
     const source = { repoURL: t.repo.url.replace('//', '//bot:hunter2@'), targetRevision: 'main', path: '{{member}}' };
-    await t.apply({
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { name: 'chat' },
-      type: 'fleetstep.dev/webhook',
-      stringData: { url: receiver.url },
-    });
     await fleet.establish({ application: { source } });
     await fleet.annotate({ [NOTIFY]: 'chat' });
     await fleet.crash();

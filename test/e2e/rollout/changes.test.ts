@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { CONFIG_MAPS } from '../../../src/api/resources.js';
 import { ARGO, step, test, type Fleet } from '../../support/fleet.js';
-import { serve } from '../../support/loopback-server.js';
+import { webhookReceiver } from '../../support/webhook-receiver.js';
 
 const CHART = (version: string) => `apiVersion: v2\nname: shop\nversion: ${version}`;
 const object = (kind: string, suffix: string, body: string, annotations = '{}') =>
@@ -53,14 +53,7 @@ describe.concurrent('what a step would receive', () => {
     t,
     onTestFinished,
   }) => {
-    const receiver = await serve((_, response) => response.end(), undefined, onTestFinished);
-    await t.apply({
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { name: 'hook' },
-      type: 'fleetstep.dev/webhook',
-      stringData: { url: receiver.url },
-    });
+    const receiver = await webhookReceiver(t, 'hook', onTestFinished);
     const valued = (valuesObject: object) => ({
       source: { repoURL: t.repo.url, targetRevision: 'main', path: 'chart', helm: { valuesObject } },
     });

@@ -1,8 +1,9 @@
 import { describe, expect } from 'vitest';
 import { PERMIT_ALL } from '../../../src/api/project.js';
-import { EVENTS, SECRETS } from '../../../src/api/resources.js';
+import { EVENTS } from '../../../src/api/resources.js';
 import { step, test } from '../../support/fleet.js';
 import { serve } from '../../support/loopback-server.js';
+import { webhookReceiver } from '../../support/webhook-receiver.js';
 
 const always = { kind: 'deny', schedule: '* * * * *', duration: '1h' };
 
@@ -25,14 +26,7 @@ describe.concurrent('leaving is work', () => {
     t,
     onTestFinished,
   }) => {
-    const receiver = await serve((_, response) => response.end(), undefined, onTestFinished);
-    await t.api.create(SECRETS, {
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { name: 'team', namespace: t.namespace },
-      type: 'fleetstep.dev/webhook',
-      stringData: { url: receiver.url },
-    });
+    const receiver = await webhookReceiver(t, 'team', onTestFinished);
     const steps = [step('dev'), step('prod', { approval: true, windows: [always], soak: '1h' })];
     await fleet.establish({ members: ['dev', 'prod-a', 'prod-b'], steps });
     await fleet.annotate({ 'fleetstep.dev/notify': 'team' });

@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { PAUSED } from '../../../src/api/annotations.js';
 import { ARGO, step, test } from '../../support/fleet.js';
-import { serve } from '../../support/loopback-server.js';
+import { webhookReceiver } from '../../support/webhook-receiver.js';
 
 describe.concurrent('the record', () => {
   test('has each command once, with who, when and why, even if no controller ran', async ({
@@ -9,14 +9,7 @@ describe.concurrent('the record', () => {
     t,
     onTestFinished,
   }) => {
-    const receiver = await serve((_, response) => response.end(), undefined, onTestFinished);
-    await t.apply({
-      apiVersion: 'v1',
-      kind: 'Secret',
-      metadata: { name: 'hook' },
-      type: 'fleetstep.dev/webhook',
-      stringData: { url: receiver.url },
-    });
+    const receiver = await webhookReceiver(t, 'hook', onTestFinished);
     await fleet.establish({
       members: ['dev', 'prod', 'prod-old'],
       steps: [step('dev', { soak: '1h' }), step('prod')],
