@@ -18,7 +18,8 @@ export type Section = keyof typeof SECTIONS;
 export const SECTION_NAMES = Object.keys(SECTIONS) as Section[];
 
 /** Their entries are unified diffs. */
-export const isDiffSection = (section: Section): boolean => section === 'specs' || section === 'diffs';
+export const isDiffSection = (section: Section): section is 'specs' | 'diffs' =>
+  section === 'specs' || section === 'diffs';
 
 const NAMED = 5;
 

@@ -8,7 +8,7 @@ export const RECORD_FORMAT = 1;
 const MAX_SIGNED = 10;
 export const MAX_REASON = 512;
 
-export const recordEntry = z.strictObject({
+const recordEntry = z.strictObject({
   id: z.string().max(64).describe('Identifies the entry, here and in the audit log.'),
   action: z
     .enum([

@@ -1,8 +1,8 @@
 import type { Application } from '../api/application.js';
 import type { ApplicationSet } from '../api/application-set.js';
-import { signedOn, type RecordEntry } from '../api/record.js';
+import type { RecordEntry } from '../api/record.js';
 import type { Rollout } from '../api/rollout.js';
-import { entriesOfApplication, entriesOfRollout } from '../rollout/record/entries.js';
+import { entriesHeldBy } from '../rollout/record/entries.js';
 import { inOrderOfTime } from '../rollout/record/merge.js';
 import { lanesOf } from '../rollout/step/strategy.js';
 
@@ -12,11 +12,6 @@ export function recordOfSet(
   rollouts: readonly Rollout[],
   applications: Iterable<Application> = [],
 ): RecordEntry[] {
-  const options = { now: 0, lanesBy: lanesOf(set.spec)?.by };
-  return inOrderOfTime([
-    ...(set.status?.record?.entries ?? []),
-    ...signedOn(set),
-    ...[...applications].flatMap((live) => entriesOfApplication(undefined, live, options)),
-    ...rollouts.flatMap((rollout) => entriesOfRollout(rollout)),
-  ]);
+  const held = entriesHeldBy(set, applications, rollouts, lanesOf(set.spec)?.by);
+  return inOrderOfTime([...(set.status?.record?.entries ?? []), ...held]);
 }

@@ -1,5 +1,5 @@
 import type { GeneratedApplication } from '../../api/application.js';
-import { SECTION_NAMES, SECTIONS, type Section } from '../../api/change-sections.js';
+import { isDiffSection, SECTION_NAMES, SECTIONS, type Section } from '../../api/change-sections.js';
 import type { Changes, SharedChange } from '../../api/changes.js';
 import { counted } from '../../lib/lists.js';
 import { withoutLogins } from '../../lib/mask.js';
@@ -15,7 +15,7 @@ export class Findings {
   readonly #diffs = { specs: new Diffs(DIFF_ROOM), diffs: new Diffs(DIFF_ROOM) };
 
   add(application: GeneratedApplication, { section, text }: ChangeEntry): void {
-    if (section === 'specs' || section === 'diffs') this.#diffs[section].add(application, text);
+    if (isDiffSection(section)) this.#diffs[section].add(application, text);
     else this.note(section, text, application.metadata.name);
   }
 
@@ -40,7 +40,7 @@ export class Findings {
       return { text: withoutLogins(text), count: applications.length, applications };
     };
     const entriesOf = (section: Section): SharedChange[] =>
-      section === 'specs' || section === 'diffs'
+      isDiffSection(section)
         ? this.#diffs[section].groups().map(({ diff, applications }) => shared(diff, applications))
         : [...(this.#texts.get(section) ?? [])]
             .map(([text, names]) => shared(text, names))

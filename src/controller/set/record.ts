@@ -8,7 +8,7 @@ import { APPLICATION_SETS } from '../../api/resources.js';
 import { ApiError, hasStatus } from '../../kube/api.js';
 import { withoutLoginsIn } from '../../lib/mask.js';
 import { describeEntry } from '../../rollout/record/describe.js';
-import { entriesOfApplication, entriesOfRollout, entriesOfSet } from '../../rollout/record/entries.js';
+import { entriesHeldBy, entriesOfApplication } from '../../rollout/record/entries.js';
 import { inOrderOfTime, isOnRecord, withEntries } from '../../rollout/record/merge.js';
 import { fitSetStatus } from '../../rollout/status/size-limit.js';
 import { lanesOf } from '../../rollout/step/strategy.js';
@@ -23,12 +23,8 @@ export function noteEntries(state: SetState, entries: RecordEntry[], { found = f
 
 /** The entries on a set, its Applications and its Rollouts, for a controller that has just started. */
 export function findEntries(context: SetContext, set: ApplicationSet): RecordEntry[] {
-  const options = { now: context.clock.now(), lanesBy: lanesOf(context.resolve(set).set.spec)?.by };
-  return [
-    ...entriesOfSet(undefined, set, options.now),
-    ...context.applicationsOf(set).flatMap((live) => entriesOfApplication(undefined, live, options)),
-    ...context.rolloutsNamedFor(set).flatMap((rollout) => entriesOfRollout(rollout)),
-  ];
+  const lanesBy = lanesOf(context.resolve(set).set.spec)?.by;
+  return entriesHeldBy(set, context.applicationsOf(set), context.rolloutsNamedFor(set), lanesBy);
 }
 
 /** Returns the set as it is afterwards. A record that the API server refuses holds no rollout up. */

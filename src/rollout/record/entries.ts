@@ -145,6 +145,21 @@ export function entriesOfRollout(
     }));
 }
 
+/** The signed commands that a set, its Applications and its Rollouts hold now. `lanesBy` is the label that its lanes go by. */
+export function entriesHeldBy(
+  set: ApplicationSet,
+  applications: Iterable<Application>,
+  rollouts: readonly Rollout[],
+  lanesBy: string | undefined,
+): RecordEntry[] {
+  return [
+    ...signedOn(set),
+    // Only what is unsigned takes its time from `now`.
+    ...[...applications].flatMap((live) => entriesOfApplication(undefined, live, { now: 0, lanesBy })),
+    ...rollouts.flatMap((rollout) => entriesOfRollout(rollout)),
+  ];
+}
+
 export function entriesAddedTo(before: Rollout, after: Rollout, now: number): RecordEntry[] {
   if (before.metadata.generation === after.metadata.generation) return [];
   const known = new Set(entriesOfRollout(before).map(({ id }) => id));
