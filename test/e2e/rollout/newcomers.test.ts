@@ -4,7 +4,7 @@ import { step, test } from '../../support/fleet.js';
 const STEPS = ['operator', 'issuers', 'apps'];
 
 /** A fleet on one cluster, every step of which needs approval. Returns the means to let a second cluster join. */
-async function establish(fleet, operator: object) {
+async function establish(fleet, operator: object, issuers: object = {}) {
   const [first, second] = [1, 2].map((number) => STEPS.map((name) => `${name}-${number}`));
   const edge = fleet.full('edge');
   const generators = (members) => {
@@ -16,6 +16,21 @@ async function establish(fleet, operator: object) {
     return { generators: [{ list: { elements: members.map(rowOf) } }] };
   };
   await fleet.addCluster(edge, fleet.t.plane.access);
+  await fleet.commit('v1', { only: ['operator-2'], ...operator });
+  await fleet.commit('v1', { only: ['issuers-2'], pods: 'hold', ...issuers });
+  await fleet.commit('v1', { only: ['apps-2'] });
+  await fleet.establish({
+    members: first,
+    steps: STEPS.map((name) => step(name, { approval: true, maxFailures: 1 })),
+    application: { destination: { name: '{{cluster}}', namespace: fleet.t.namespace } },
+    spec: generators(first),
+  });
+  fleet.members = [...first, ...second];
+  return () => fleet.apply({ spec: generators(fleet.members) });
+}
+
+/** An operator's CRD, and an object of its kind. Argo CD does not wake for a CRD, so a sync with hooks may wait minutes for one. */
+function issuerFiles(fleet) {
   const group = `${fleet.t.namespace}.example.com`;
   const definition = {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -29,23 +44,14 @@ async function establish(fleet, operator: object) {
     },
   };
   const issuer = { apiVersion: `${group}/v1`, kind: 'Issuer', metadata: { name: 'acme' } };
-  const file = (member, object) => ({ only: [member], files: { [`${member}/more.json`]: JSON.stringify(object) } });
-  await fleet.commit('v1', { ...file('operator-2', definition), ...operator });
-  await fleet.commit('v1', { ...file('issuers-2', issuer), pods: 'hold' });
-  await fleet.commit('v1', { only: ['apps-2'] });
-  await fleet.establish({
-    members: first,
-    steps: STEPS.map((name) => step(name, { approval: true, maxFailures: 1 })),
-    application: { destination: { name: '{{cluster}}', namespace: fleet.t.namespace } },
-    spec: generators(first),
-  });
-  fleet.members = [...first, ...second];
-  return () => fleet.apply({ spec: generators(fleet.members) });
+  const file = (member, object) => ({ files: { [`${member}/more.json`]: JSON.stringify(object) } });
+  return { definition: file('operator-2', definition), issuer: file('issuers-2', issuer) };
 }
 
 describe.concurrent('a cluster that joins', () => {
   test('comes up in the order of the steps, with no person', async ({ fleet }) => {
-    const join = await establish(fleet, { pods: 'hold' });
+    const { definition, issuer } = issuerFiles(fleet);
+    const join = await establish(fleet, { pods: 'hold', ...definition }, issuer);
     await join();
     await fleet.memberIs('operator-2', { reason: 'AwaitingHealth' });
     const behind = (member) => ({
