@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { RESOURCES_FINALIZER } from '../../src/api/annotations.js';
 import { compareRenders, describeDeletion } from '../../src/sync/changes/compare-renders.js';
@@ -147,6 +148,42 @@ describe('what is secret', () => {
       expect(specs).not.toMatch(/hunter|quoted|lines/);
     },
   );
+
+  test.for([
+    ['a key', (value) => ({ dbPassword: value })],
+    ['a variable', (value) => ({ env: [{ name: 'API_TOKEN', value }] })],
+    ['an option', (value) => ({ args: [`--client-secret=${value}`] })],
+    ['an option in two parts', (value) => ({ args: ['--api-key', value] })],
+    ['a file of YAML', (value) => ({ file: `db:\n  password: two ${value}\n  port: 1` })],
+    ['a block of YAML', (value) => ({ file: `private_key: |\n  ${value}\n  ${value}\nport: 1` })],
+    ['a file of JSON', (value) => ({ file: JSON.stringify({ token: value }) })],
+    ['an INI file', (value) => ({ file: `[smtp]\npassword = ${value}` })],
+    ['a URL', (value) => ({ url: `pg://shop:${value}@db:5432/shop` })],
+    ['a checksum', (value) => ({ 'checksum/secret': value })],
+    ['the hash of a password', (value) => ({ users: `admin:$2a$10$${value}0123456789abcdef` })],
+    ['a private key', (value) => ({ pem: `-----BEGIN EC PRIVATE KEY-----\n${value}\n-----END EC PRIVATE KEY-----` })],
+  ])('is masked in %s though no Secret holds it, and its change is seen', ([, holding]) => {
+    const [diff] = texts(compared(side([settings(holding('hunter1'))]), side([settings(holding('hunter2'))])), 'diffs');
+    expect(diff).toMatch(/^-.*\*\*\*[^]*^\+.*\*\*\*/m);
+    expect(diff).not.toContain('hunter');
+  });
+
+  test.for([
+    ['as it is', (value) => value],
+    ['in base64', btoa],
+    ['for a URL', encodeURIComponent],
+    ['as a digest', (value) => createHash('sha256').update(value).digest('hex')],
+  ])("by its name in Helm's values is masked where a chart copies it %s", ([, transform]) => {
+    const copy = transform('hunter/and/more');
+    const after = side([settings({ copy })], { helm: { values: 'auth:\n  password: "hunter/and/more"' } });
+    const entries = compared(side([settings({})]), after);
+    expect(texts(entries, 'diffs')[0]).toContain('copy: ***');
+    expect(shown(entries)).not.toContain('hunter');
+  });
+
+  test.for(['existingSecret', 'secretName', 'bypass', 'maxTokens', 'key'])('is not the value of %s', (name) => {
+    expect(shown(compared(side([settings({})]), side([settings({ [name]: 'plain' })])))).toContain(`${name}: plain`);
+  });
 
   test('and made up at each render is no change', () => {
     const random = (first: string, second: string) => side([secret(first)], { again: [secret(second)] });

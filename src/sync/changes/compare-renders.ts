@@ -15,9 +15,8 @@ import { deletionOptions } from '../removal.js';
 import { storedForm } from '../secret-data.js';
 import { withMarksOf, type Tracking } from '../tracking.js';
 import { withLiveValues } from '../unstable/steady.js';
-import { renderDiff } from './diff-groups.js';
 import { fateInDeletion, fateInPrune, type Departure, type Fate } from './fate.js';
-import { secretValuesIn, withoutSecretInputs, withoutSecretValues } from './secret-values.js';
+import { guardedDiff, secretValuesIn, withoutSecretInputs, withoutSecretValues } from './secret-values.js';
 
 export interface ChartName {
   name: string;
@@ -100,7 +99,7 @@ export function specEntries(
   after: ApplicationSpec,
   secrets: string[] | undefined,
 ): ChangeEntry[] {
-  const diff = renderDiff(specManifest(name, before), specManifest(name, after));
+  const diff = guardedDiff(specManifest(name, before), specManifest(name, after));
   if (diff === '') return [];
   return [
     secrets
@@ -131,7 +130,7 @@ function objectEntries(pair: RenderPair, [old, next]: (SyncObject | undefined)[]
   const { before, after } = pair;
   const [was, is] = [before && unmarked(before, old), unmarked(after, next)];
   const subject = next ?? old;
-  const diff = sameJson(was, is) ? '' : renderDiff(was, is);
+  const diff = sameJson(was, is) ? '' : guardedDiff(was, is);
   if (!subject || diff === '') return [];
   const leaves = next ? undefined : subject.id;
   if (after.confidential || before?.confidential)
@@ -183,6 +182,7 @@ export function compareRenders(pair: RenderPair): ChangeEntry[] {
   const next = objectsOf(steady);
   const secrets = secretValuesIn(
     [...old.values(), ...objectsOf(after.syncObjects).values()].map(({ manifest }) => manifest),
+    [before?.spec, after.spec],
   );
   const departing = [...old.values()].filter(
     ({ id, hookTypes }) => hookTypes.length === 0 && !next.has(id) && !steady.spared.has(id),

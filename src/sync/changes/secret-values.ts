@@ -1,8 +1,11 @@
 /** A chart may copy what it puts in a Secret to other places, and takes it from values that are in the spec. */
+import { createHash } from 'node:crypto';
 import type { Manifest } from '../../api/object.js';
 import { isObject } from '../../lib/json.js';
 import { MASK } from '../../lib/mask.js';
 import { isSecret, storedForm } from '../secret-data.js';
+import { renderDiff } from './diff-groups.js';
+import { withMasks, withStandIns } from './named-secrets.js';
 
 /** A shorter value of a Secret, such as a user name, turns up in other objects by chance. */
 const MIN_ANYWHERE = 10;
@@ -24,14 +27,27 @@ const formsInYaml = (value: string): string[] => [
   ...(value.match(/^\S{32,}$/gm) ?? []),
 ];
 
-/** The values of the Secrets among some manifests, longest first. */
-export function secretValuesIn(manifests: Manifest[]): string[] {
-  const values = manifests.filter(isSecret).flatMap((secret) => {
+/** What Helm's functions make of a value. */
+const encodings = (value: string): string[] => [
+  Buffer.from(value).toString('base64'),
+  encodeURIComponent(value.toWellFormed()),
+  new URLSearchParams({ value }).toString().slice('value='.length),
+  ...['sha1', 'sha256', 'sha512'].map((hash) => createHash(hash).update(value).digest('hex')),
+];
+
+/** The values of the Secrets among some manifests, and what is named a secret in them or in specs. Longest first. */
+export function secretValuesIn(manifests: Manifest[], specs: unknown[]): string[] {
+  const inSecrets = manifests.filter(isSecret).flatMap((secret) => {
     const { data } = storedForm(secret);
     const encoded = Object.values(isObject(data) ? data : {}).filter((value) => typeof value === 'string');
-    const decoded = encoded.map((value) => Buffer.from(value, 'base64').toString().trim());
-    return [...encoded, ...decoded.flatMap(formsInYaml)];
+    return [...encoded, ...encoded.map((value) => Buffer.from(value, 'base64').toString().trim())];
   });
+  const named: string[] = [];
+  withStandIns([specs, manifests.filter((manifest) => !isSecret(manifest))], named);
+  const values = [...new Set([...inSecrets, ...named])].flatMap((value) => [
+    ...formsInYaml(value),
+    ...encodings(value),
+  ]);
   return [...new Set(values)].sort((a, b) => b.length - a.length);
 }
 
@@ -50,3 +66,11 @@ export function withoutSecretInputs(diff: string, secrets: string[]): string {
     value.length >= MIN_IN_SPEC && secrets.some((secret) => secret.includes(value)) ? lead + MASK : whole,
   );
 }
+
+/** A Secret's own values are masked by the diff. */
+const guarded = (manifest: Manifest | undefined): Manifest | undefined =>
+  manifest && (isSecret(manifest) ? manifest : withStandIns(manifest));
+
+/** A diff without what is a secret by its name or shape. */
+export const guardedDiff = (before: Manifest | undefined, after: Manifest | undefined): string =>
+  withMasks(renderDiff(guarded(before), guarded(after)));
