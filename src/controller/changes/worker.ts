@@ -4,6 +4,7 @@
  */
 import type { Application } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
+import type { StepSummary } from '../../api/application-set-status.js';
 import { CHANGES_FORMAT, type StoredChanges } from '../../api/changes.js';
 import type { Plan } from '../../api/plan.js';
 import type { Reason } from '../../api/reasons.js';
@@ -56,6 +57,8 @@ interface LaneMemory {
   known: Map<string, Known>;
   counts?: string;
   movedAt: number;
+  /** When this controller first looked at the lane. */
+  seenAt?: number;
 }
 
 const memoryOf = oncePer<LaneState, LaneMemory>(() => ({ known: new Map(), movedAt: 0 }));
@@ -67,23 +70,37 @@ interface DueOffer extends Offer {
   dueAt: number;
   /** A person is asked about it now. */
   pressing: boolean;
+  /** Its step's summary, if the question is older than this controller. */
+  inherited?: StepSummary;
 }
 
 function offersIn(scope: SetScope, lane: LaneState, report: LaneReport, now: number): DueOffer[] {
   const memory = memoryOf(lane);
+  const seenAt = (memory.seenAt ??= now);
   const counts = JSON.stringify(report.steps.map(({ message, since, ...step }) => step));
   if (counts !== memory.counts) Object.assign(memory, { counts, movedAt: now });
   const history = storedHistory(scope, lane.name);
   const offers = (stepsOf(scope.set.spec) ?? []).flatMap(({ name: step, approval }) => {
-    const { pending = 0, progressing = 0, reason } = report.steps.find(({ name }) => name === step) ?? {};
+    const summary = report.steps.find(({ name }) => name === step);
+    const { pending = 0, progressing = 0, reason, since } = summary ?? {};
     const isWanted = approval === true || report.state === 'Stalled' || HALTS.has(report.reason);
     const dueAt = isWanted && pending + progressing === 0 ? now : memory.movedAt + CALM;
     const next = history.next(step);
     const rollouts = new Set([...(next ? [next] : []), ...receivable(history, step).slice(0, MAX_DESCRIBED)]);
     return [...rollouts].map((rollout): DueOffer => {
       const pressing = rollout === next && reason === 'AwaitingApproval';
+      const isNew = !memory.known.has(keyOfOffer({ history, rollout, step }));
+      const inherited = pressing && isNew && Date.parse(since ?? '') < seenAt ? summary : undefined;
       // A rollback asks nobody for an approval.
-      return { history, rollout, step, memory, pressing, dueAt: isRollback(rollout) ? memory.movedAt + CALM : dueAt };
+      return {
+        history,
+        rollout,
+        step,
+        memory,
+        pressing,
+        inherited,
+        dueAt: isRollback(rollout) ? memory.movedAt + CALM : dueAt,
+      };
     });
   });
   const keys = new Set(offers.map(keyOfOffer));
@@ -108,8 +125,11 @@ const lookupIn =
   (name: string): Application | undefined =>
     applications.get(`${metadata.namespace}/${name}`);
 
+const nextRetry = (known: Known | undefined): number =>
+  known?.retryAfter ? Math.min(RETRY.last, 2 * known.retryAfter) : RETRY.first;
+
 /** The answer for an offer, from memory, from the cluster, or worked out now. */
-async function answerFor(scope: SetScope, offer: Offer, known: Known | undefined): Promise<Known | undefined> {
+async function answerFor(scope: SetScope, offer: DueOffer, known: Known | undefined): Promise<Known | undefined> {
   const { context, set } = scope;
   const holds = (answer: Pick<Known, 'plan' | 'follows' | 'basis'>, names: string[]): boolean =>
     isTaken(offer) ? isRecordOf(answer, offer) : answer.basis === basisOf(set, offer, names, lookupIn(context, set));
@@ -118,7 +138,7 @@ async function answerFor(scope: SetScope, offer: Offer, known: Known | undefined
 
   const plan = await planOf(scope, offer.rollout);
   const names = namesIn(offer, plan);
-  const retryAfter = current?.retryAfter ? Math.min(RETRY.last, 2 * current.retryAfter) : RETRY.first;
+  const retryAfter = nextRetry(current);
   const remembered = ({ changes, provisional, ...identity }: StoredChanges): Known => ({
     ...identity,
     names,
@@ -127,7 +147,10 @@ async function answerFor(scope: SetScope, offer: Offer, known: Known | undefined
     retryAfter: provisional ? retryAfter : undefined,
   });
   const stored = await readChanges(context.api, offer, set);
-  if (stored && !stored.provisional && holds(stored, names)) return remembered(stored);
+  const isStored = stored !== undefined && holds(stored, names);
+  if (isStored && !stored.provisional) return remembered(stored);
+  // A request for approval goes out when its answer is stored. Without one, a crash has taken the request.
+  if (offer.inherited && !isStored) context.setEvents.askAgain(set, offer, offer.inherited);
 
   const basis = basisOf(set, offer, names, lookupIn(context, set));
   const question = await questionFor(scope, offer, plan);

@@ -24,6 +24,10 @@ export class ApprovalRequests {
     this.#waiting.set(rollout.metadata.uid, steps.set(step, { send, cancel }));
   }
 
+  has({ metadata: { uid } }: Rollout, step: string): boolean {
+    return this.#waiting.get(uid)?.has(step) ?? false;
+  }
+
   /** Sends a step's request, if one waits. */
   release({ metadata: { uid } }: Rollout, step: string, summary?: ChangeSummary): void {
     this.#release(uid, step, summary);

@@ -162,18 +162,29 @@ export class SetEvents {
       const known = before.find(({ name }) => name === step.name);
       if (step.reason !== 'AwaitingApproval' || (known?.reason === step.reason && known.rollout === step.rollout))
         continue;
-      const rollout = this.#numbered(set, lane, step.rollout);
-      const request = (changes?: ChangeSummary): Notice => {
-        const see = step.action?.replace('fleetstep approve', 'fleetstep changes');
-        const message = `${clip(describeStep(step), 200)}; ${changes?.text ?? `for what it changes, see ${see}`}. Next: ${step.action}`;
-        return withLane({ set, milestone: 'ApprovalNeeded', message, lane, rollout, step: step.name, changes });
-      };
-      // Only receivers wait for the summary. A crash in that time must not take the log line and the Event too.
-      this.#log(request());
-      const send = (changes?: ChangeSummary): void => this.#notify(request(changes));
-      if (rollout) this.#approvals.add(rollout, step.name, send);
-      else send();
+      this.#log(this.#requestFor(set, lane, step));
+      this.#sendRequest(set, lane, step);
     }
+  }
+
+  /** For a request that an earlier controller cannot have sent with its summary. */
+  askAgain(set: ApplicationSet, { rollout }: Offer, step: StepSummary): void {
+    if (!this.#approvals.has(rollout, step.name)) this.#sendRequest(set, rollout.spec.lane, step);
+  }
+
+  #requestFor(set: ApplicationSet, lane: string | undefined, step: StepSummary, changes?: ChangeSummary): Notice {
+    const rollout = this.#numbered(set, lane, step.rollout);
+    const see = step.action?.replace('fleetstep approve', 'fleetstep changes');
+    const message = `${clip(describeStep(step), 200)}; ${changes?.text ?? `for what it changes, see ${see}`}. Next: ${step.action}`;
+    return withLane({ set, milestone: 'ApprovalNeeded', message, lane, rollout, step: step.name, changes });
+  }
+
+  /** Receivers get the request once its summary is known. */
+  #sendRequest(set: ApplicationSet, lane: string | undefined, step: StepSummary): void {
+    const rollout = this.#numbered(set, lane, step.rollout);
+    const send = (changes?: ChangeSummary): void => this.#notify(this.#requestFor(set, lane, step, changes));
+    if (rollout) this.#approvals.add(rollout, step.name, send);
+    else send();
   }
 
   applicationWritten(set: ApplicationSet, before: Application | undefined, after: Application): void {

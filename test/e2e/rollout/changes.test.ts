@@ -183,6 +183,30 @@ describe.concurrent('what a step would receive', () => {
     expect(stale.stdout).not.toContain('version:');
   });
 
+  test.skipIf(ARGO)(
+    'is asked about by the next controller, if a crash came before the answer',
+    async ({ fleet, t, onTestFinished }) => {
+      const receiver = await webhookReceiver(t, 'hook', onTestFinished);
+      const events = () => receiver.seen.map(({ body }) => JSON.parse(body).event);
+      await fleet.establish({ members: ['prod'], steps: [step('prod', { approval: true })] });
+      await fleet.push('v2');
+      await fleet.stepIs('prod', { reason: 'AwaitingApproval' });
+      await changesOf(fleet);
+      await fleet.controller.kill();
+      const stored = (await t.kubectl(['get', 'controllerrevisions', '--output=name'])).split('\n');
+      await t.kubectl(['delete', ...stored.filter((name) => name.includes('-changes-'))]);
+      await fleet.annotate({ 'fleetstep.dev/notify': 'hook' });
+      await fleet.controller.restart();
+      await t.eventually(() => events().includes('ApprovalNeeded'));
+
+      await fleet.crash();
+      await fleet.refresh();
+      await fleet.command('approve');
+      await t.eventually(() => events().includes('RolloutCompleted'));
+      expect(events().filter((event) => event === 'ApprovalNeeded')).toHaveLength(1);
+    },
+  );
+
   test.skipIf(ARGO)('is printed by a promotion, and names what cannot be rendered', async ({ fleet, t }) => {
     await fleet.establish({ members: ['dev', 'prod-a', 'prod-b'] });
     await fleet.commit('v2', { only: ['dev'], smoke: 'fail' });
