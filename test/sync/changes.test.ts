@@ -181,6 +181,13 @@ describe('what is secret', () => {
     expect(shown(entries)).not.toContain('hunter');
   });
 
+  test("is the whole of a Secret's value where it is copied, though a part of it has a telling name", () => {
+    const copied = (value: string) => side([secret(value), settings({ copy: value })]);
+    const entries = compared(copied('pin=hunter1&token=a'), copied('pin=hunter2&token=a'));
+    expect(texts(entries, 'diffs').at(-1)).toMatch(/^- +copy: \*\*\*\n\+ +copy: \*\*\*$/m);
+    expect(shown(entries)).not.toContain('hunter');
+  });
+
   test.for(['existingSecret', 'secretName', 'bypass', 'maxTokens', 'key'])('is not the value of %s', (name) => {
     expect(shown(compared(side([settings({})]), side([settings({ [name]: 'plain' })])))).toContain(`${name}: plain`);
   });

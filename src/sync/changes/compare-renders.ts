@@ -99,7 +99,7 @@ export function specEntries(
   after: ApplicationSpec,
   secrets: string[] | undefined,
 ): ChangeEntry[] {
-  const diff = guardedDiff(specManifest(name, before), specManifest(name, after));
+  const diff = guardedDiff(specManifest(name, before), specManifest(name, after), secrets);
   if (diff === '') return [];
   return [
     secrets
@@ -130,7 +130,7 @@ function objectEntries(pair: RenderPair, [old, next]: (SyncObject | undefined)[]
   const { before, after } = pair;
   const [was, is] = [before && unmarked(before, old), unmarked(after, next)];
   const subject = next ?? old;
-  const diff = sameJson(was, is) ? '' : guardedDiff(was, is);
+  const diff = sameJson(was, is) ? '' : guardedDiff(was, is, secrets);
   if (!subject || diff === '') return [];
   const leaves = next ? undefined : subject.id;
   if (after.confidential || before?.confidential)

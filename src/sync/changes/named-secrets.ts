@@ -37,8 +37,8 @@ function flagBefore(list: unknown[], at: number): string {
     : '';
 }
 
-/** A JSON value with stand-ins for such secrets, which are added to `found`. */
-export function withStandIns<T>(value: T, found: string[] = []): T {
+/** A JSON value with stand-ins for such secrets, which are added to `found`. The `known` go first, so that none is cut in two. */
+export function withStandIns<T>(value: T, { known = [], found = [] }: { known?: string[]; found?: string[] }): T {
   const hide = (secret: string): string => {
     if (tellsNothing(secret)) return secret;
     found.push(secret.replace(/^(["'])(.*)\1$/, '$2'));
@@ -51,6 +51,8 @@ export function withStandIns<T>(value: T, found: string[] = []): T {
         withoutLogins(url) === url ? url : withoutLogins(url) + standIn(url),
       ),
     );
+  const withoutKnown = (text: string): string =>
+    known.reduce((rest, secret) => rest.replaceAll(secret, () => standIn(secret)), text);
   const walk = (one: unknown, name: string): unknown => {
     if (Array.isArray(one)) return one.map((member, at) => walk(member, flagBefore(one, at)));
     // An environment variable, or a parameter of Helm's, has its name beside its value.
@@ -59,7 +61,7 @@ export function withStandIns<T>(value: T, found: string[] = []): T {
     if (isObject(one))
       return Object.fromEntries(Object.entries(one).map(([key, member]) => [key, walk(member, nameOf(key))]));
     if (NAME.test(name) && (typeof one === 'string' || typeof one === 'number')) return hide(String(one));
-    return typeof one === 'string' ? inText(one) : one;
+    return typeof one === 'string' ? inText(withoutKnown(one)) : one;
   };
   return walk(value, '') as T;
 }

@@ -43,7 +43,7 @@ export function secretValuesIn(manifests: Manifest[], specs: unknown[]): string[
     return [...encoded, ...encoded.map((value) => Buffer.from(value, 'base64').toString().trim())];
   });
   const named: string[] = [];
-  withStandIns([specs, manifests.filter((manifest) => !isSecret(manifest))], named);
+  withStandIns([specs, manifests.filter((manifest) => !isSecret(manifest))], { found: named });
   const values = [...new Set([...inSecrets, ...named])].flatMap((value) => [
     ...formsInYaml(value),
     ...encodings(value),
@@ -67,10 +67,9 @@ export function withoutSecretInputs(diff: string, secrets: string[]): string {
   );
 }
 
-/** A Secret's own values are masked by the diff. */
-const guarded = (manifest: Manifest | undefined): Manifest | undefined =>
-  manifest && (isSecret(manifest) ? manifest : withStandIns(manifest));
-
-/** A diff without what is a secret by its name or shape. */
-export const guardedDiff = (before: Manifest | undefined, after: Manifest | undefined): string =>
-  withMasks(renderDiff(guarded(before), guarded(after)));
+/** A diff without what is a secret by its name or shape. A Secret's own values are masked by the diff. */
+export function guardedDiff(before: Manifest | undefined, after: Manifest | undefined, secrets: string[] = []): string {
+  const known = secrets.filter(({ length }) => length >= MIN_ANYWHERE);
+  const [was, is] = [before, after].map((one) => one && (isSecret(one) ? one : withStandIns(one, { known })));
+  return withMasks(renderDiff(was, is));
+}
