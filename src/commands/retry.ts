@@ -2,6 +2,7 @@
 import type { Application } from '../api/application.js';
 import type { StepSummary } from '../api/application-set-status.js';
 import type { Rollout } from '../api/rollout.js';
+import { hasFailedGate, hasFailures } from '../api/step-failure.js';
 import { ticketOf, type Ticket } from '../api/ticket.js';
 import { unlessForbidden } from '../kube/api.js';
 import { groupBy, someOf } from '../lib/lists.js';
@@ -13,9 +14,7 @@ import { rollingSet } from './set-commands.js';
 
 /** Each step with failures, and the Rollout that it stands on. */
 function failingSteps({ set, history }: LaneView): { step: StepSummary; rollout: Rollout }[] {
-  const failing = (set.status?.steps ?? []).filter(
-    ({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0,
-  );
+  const failing = (set.status?.steps ?? []).filter(hasFailures);
   return failing.flatMap((step) => {
     const taken = history.taken(step.name);
     return taken && (taken === history.next(step.name) || taken === history.released(step.name))
@@ -35,9 +34,7 @@ function describeRetry(failing: ReturnType<typeof failingSteps>, applications: I
       5,
     );
   const [waived, untouched] = [names('waive'), names('nothing')];
-  const isGate = ({ step }: (typeof failing)[number]): boolean =>
-    step.reason === 'CheckFailed' || step.reason === 'SoakFailed';
-  const starts = byEffect.has('sync') || failing.some(isGate) || !(waived || untouched);
+  const starts = byEffect.has('sync') || failing.some(({ step }) => hasFailedGate(step)) || !(waived || untouched);
   const numbers = someOf([...new Set(failing.map(({ rollout }) => String(rollout.spec.number)))], 20);
   return [
     starts && `retrying what failed in rollout ${numbers}`,

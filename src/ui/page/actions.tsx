@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { describeDeletes } from '../../api/deletes.js';
 import { shortRevisions } from '../../api/revisions.js';
+import { hasFailedGate, hasFailures } from '../../api/step-failure.js';
 import { someOf } from '../../lib/lists.js';
 import type { ApplicationRow, RollbackAnswer, SetRow, StepRow } from '../protocol.js';
 import { ChangeLists, ChangesView, useChanges } from './changes.js';
@@ -35,14 +36,14 @@ const addressOf = ({ namespace, name, lane }: SetRow): Pick<SetRow, 'namespace' 
 const titleOf = ({ name, lane }: SetRow): string => (lane === undefined ? name : `${name} / ${laneTitle(lane)}`);
 
 function failingSteps({ steps = [] }: SetRow): StepRow[] {
-  return steps.filter(({ phase, failed, unreachable }) => phase === 'Failed' || failed + unreachable > 0);
+  return steps.filter(hasFailures);
 }
 
 /** Why a retry would do nothing, if it would. */
 export function whyNoRetry(set: SetRow, rows: ApplicationRow[]): string | undefined {
   const steps = failingSteps(set);
   if (steps.length === 0) return 'Nothing has failed';
-  const isGate = steps.some(({ reason }) => reason === 'CheckFailed' || reason === 'SoakFailed');
+  const isGate = steps.some(hasFailedGate);
   const failed = rows.filter(({ state }) => state === 'Failed');
   return !isGate && failed.length > 0 && failed.every(({ retry }) => retry === 'nothing')
     ? 'Its sync had passed, and health was lost afterwards. Mend the cause, push a fix, or roll back'
