@@ -51,6 +51,9 @@ describe('jq paths', () => {
     '.env | type == "array"',
     'keys | index("tty")',
     '.name == ("app", "db")',
+    '.name[:5] == "istio"',
+    '.args[1:] == ["--x"]',
+    'with_entries(select(.value == 80)) | keys == ["port"]',
   ];
 
   test.each([
@@ -84,6 +87,28 @@ describe('jq paths', () => {
     expect(byJq(expression)).toEqual(existing);
   });
 
+  test.each([
+    '.spec.containers[1:]',
+    '.spec.containers[:-1]',
+    '.spec.containers[0].args[1:9]',
+    '.spec.containers[1:][].port',
+    '.spec.containers[1:][0].name',
+    '.spec.containers[:1][1]',
+    '.spec.containers[0:][1:]',
+    '.spec.containers[2:]',
+  ])('the slice %s stands for what real jq deletes', async (expression) => {
+    expect(removePaths(object, byJq(expression))).toEqual(await jq(object, `del(${expression})`));
+  });
+
+  test.each(['.key | startswith("a/")', '.value == "x"', 'false', 'true'])(
+    'with_entries(select(%s)) stands for the entries that real jq keeps',
+    async (condition) => {
+      const expression = `.metadata.annotations | with_entries(select(${condition}))`;
+      const kept = Object.keys(await jq(object, expression));
+      expect(byJq(expression)).toEqual(kept.map((key) => ['metadata', 'annotations', key]));
+    },
+  );
+
   test('a value of an unexpected type hides only its own branch', () => {
     expect(byJq('.[] | select(.name | startswith("a"))', [{}, 7, { name: 'a' }])).toEqual([[2]]);
   });
@@ -97,6 +122,7 @@ describe('jq paths', () => {
     ['def f: f; f', 'is not supported'],
     ['repeat(.)', 'repeat is not supported'],
     ['select(test("("))', 'is not a regular expression'],
+    ['with_entries(.key == 1)', 'can only select entries'],
     ['.a | keys', 'computes a value'],
     ['.a == 1', 'computes a value'],
     ['('.repeat(3000), 'more than 500 parts'],

@@ -12,6 +12,8 @@ interface Found {
   value: unknown;
   parent?: Found;
   key?: string | number;
+  /** For a part of a list or a mapping: the keys that its members have in the whole. */
+  part?: (string | number)[];
 }
 
 interface Budget {
@@ -39,11 +41,19 @@ function weigh(value: unknown, budget: Budget): number {
   return Object.values(value).reduce((total: number, member) => total + weigh(member, budget), own);
 }
 
+/** An index outside a slice leads to nothing. */
+const keyInWhole = ({ part }: Found, key: string | number): string | number =>
+  part && typeof key === 'number' ? (part[key] ?? -1) : key;
+
 const children: Filter = (parent, budget) => {
   const { value } = parent;
   const entries = Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
   spend(budget, entries.length);
-  return entries.map(([key, member]: [string | number, unknown]) => ({ value: member ?? null, parent, key }));
+  return entries.map(([key, member]: [string | number, unknown]) => ({
+    value: member ?? null,
+    parent,
+    key: keyInWhole(parent, key),
+  }));
 };
 
 const descendants: Filter = (input, budget) => [
@@ -51,15 +61,43 @@ const descendants: Filter = (input, budget) => [
   ...children(input, budget).flatMap((child) => descendants(child, budget)),
 ];
 
+function field(parent: Found, key: string): Found[] {
+  const { value, part } = parent;
+  if (value !== null && !isObject(value)) return [];
+  return part && !part.includes(key) ? made(null) : [{ value: getKey(value ?? undefined, key) ?? null, parent, key }];
+}
+
 function member(parent: Found, key: unknown): Found[] {
   const { value } = parent;
-  if (typeof key === 'string' && (value === null || isObject(value))) {
-    return [{ value: getKey(value ?? undefined, key) ?? null, parent, key }];
-  }
+  if (typeof key === 'string') return field(parent, key);
   if (typeof key !== 'number' || !(value === null || Array.isArray(value))) return [];
   const index = Math.floor(key < 0 ? key + (value?.length ?? 0) : key);
-  return [{ value: (value?.[index] as unknown) ?? null, parent, key: index }];
+  return [{ value: (value?.[index] as unknown) ?? null, parent, key: keyInWhole(parent, index) }];
 }
+
+function slice(whole: Found, [from, to]: unknown[], budget: Budget): Found[] {
+  const { value } = whole;
+  if ([from, to].some((end) => end !== null && typeof end !== 'number')) return [];
+  const cut = <T>(items: T[]): T[] =>
+    items.slice(Math.floor(Number(from)), to === null ? undefined : Math.ceil(Number(to)));
+  if (value === null) return [whole];
+  if (typeof value !== 'string' && !Array.isArray(value)) return [];
+  spend(budget, value.length);
+  if (typeof value === 'string') return made(cut([...value]).join(''));
+  return [{ ...whole, value: cut<unknown>(value), part: cut(whole.part ?? [...value.keys()]) }];
+}
+
+/** `with_entries`, for a filter that keeps or drops each entry. */
+const entriesPassing =
+  (test: Filter): Filter =>
+  (whole, budget) => {
+    if (!isObject(whole.value)) return [];
+    const kept = Object.entries(whole.value).filter(([key, value]) => {
+      const entry = { value: { key, value } };
+      return test(entry, budget).includes(entry);
+    });
+    return [{ ...whole, value: Object.fromEntries(kept), part: kept.map(([key]) => key) }];
+  };
 
 function pipe(first: Filter, second: Filter): Filter {
   return (input, budget) => first(input, budget).flatMap((found) => second(found, budget));
@@ -97,6 +135,7 @@ const ofType = (type: string) => (): Filter => (input) => (typeOf(input.value) =
 /** Functions that give back parts of their input, and so keep its paths. */
 const PATH_FUNCTIONS: Record<string, (argument: Filter) => Filter> = {
   'select/1': (test) => (input, budget) => test(input, budget).flatMap((found) => (truthy(found) ? [input] : [])),
+  'with_entries/1': entriesPassing,
   'empty/0': () => () => [],
   'recurse/0': () => descendants,
   'first/0': () => (input) => member(input, 0),
@@ -123,6 +162,7 @@ function call(name: string, args: JqNode[]): Filter {
   const [first = () => [{ value: undefined }], second = self] = args.map(compile);
   const [pattern] = args;
   if (name === 'test' && pattern?.op === 'literal') regularExpression(String(pattern.value));
+  if (name === 'with_entries' && !args.every(keepsPaths)) throw new JqError('with_entries can only select entries');
   const build = getKey(PATH_FUNCTIONS, signature) ?? getKey(STREAM_FUNCTIONS, signature);
   if (build) return build(first, second);
   const operation = getKey(VALUE_FUNCTIONS, signature);
@@ -158,6 +198,10 @@ function filterOf(node: JqNode): Filter {
       return collect(compile(node.of));
     case 'index':
       return combine(compile(node.of), compile(node.key), (parent, key) => member(parent, key.value));
+    case 'slice': {
+      const ends = combine(compile(node.from), compile(node.to), (from, to) => made([from.value, to.value]));
+      return combine(compile(node.of), ends, (whole, { value }, budget) => slice(whole, value as unknown[], budget));
+    }
     case 'binary':
       return binary(node.operator, compile(node.left), compile(node.right));
     case 'call':
@@ -183,6 +227,7 @@ function keepsPaths(node: JqNode): boolean {
   switch (node.op) {
     case 'each':
     case 'index':
+    case 'slice':
       return keepsPaths(node.of);
     case 'binary':
       return ['|', ',', '//'].includes(node.operator) && keepsPaths(node.left) && keepsPaths(node.right);
@@ -201,10 +246,14 @@ function pathTo({ parent, key }: Found): (string | number)[] {
   return parent && key !== undefined ? [...pathTo(parent), key] : [];
 }
 
+/** A part stands for each of its members. */
+const pathsOf = (found: Found): (string | number)[][] =>
+  found.part?.map((key) => [...pathTo(found), key]) ?? [pathTo(found)];
+
 /** Like jq's `path(...)`. Compiling and running both throw JqError. */
 export function compileJqPaths(expression: string): (value: unknown) => (string | number)[][] {
   const node = parseJq(expression);
   const filter = compile(node);
   if (!keepsPaths(node)) throw new JqError('it computes a value instead of selecting fields');
-  return (value) => filter({ value }, { steps: MAX_STEPS }).map(pathTo);
+  return (value) => filter({ value }, { steps: MAX_STEPS }).flatMap(pathsOf);
 }

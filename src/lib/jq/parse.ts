@@ -5,6 +5,7 @@ export type JqNode =
   | { op: 'literal'; value: unknown }
   | { op: 'each' | 'collect'; of: JqNode }
   | { op: 'index'; of: JqNode; key: JqNode }
+  | { op: 'slice'; of: JqNode; from: JqNode; to: JqNode }
   | { op: 'binary'; operator: string; left: JqNode; right: JqNode }
   | { op: 'if'; test: JqNode; then: JqNode; otherwise: JqNode }
   | { op: 'call'; name: string; args: JqNode[] };
@@ -62,13 +63,22 @@ function literal(token: string): JqNode {
   }
 }
 
+/** What follows a `[` after a value: `]`, `key]` or `from:to]`. */
+function bracketed(tokens: string[], of: JqNode): JqNode {
+  if (take(tokens, ']')) return { op: 'each', of };
+  const key = peek(tokens) === ':' ? literal('null') : expression(tokens);
+  if (take(tokens, ']')) return { op: 'index', of, key };
+  if (!take(tokens, ':')) unexpected(tokens[0]);
+  return { op: 'slice', of, from: key, to: take(tokens, ']') ? literal('null') : closedBy(tokens, ']') };
+}
+
 function postfix(tokens: string[]): JqNode {
   let of = /^\.(\w|$)/.test(peek(tokens)) ? SELF : term(tokens);
   for (;;) {
     if (/^\.\w/.test(peek(tokens))) {
       of = { op: 'index', of, key: { op: 'literal', value: tokens.shift()?.slice(1) } };
     } else if (take(tokens, '[')) {
-      of = take(tokens, ']') ? { op: 'each', of } : { op: 'index', of, key: closedBy(tokens, ']') };
+      of = bracketed(tokens, of);
     } else if (take(tokens, '.')) {
       if (peek(tokens).startsWith('"')) of = { op: 'index', of, key: literal(tokens.shift() ?? '') };
       else if (of !== SELF && tokens[0] !== '[') unexpected('.');
