@@ -12,8 +12,6 @@ export interface LoginLimits {
   deadline: number;
 }
 
-const noPushback = (): undefined => undefined;
-
 /**
  * Runs the credential plugins of many clusters, a few at a time. A broken AWS login retries for a minute, so one that
  * keeps others waiting is ended, and starts again in a second queue where it delays only its like.
@@ -45,11 +43,13 @@ export class LoginQueue {
 
   async #runInTurn(plugin: ExecPlugin): Promise<Credential> {
     this.#waiting += 1;
-    const credential = await this.#first.run(() => {
-      this.#waiting -= 1;
-      return this.#runUnlessInTheWay(plugin);
-    }, noPushback);
-    return credential ?? this.#slow.run(() => runPlugin(plugin), noPushback);
+    const credential = await this.#first.run({
+      send: () => {
+        this.#waiting -= 1;
+        return this.#runUnlessInTheWay(plugin);
+      },
+    });
+    return credential ?? this.#slow.run({ send: () => runPlugin(plugin) });
   }
 
   async #runUnlessInTheWay(plugin: ExecPlugin): Promise<Credential | undefined> {

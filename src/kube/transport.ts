@@ -57,6 +57,7 @@ function askedWait({ headers }: Dispatcher.ResponseData): number {
 
 /** The server also answers 429 for one kind whose cache is not ready, and for good if its conversion webhook is broken. */
 function pushback({ response, text }: Answer): number | undefined {
+  if (response.statusCode === 504) return 0;
   return response.statusCode === 429 && !text.includes('storage is (re)initializing') ? askedWait(response) : undefined;
 }
 
@@ -158,7 +159,12 @@ export class Transport {
 
   #attempt(request: Request): Promise<Answer> {
     if (this.#closed.signal.aborted) return Promise.reject(this.#closedError());
-    return this.#limiter.run(() => this.#send(request), pushback, request.flow);
+    return this.#limiter.run({
+      send: () => this.#send(request),
+      pushback,
+      flow: request.flow,
+      bytes: request.body?.length,
+    });
   }
 
   #closedError(): ApiError {

@@ -12,11 +12,7 @@ function open(limits) {
   const [clock, sent] = [stoppedClock(), []];
   const limiter = new Limiter(limits, clock);
   const send = (name, { hold = undefined, flow = undefined } = {}) =>
-    limiter.run(
-      async () => void sent.push(name),
-      () => hold,
-      flow,
-    );
+    limiter.run({ send: async () => void sent.push(name), pushback: () => hold, flow });
   return { limiter, sent, send, advance: (by) => settle(clock.advance(by)) };
 }
 
@@ -36,7 +32,7 @@ test('a server that pushes back gets half as many requests at once, until it rec
       await settle();
       active -= 1;
     };
-    await Promise.all(Array.from({ length: count }, () => limiter.run(request, () => hold)));
+    await Promise.all(Array.from({ length: count }, () => limiter.run({ send: request, pushback: () => hold })));
     return peak;
   };
   expect(await peakOf(20)).toBe(8);
@@ -50,10 +46,7 @@ test('a remote cluster gets two connections, and another for each 100 ms that re
   const underWay = [];
   const burst = async (count) => {
     for (let index = 0; index < count; index++)
-      void limiter.run(
-        () => new Promise((finish) => underWay.push(finish)),
-        () => undefined,
-      );
+      void limiter.run({ send: () => new Promise((finish) => underWay.push(finish)) });
     await settle();
     return underWay.length;
   };
@@ -126,7 +119,11 @@ test.for([
 /** A server that answers only when told to, and a check that exactly so many requests have reached it. */
 async function slowServer() {
   const waiting = [];
-  const { url } = await serve(({ url }, response) => (url === '/ping' ? response.end('{}') : waiting.push(response)));
+  const { url } = await serve(({ url }, response) => {
+    if (url === '/ping') response.end('{}');
+    else if (url === '/504') response.writeHead(504).end();
+    else if (url !== '/never') waiting.push(response);
+  });
   const other = cluster(url);
   const holds = async (count) => {
     await eventually(() => waiting.length >= count);
@@ -150,6 +147,22 @@ test.for([
   const { url, holds } = await slowServer();
   flood(cluster(url, secret, defaults));
   await holds(count);
+});
+
+test.for(['/504', '/never'])('a cluster that has answered %s gets half as many requests at once', async (path) => {
+  const { url, holds } = await slowServer();
+  const api = cluster(url, {}, { concurrency: 8, timeout: path === '/never' ? 2000 : undefined });
+  await expect(api.read(path)).rejects.toMatchObject({ transient: true });
+  flood(api);
+  await holds(4);
+});
+
+test('of ten large objects, only four are sent at once', async () => {
+  const { url, holds } = await slowServer();
+  const api = cluster(url);
+  const large = { metadata: { namespace: 'a', name: 'b' }, data: { schema: 'x'.repeat(600_000) } };
+  for (let index = 0; index < 10; index++) api.apply(CONFIG_MAPS, large).catch(() => undefined);
+  await holds(4);
 });
 
 test("limits on the destination in-cluster leave the controller's own requests alone", async () => {
