@@ -1,6 +1,7 @@
 import type { ApplicationSet } from '../api/application-set.js';
 import type { FieldPath } from '../api/validate.js';
 import { canonical } from '../lib/json.js';
+import { LIMITS, type Meter } from '../template/limits.js';
 import { Fault, OverBudget } from './fault.js';
 import type { GeneratorInputs } from './inputs.js';
 
@@ -12,7 +13,14 @@ const MAX_WORK = 200_000_000;
 const MAX_OUTPUT = 400_000_000;
 /** Work on one row, during which nothing else runs. */
 const MAX_ROW_WORK = 5_000_000;
+/** After this much work on one list, its rows so far tell well enough what the rest will cost. */
+const SAMPLE_WORK = 12_000_000;
+/** Templates that may run into their own limit of steps, each at the cost of its row alone. */
+const MAX_EXHAUSTED = 5;
 const WORK_PER_BREATH = 50_000;
+
+const tooMuchWork = (): OverBudget =>
+  new OverBudget(`the set needs more than the limit of ${MAX_WORK} steps; split it or simplify its templates`);
 
 export function checkRowCount(count: number, path: FieldPath): void {
   if (count > MAX_ROWS) throw new Fault(path, `gives more than the limit of ${MAX_ROWS} rows; split the set`);
@@ -22,7 +30,7 @@ export function checkRowCount(count: number, path: FieldPath): void {
 export class Evaluation {
   readonly go: boolean;
   readonly warnings = new Set<string>();
-  readonly meter = { steps: 0 };
+  readonly meter: Meter = { steps: 0, exhausted: 0 };
   readonly #answers = new Map<string, Promise<unknown>>();
   #yieldedAt = 0;
   #output = 0;
@@ -47,11 +55,7 @@ export class Evaluation {
     this.meter.steps += work;
     if (this.meter.steps > this.#rowLimit)
       throw new OverBudget(`one row needs more than the limit of ${MAX_ROW_WORK} steps; simplify the templates`);
-    if (this.meter.steps > MAX_WORK) {
-      throw new OverBudget(
-        `the set needs more than the limit of ${MAX_WORK} steps; split it or simplify its templates`,
-      );
-    }
+    if (this.meter.steps > MAX_WORK) throw tooMuchWork();
   }
 
   produce(text: string): string {
@@ -64,6 +68,7 @@ export class Evaluation {
   /** Maps a list that may be long, and lets other work run on the way. */
   async map<T, R>(items: readonly T[], convert: (item: T, index: number) => R): Promise<R[]> {
     const results: R[] = [];
+    const before = this.meter.steps;
     for (const item of items) {
       this.#rowLimit = this.meter.steps + MAX_ROW_WORK;
       try {
@@ -71,6 +76,7 @@ export class Evaluation {
       } finally {
         this.#rowLimit = Infinity;
       }
+      this.#checkOutlook(this.meter.steps - before, results.length, items.length);
       const worked = this.#tire(20);
       if (worked > 0) await this.inputs.yieldToEventLoop?.(worked);
     }
@@ -87,6 +93,15 @@ export class Evaluation {
       if (worked > 0) await this.inputs.yieldToEventLoop?.(worked);
     }
     return results;
+  }
+
+  /** Refuses a list early if its rows keep failing for their cost, or will not fit into what is left of the set's budget. */
+  #checkOutlook(work: number, done: number, all: number): void {
+    if (this.meter.exhausted > MAX_EXHAUSTED)
+      throw new OverBudget(
+        `more than ${MAX_EXHAUSTED} rows run into a template's limit of ${LIMITS.steps} steps; simplify the templates`,
+      );
+    if (work >= SAMPLE_WORK && this.meter.steps + (work / done) * (all - done) > MAX_WORK) throw tooMuchWork();
   }
 
   /** The work since the last breath if it is time for another, else 0. */

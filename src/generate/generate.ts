@@ -6,7 +6,7 @@ import { clip, compareText, messageOf } from '../lib/json.js';
 import { applicationProblem, type Surroundings } from './check-application.js';
 import { ignoreRuleFaults } from './check-set.js';
 import { checkRowCount, Evaluation } from './evaluation.js';
-import { Fault, faultOf } from './fault.js';
+import { Fault, faultOf, OverBudget } from './fault.js';
 import type { Generation, Problem, ProblemReason } from './generation.js';
 import type { GeneratorInputs } from './inputs.js';
 import { isObjectName, quoted } from './names.js';
@@ -168,6 +168,6 @@ export async function generate(set: ApplicationSet, inputs: GeneratorInputs): Pr
     return await run(set, inputs);
   } catch (error) {
     const problems: Problem[] = [{ reason: GENERATOR_ERROR, message: clip(messageOf(error)) }];
-    return { applications: [], problems, mayBeEmpty: false };
+    return { applications: [], problems, mayBeEmpty: false, ...(error instanceof OverBudget && { overBudget: true }) };
   }
 }

@@ -25,6 +25,8 @@ export interface Generation {
   warnings?: string[];
   /** No applications is an everyday answer, as for pull requests, so the deletion guard lets it pass. */
   mayBeEmpty: boolean;
+  /** It was refused for the work that it takes, so it is not worth making again from the same inputs. */
+  overBudget?: true;
   /** By the name of an application: an identifier of the pull request that it stands for. */
   pullRequests?: ReadonlyMap<string, string>;
 }

@@ -3,13 +3,13 @@ import { toValidText } from './bytes.js';
 import { positionAt, TemplateError } from './error.js';
 import { Evaluator, MissingKey, type Settings } from './expression.js';
 import { show } from './format/value.js';
-import { LimitError, LIMITS, spend, withinStepLimit } from './limits.js';
+import { LimitError, LIMITS, spend, withinStepLimit, type Meter } from './limits.js';
 import type { Block, Node, Pipeline, Template } from './syntax/nodes.js';
 import { Integer, integerOf, isList, isMap, isNil, isTrue, sortedKeys, typeOf } from './values.js';
 
 type Jump = 'break' | 'continue' | undefined;
 
-export function execute(template: Template, data: unknown, settings: Settings, meter?: { steps: number }): string {
+export function execute(template: Template, data: unknown, settings: Settings, meter?: Meter): string {
   const evaluator = new Evaluator(template.text, settings);
   try {
     return withinStepLimit(() => new Execution(template, evaluator).run(data), meter);

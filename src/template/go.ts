@@ -4,6 +4,7 @@ import { TemplateError } from './error.js';
 import { execute } from './execute.js';
 import type { Settings } from './expression.js';
 import { FUNCTIONS, isFunction } from './functions/table.js';
+import type { Meter } from './limits.js';
 import type { Template } from './syntax/nodes.js';
 import { parse } from './syntax/parser.js';
 import { deepCopy, type Entropy } from './values.js';
@@ -17,7 +18,7 @@ export interface RenderOptions {
   /** Without it, a function that needs the clock or randomness fails. */
   entropy?: Entropy | undefined;
   /** Each render adds the steps that it took, so that a caller can limit many renders together. */
-  meter?: { steps: number };
+  meter?: Meter;
 }
 
 interface Parsed {

@@ -41,12 +41,19 @@ export function checkDepth(depth: number): void {
 // the code that does the work pay for it, without a budget passed to each of 200 functions.
 let stepsLeft = Infinity;
 
-export function withinStepLimit<T>(run: () => T, meter?: { steps: number }): T {
+/** What the templates of one caller have used together, and how many of them ran out of steps. */
+export interface Meter {
+  steps: number;
+  exhausted: number;
+}
+
+export function withinStepLimit<T>(run: () => T, meter?: Meter): T {
   stepsLeft = LIMITS.steps;
   try {
     return run();
   } finally {
     if (meter) meter.steps += LIMITS.steps - Math.max(0, stepsLeft);
+    if (meter && stepsLeft < 0) meter.exhausted += 1;
     stepsLeft = Infinity;
   }
 }

@@ -52,6 +52,42 @@ test('a run is repeated while its generators would read the same, and settings a
   expect(await run(first, { basis: 2 })).not.toBe(first);
 });
 
+test.for([
+  ['runs into the limit of a template', '{{range until 2000}}{{range until 2000}}{{end}}{{end}}', /more than 5 rows/],
+  ['is just within that limit', '{{range until 900}}{{range until 900}}{{end}}{{end}}', /the set needs more than/],
+])(
+  'a set whose every row %s is refused after a few, and not again until an input changes',
+  async ([, loop, message]) => {
+    let [rows, rendered] = [400, 0];
+    const spec = {
+      goTemplate: true,
+      generators: [{ plugin: { configMapRef: { name: 'rows' } } }],
+      template: {
+        metadata: { name: `a{{.id}}${loop}` },
+        spec: {
+          project: 'default',
+          source: { repoURL: 'https://example.test/r' },
+          destination: { name: 'in-cluster' },
+        },
+      },
+    };
+    const inputs = {
+      clusters: () => new KnownClusters([]),
+      projectExists: () => true,
+      plugin: async () => Array.from({ length: rows }, (_, id) => ({ id })),
+      entropy: { now: Date.now, random: Math.random },
+      yieldToEventLoop: async () => void (rendered += 1),
+    };
+    const run = (last?) => generateOrRepeat({ metadata: { name: 'shop' }, spec }, inputs, [], last);
+    const refused = await run();
+    expect(refused.generation.problems).toMatchObject([{ message: expect.stringMatching(message) }]);
+    expect(rendered).toBeLessThan(10);
+    expect(await run(refused)).toBe(refused);
+    rows = 1;
+    expect(await run(refused)).not.toBe(refused);
+  },
+);
+
 const refuse = () => {
   throw new Error('the connection was refused');
 };

@@ -2,7 +2,7 @@
 import type { ApplicationSet } from '../../../api/application-set.js';
 import { generate } from '../../../generate/generate.js';
 import type { Generation } from '../../../generate/generation.js';
-import type { GeneratorInputs, GitTree } from '../../../generate/inputs.js';
+import type { GeneratorInputs } from '../../../generate/inputs.js';
 import { mapLimit } from '../../../lib/concurrency/map-limit.js';
 import { sameJson } from '../../../lib/json.js';
 import { oncePer } from '../../../lib/memo.js';
@@ -11,39 +11,55 @@ export interface RecordedRun {
   generation: Generation;
   /** All that it depends on besides Git, each by identity. */
   basis: unknown[];
-  /** Each asks a question of that run again, and tells whether the answer is the same. Absent if it asked a hosted service, or failed. */
-  checks?: ((inputs: GeneratorInputs) => Promise<boolean>)[];
+  /**
+   * Each asks a question of that run again, and tells whether the answer is the same. Absent if the run asked a hosted
+   * service or the clock, or failed to read, unless it was over budget: that is costly to learn, and seldom changes.
+   */
+  checks?: Check[];
 }
 
+type Check = (inputs: GeneratorInputs) => Promise<boolean>;
+
 async function recordRun(set: ApplicationSet, inputs: GeneratorInputs, basis: unknown[]): Promise<RecordedRun> {
-  const checks: NonNullable<RecordedRun['checks']> = [];
-  let repeatable = inputs.entropy === undefined;
-  const unrepeatable =
-    <Args extends unknown[], Answer>(ask: (...args: Args) => Answer) =>
-    (...args: Args): Answer => {
-      repeatable = false;
-      return ask(...args);
-    };
-  const failed = unrepeatable((error: unknown): never => {
-    throw error;
-  });
-  const tree: GeneratorInputs['tree'] = async (...ref) => {
-    const opened = await inputs.tree(...ref).catch(failed);
-    const again = oncePer((later: GeneratorInputs) => later.tree(...ref));
-    const noted = async <T>(ask: (of: GitTree) => Promise<T>, same: (a: T, b: T) => boolean): Promise<T> => {
-      const answer = await ask(opened).catch(failed);
-      checks.push(async (later) => same(answer, await ask(await again(later))));
+  const checks: Check[] = [];
+  /** Whether the checks cover all that it has read. */
+  let repeatable = true;
+  const noted = async <T>(
+    ask: (of: GeneratorInputs) => Promise<T>,
+    same: (a: T, b: T) => boolean = sameJson,
+  ): Promise<T> => {
+    try {
+      const answer = await ask(inputs);
+      checks.push(async (later) => same(answer, await ask(later)));
       return answer;
-    };
+    } catch (error) {
+      repeatable = false;
+      checks.push((later) =>
+        ask(later).then(
+          () => false,
+          () => true,
+        ),
+      );
+      throw error;
+    }
+  };
+  const unrepeatable = <T>(answer: T): T => {
+    repeatable = false;
+    return answer;
+  };
+  const tree: GeneratorInputs['tree'] = async (...ref) => {
+    const open = oncePer((of: GeneratorInputs) => of.tree(...ref));
+    await noted(async (of) => void (await open(of)));
     return {
-      list: (submodule) => noted((of) => of.list(submodule), sameJson),
+      list: (submodule) => noted(async (of) => (await open(of)).list(submodule)),
       read: (path) =>
         noted(
-          (of) => of.read(path),
+          async (of) => (await open(of)).read(path),
           (a, b) => Buffer.compare(a, b) === 0,
         ),
     };
   };
+  const { entropy } = inputs;
   const generation = await generate(set, {
     ...inputs,
     tree,
@@ -51,15 +67,18 @@ async function recordRun(set: ApplicationSet, inputs: GeneratorInputs, basis: un
       try {
         return inputs.clusters();
       } catch (error) {
-        return failed(error);
+        repeatable = false;
+        throw error;
       }
     },
-    repositories: unrepeatable(inputs.repositories.bind(inputs)),
-    pullRequests: unrepeatable(inputs.pullRequests.bind(inputs)),
-    plugin: unrepeatable(inputs.plugin.bind(inputs)),
-    decisions: unrepeatable(inputs.decisions.bind(inputs)),
+    entropy: entropy && { now: () => unrepeatable(entropy.now()), random: () => unrepeatable(entropy.random()) },
+    // A list of repositories is the same object for as long as it is kept.
+    repositories: (generator) => unrepeatable(noted((of) => of.repositories(generator), Object.is)),
+    pullRequests: (generator) => unrepeatable(noted((of) => of.pullRequests(generator))),
+    plugin: (name, parameters) => unrepeatable(noted((of) => of.plugin(name, parameters))),
+    decisions: (generator) => unrepeatable(noted((of) => of.decisions(generator))),
   });
-  return { generation, basis, checks: repeatable ? checks : undefined };
+  return { generation, basis, checks: repeatable || generation.overBudget ? checks : undefined };
 }
 
 /** Every question is asked anew, so a run that is repeated this way is as fresh as any other. */
