@@ -23,6 +23,8 @@ export interface ResourceSettings {
   inclusions: KindFilter[];
   /** Settings that cannot be read. Syncing without them could touch what they protect. */
   problems: string[];
+  /** Those that protect only some kinds, given as globs. */
+  kindProblems: { group: string; kind: string; message: string }[];
   /** Settings that have no effect. */
   warnings: string[];
 }
@@ -34,17 +36,17 @@ export function resourceSettingsFrom(data: Record<string, string> | undefined): 
     if (result.problem) problems.push(clip(`${key} in argocd-cm: ${result.problem}`));
     return result.value;
   };
+  const kindProblems: ResourceSettings['kindProblems'] = [];
   const ignoreDifferences = customizationsOf(data, 'ignoreDifferences').flatMap(({ kind: groupKind, key, text }) => {
-    const rule = read(key, text, ignored);
-    const problem = rule && selectionProblem(rule);
-    if (problem) problems.push(`${key} in argocd-cm: ${problem}`);
-    const [group, kind = ''] = groupKind.split('/');
+    const { value: rule, problem = rule && selectionProblem(rule) } = parseSetting(text, ignored);
+    const [group = '', kind = ''] = groupKind.split('/');
+    if (problem) kindProblems.push({ group, kind, message: clip(`${key} in argocd-cm: ${problem}`) });
     return rule && !problem ? [{ group, kind, ...rule }] : [];
   });
   const [exclusions = [], inclusions = []] = ['resource.exclusions', 'resource.inclusions'].map((key) =>
     read(key, data?.[key], filters),
   );
-  return { ignoreDifferences, exclusions, inclusions, problems, warnings: compareWarnings(data) };
+  return { ignoreDifferences, exclusions, inclusions, problems, kindProblems, warnings: compareWarnings(data) };
 }
 
 /** `status` and the rules of aggregated ClusterRoles are never compared, and every change of an object is looked at. */
@@ -85,4 +87,14 @@ export function isExcluded(
   const names = (filter: KindFilter): boolean =>
     here(filter) && groupsOf({ group, kind }).some((own) => fits(filter.apiGroups, own)) && fits(filter.kinds, kind);
   return exclusions.some(names) || (inclusions.some(here) && !inclusions.some(names));
+}
+
+/** Why objects of a kind can be neither compared nor synced. */
+export function kindProblem(
+  { kindProblems }: ResourceSettings,
+  ref: { group: string; kind: string },
+): string | undefined {
+  return kindProblems.find(
+    ({ group, kind }) => matchesGlob(kind, ref.kind) && groupsOf(ref).some((own) => matchesGlob(group, own)),
+  )?.message;
 }

@@ -424,6 +424,22 @@ describe.concurrent('a spec or a project', () => {
     expect([await t.names(CONFIG_MAPS), await t.names(SECRETS)]).toEqual([['argocd-cm', 'one'], []]);
   });
 
+  test('waits for a rule in argocd-cm that cannot be used only if it has that kind', async ({ t }) => {
+    const rule = (path: string) =>
+      configMap('argocd-cm', { 'resource.customizations.ignoreDifferences.Secret': `jqPathExpressions: ['${path}']` });
+    await t.apply(rule('.data as $all | .data'));
+    await t.startEngine();
+    await t.push([object('v1', 'Secret', 'key')]);
+    await t.push([configMap('one')], 'other');
+    await Promise.all([t.create(), t.create({}, { name: 'other' })]);
+    await t.start();
+    expect(await t.sync({}, { name: 'other' })).toMatchObject({ phase: 'Succeeded', sync: { status: 'Synced' } });
+    await t.message('ignoreDifferences.Secret in argocd-cm');
+    expect(await t.names(SECRETS)).toEqual([]);
+    await t.apply(rule('.data | with_entries(select(.key[:3] == "tls"))'));
+    expect(await t.ended()).toMatchObject({ phase: 'Succeeded' });
+  });
+
   test('marked skip-reconcile is left alone', async ({ t }) => {
     await t.push([configMap('one')]);
     await t.push([configMap('two')], 'other');

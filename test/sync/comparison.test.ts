@@ -140,9 +140,26 @@ describe('argocd-cm', () => {
     ['resource.exclusions', '- kind: [Secret]'],
     ['resource.inclusions', '[unclosed'],
     ['resource.customizations', '- a list'],
-    ['resource.customizations.ignoreDifferences.all', 'jqPathExpressions: [".a["]'],
   ])('a broken %s is reported', (key, text) => {
     expect(resourceSettingsFrom({ [key]: text }).problems).toEqual([expect.stringContaining(`${key} in argocd-cm`)]);
+  });
+
+  test.each([
+    ['apps_Deployment', 'jqPathExpressions: [".a as $b | .c"]', ['Deployment']],
+    ['Service', 'jsonPointer: [/spec]', ['Service']],
+    ['all', 'jqPathExpressions: [".a["]', ['Deployment', 'Service']],
+  ])('a broken rule for %s holds up only the kinds that it names', (kinds, text, held) => {
+    const key = `resource.customizations.ignoreDifferences.${kinds}`;
+    const config = configFrom({ [key]: text });
+    const manifests = Object.entries({ Deployment: 'apps/v1', Service: 'v1' }).map(([kind, apiVersion]) => ({
+      apiVersion,
+      kind,
+      metadata: { name: 'web' },
+    }));
+    expect(config.problems).toEqual([]);
+    expect(
+      manifests.filter((one) => config.problemWith([one])?.includes(`${key} in argocd-cm`)).map(({ kind }) => kind),
+    ).toEqual(held);
   });
 
   test.each([

@@ -59,7 +59,8 @@ async function renderFit(
   if (!wanted.target) return unfit();
   if (live?.status?.sync?.status !== 'Synced') {
     const rendered = await sources.render(wanted, wanted.target.revisions, () => destination.discovery.capabilities());
-    return { unsupported: rendered.unfilled ? [rendered.unfilled] : [], warnings: notesOn(rendered, config) };
+    const refusal = rendered.unfilled ?? config.problemWith(rendered.manifests);
+    return { unsupported: refusal ? [refusal] : [], warnings: notesOn(rendered, config) };
   }
   const warnings: string[] = [];
   // What already awaits a prune is no news.

@@ -102,7 +102,10 @@ export async function predictSync(
   revisions: string[],
 ): Promise<StandaloneRender & { predictions: Prediction[] }> {
   const mapped = await renderAndMap(options, application, revisions);
-  const refusal = mapped.rendered.unfilled ?? mapped.syncObjects.problems[0];
+  const refusal =
+    mapped.rendered.unfilled ??
+    options.config.problemWith(mapped.syncObjects.objects.map(({ manifest }) => manifest)) ??
+    mapped.syncObjects.problems[0];
   if (refusal !== undefined) throw new Error(refusal);
   const predicting = { ...options, ...mapped, application };
   const unstable = unstableObjects(mapped.syncObjects).filter(isMapped);

@@ -90,6 +90,9 @@ async function render(reconcile: ClusterReconcile, renderable: Renderable, revis
     rendered.manifests.filter((manifest) => config.excludes(refOf(manifest), clusterCache.cluster)),
   );
   const manifests = rendered.manifests.filter((manifest) => !excluded.has(manifest));
+  // It is waited out like an outage, since a change of argocd-cm ends it.
+  const problem = config.problemWith(manifests);
+  if (problem !== undefined) throw new SourceError(problem, true);
   const warnings = [...rendered.warnings];
   if (excluded.size > 0) {
     const names = someOf([...excluded].map((manifest) => nameOf(refOf(manifest))));
