@@ -46,7 +46,7 @@ const arrival = z.object({
 });
 export type Arrival = z.infer<typeof arrival>;
 
-const plannedApplication = z.object({
+export const plannedApplication = z.object({
   metadata: z.custom<GeneratedApplication['metadata']>(isObject),
   /** Absent if it matches no step. */
   step: z.string().optional(),

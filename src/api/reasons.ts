@@ -32,6 +32,7 @@ export const REASONS = [
   'AwaitingOtherLanes',
   'AwaitingFormerLane',
   'AwaitingDependency',
+  'AwaitingSources',
   'AwaitingEngine',
   'AwaitingHealth',
   'OperationInTheWay',

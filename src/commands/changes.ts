@@ -93,8 +93,8 @@ async function changesAhead(commands: CommandClient, set: ApplicationSet, offer:
   const [stored, plan] = await Promise.all([readChanges(commands.api, offer), commands.plan(set, offer.rollout)]);
   const applications = await commands.applicationsBeside(set);
   const named = (name: string): Application | undefined => applications.get(name);
-  const current = stored?.basis === basisOf(set, offer, namesIn(offer, plan), named) ? stored : undefined;
-  const subjects = subjectsAhead(offer, plan, named);
+  const current = stored?.basis === (await basisOf(set, offer, namesIn(offer, plan), named)) ? stored : undefined;
+  const subjects = await subjectsAhead(offer, plan, named);
   const unpinned = subjects.length > 0 ? (set.status?.warnings ?? []).filter((one) => one.startsWith(UNPINNED)) : [];
   return {
     described: current !== undefined,

@@ -71,7 +71,7 @@ export async function previewRollback(
   if (!from) throw new Error(`set ${name} has no rollout yet`);
   const to = rollbackTarget(withAncestors(history, rollouts), from, number);
   if ('problem' in to) throw new Error(`cannot roll back set ${name}${inLane(set, lane)}: ${to.problem}`);
-  const plan = restoredPlan(
+  const plan = await restoredPlan(
     await commands.plan(set, to),
     await commands.plan(set, history.newestGenerated ?? from),
     steps,

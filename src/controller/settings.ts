@@ -8,11 +8,21 @@ import type { KubeApi } from '../kube/api.js';
 import { WatchCache } from '../kube/cache.js';
 import { compareText } from '../lib/json.js';
 import type { Clock } from '../lib/time.js';
+import { mayServe } from '../source/credentials.js';
 import type { Confinement, SourceSettings } from '../source/sources.js';
 import { sourceProblem } from '../sync/project.js';
 
 export type SettingKind = 'cluster' | 'repository' | 'project' | 'config';
-type Listener = (kind: SettingKind, name: string) => void;
+
+export interface SettingChange {
+  kind: SettingKind;
+  /** Of the Secret, ConfigMap or AppProject. */
+  name: string;
+  /** Whether it may change how a repository is reached. */
+  affects(repoURL: string): boolean;
+}
+
+type Listener = (change: SettingChange) => void;
 
 export interface SettingsOptions {
   api: KubeApi;
@@ -47,12 +57,14 @@ export class Settings implements SourceSettings {
       const kinds = new Set([before, after].flatMap((secret) => (secret ? [kindOf(secret)] : [])));
       this.#secretList = undefined;
       if (kinds.has('cluster')) this.#clusters = undefined;
-      for (const kind of kinds) this.#announce(kind, key);
+      const affects = (repoURL: string): boolean =>
+        [before, after].some((secret) => secret && mayServe(secret, repoURL));
+      for (const kind of kinds) this.#announce(kind, key, affects);
     });
-    this.#configMaps.onChange((key) => this.#announce('config', key));
+    this.#configMaps.onChange((key) => this.#announce('config', key, () => key.includes('/argocd-')));
     this.#projects.onChange((key) => {
       this.#projectSpecs = undefined;
-      this.#announce('project', key);
+      this.#announce('project', key, () => false);
     });
   }
 
@@ -106,7 +118,7 @@ export class Settings implements SourceSettings {
     return spec !== undefined && sourceProblem({ name, spec }, url) === undefined;
   }
 
-  /** `name` is that of the Secret, ConfigMap or AppProject. Returns an unsubscribe function. */
+  /** Returns an unsubscribe function. */
   onChange(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
@@ -126,8 +138,8 @@ export class Settings implements SourceSettings {
     return this.#version;
   }
 
-  #announce(kind: SettingKind, key: string): void {
+  #announce(kind: SettingKind, key: string, affects: SettingChange['affects']): void {
     this.#version += 1;
-    for (const listener of this.#listeners) listener(kind, key.slice(this.namespace.length + 1));
+    for (const listener of this.#listeners) listener({ kind, name: key.slice(this.namespace.length + 1), affects });
   }
 }

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { FIELD_MANAGER, keyOf, type KubeObject, type Resource } from '../api/object.js';
 import { mapLimit } from '../lib/concurrency/map-limit.js';
+import { forEachInTurns, giveWay } from '../lib/concurrency/turns.js';
 import { messageOf } from '../lib/json.js';
 import type { Clock } from '../lib/time.js';
 import {
@@ -179,10 +180,14 @@ export class WatchCache<T extends KubeObject> {
     const { api, scope } = this.#options;
     const suspects = await this.#during(undefined, async (inFlight) => {
       const items = (await api.list(this.resource, { ...scope, metadataOnly: true })).items.filter(this.#admits);
-      const listed = new Map(items.map((item) => [keyOf(item), item]));
-      const unlisted = this.values().filter((object) => !listed.has(keyOf(object)));
-      const differing = items.filter((item) => !sameVersion(item, this.get(keyOf(item))));
-      return [...unlisted, ...differing].filter((object) => !inFlight.overtaken(keyOf(object)));
+      const unlisted = new Map(this.#store.objects);
+      const differing: KubeObject[] = [];
+      await forEachInTurns(items, (item) => {
+        const key = keyOf(item);
+        unlisted.delete(key);
+        if (!sameVersion(item, this.get(key))) differing.push(item);
+      });
+      return [...unlisted.values(), ...differing].filter((object) => !inFlight.overtaken(keyOf(object)));
     });
     if (suspects.length === 0) return 0;
     await mapLimit(suspects, 8, (object) => this.refresh(addressOf(object)));
@@ -231,12 +236,17 @@ export class WatchCache<T extends KubeObject> {
   #list(signal: AbortSignal): Promise<void> {
     return this.#during(undefined, async (inFlight) => {
       const { items, resourceVersion } = await this.#options.api.list<T>(this.resource, this.#options.scope);
+      const listed = new Map<string, T>();
+      await forEachInTurns(items.filter(this.#admits), (item) =>
+        listed.set(keyOf(item), this.#store.reuse(this.#trim(item))),
+      );
       if (signal.aborted) return;
-      const changes = this.#store.replace(items.filter(this.#admits).map(this.#trim), resourceVersion, inFlight);
+      const changes = this.#store.replace(listed, resourceVersion, inFlight);
       const first = !this.#synced;
       this.#synced = true;
       this.#announce(changes);
       if (first && !this.#error) this.#announceHealth();
+      await giveWay();
     });
   }
 

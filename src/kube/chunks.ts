@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { Readable } from 'node:stream';
+import { createGunzip, createGzip, gunzipSync, gzipSync } from 'node:zlib';
 import { keyOf, ownerReferenceTo, type KubeObject, type Stored } from '../api/object.js';
 import { CONTROLLER_REVISIONS } from '../api/resources.js';
 import { mapLimit } from '../lib/concurrency/map-limit.js';
-import { canonical, digestOf } from '../lib/json.js';
+import { digestOf } from '../lib/json.js';
 import { hasStatus, type KubeApi } from './api.js';
-import { parseJson } from './wire.js';
+import { canonicalPieces, JsonReader } from './large-json.js';
 
 export const CHUNK_FORMAT = 1;
 /** Label on a chunk: the UID of its owner. */
@@ -15,6 +16,8 @@ const INLINE_BYTES = 4096;
 /** 240 KiB in base64, which leaves room for metadata below 256 KiB. */
 const CHUNK_BYTES = 180 * 1024;
 const VALUE_BYTES = 256 * 1024 * 1024;
+/** A larger value is worth the trips to another thread. */
+const THREAD_BYTES = 1024 * 1024;
 const PARALLEL = 4;
 
 interface Chunk extends KubeObject {
@@ -32,16 +35,20 @@ export class ChunkError extends Error {
   }
 }
 
-/** Equal to `digestOf` the value, without serialising it again. */
-const digestOfText = (json: string): string => createHash('sha256').update(json).digest('hex').slice(0, 32);
+/** Measures a value's text as it goes by. */
+class TextMeter {
+  bytes = 0;
+  readonly #hash = createHash('sha256');
 
-/** A value's JSON has at least this many bytes. */
-function leastSize(value: unknown): number {
-  if (typeof value === 'string') return value.length;
-  if (typeof value !== 'object' || value === null) return 0;
-  let size = 0;
-  for (const member of Object.values(value)) size += leastSize(member);
-  return size;
+  fits(piece: string): boolean {
+    this.#hash.update(piece);
+    return (this.bytes += Buffer.byteLength(piece)) <= VALUE_BYTES;
+  }
+
+  /** Equal to `digestOf` the value. */
+  digest(): string {
+    return this.#hash.digest('hex').slice(0, 32);
+  }
 }
 
 const describe = (owner: KubeObject): string => `${owner.kind} ${keyOf(owner)}`;
@@ -52,20 +59,25 @@ export class ChunkStore {
 
   /** Every chunk exists when this returns. Putting the same value again writes nothing. */
   async put(owner: KubeObject, value: unknown): Promise<Stored> {
-    const tooLarge = (): ChunkError => new ChunkError('size', `${describe(owner)} needs to store more than 256 MiB`);
-    // Its text takes several times its size to make.
-    if (leastSize(value) > VALUE_BYTES) throw tooLarge();
-    const json = canonical(value);
-    const reference = { format: CHUNK_FORMAT, digest: digestOfText(json) };
-    const size = Buffer.byteLength(json);
-    if (size <= INLINE_BYTES) return { ...reference, inline: json };
-    if (size > VALUE_BYTES) throw tooLarge();
-    const packed = gzipSync(json);
-    const chunks = Array.from({ length: Math.ceil(packed.length / CHUNK_BYTES) }, (_, index) =>
-      chunkOf(owner, packed.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES).toString('base64')),
-    );
-    await mapLimit(chunks, PARALLEL, (chunk) => this.#ensure(chunk));
-    return { ...reference, chunks: chunks.map(({ metadata }) => metadata.name) };
+    const json: string[] = [];
+    const text = new TextMeter();
+    for await (const piece of canonicalPieces(value)) {
+      if (!text.fits(piece)) throw new ChunkError('size', `${describe(owner)} needs to store more than 256 MiB`);
+      json.push(piece);
+    }
+    const reference = { format: CHUNK_FORMAT, digest: text.digest() };
+    if (text.bytes <= INLINE_BYTES) return { ...reference, inline: json.join('') };
+    const packed =
+      text.bytes > THREAD_BYTES
+        ? Buffer.concat(await Readable.from(json).pipe(createGzip()).toArray())
+        : gzipSync(json.join(''));
+    const starts = Array.from({ length: Math.ceil(packed.length / CHUNK_BYTES) }, (_, index) => index * CHUNK_BYTES);
+    const chunks = await mapLimit(starts, PARALLEL, async (start) => {
+      const chunk = chunkOf(owner, packed.toString('base64', start, start + CHUNK_BYTES));
+      await this.#ensure(chunk);
+      return chunk.metadata.name;
+    });
+    return { ...reference, chunks };
   }
 
   async get(owner: KubeObject, stored: Stored): Promise<unknown> {
@@ -73,13 +85,13 @@ export class ChunkStore {
       const found = `${describe(owner)} holds data of format ${stored.format}`;
       throw new ChunkError('format', `${found}, and this Fleetstep reads format ${CHUNK_FORMAT}; upgrade Fleetstep`);
     }
-    const json =
-      stored.inline ?? unpack(await mapLimit(stored.chunks ?? [], PARALLEL, (name) => this.#read(owner, name)));
-    if (json === undefined || digestOfText(json) !== stored.digest) {
+    const packed = await mapLimit(stored.chunks ?? [], PARALLEL, (name) => this.#read(owner, name));
+    const found = await parse(stored.inline === undefined ? unpack(packed) : [stored.inline]).catch(() => undefined);
+    if (found?.digest !== stored.digest) {
       const where = stored.chunks?.length ? ` in ControllerRevision ${stored.chunks.join(', ')}` : '';
       throw new ChunkError('corrupt', `data of ${describe(owner)}${where} is corrupt: it does not match its digest`);
     }
-    return parseJson(json);
+    return found.value;
   }
 
   /** Makes an owner of the chunks that were written for an earlier object of its name. `get` reports missing ones. */
@@ -154,10 +166,22 @@ function chunkOf(owner: KubeObject, gzip: string): Chunk {
   };
 }
 
-function unpack(pieces: Buffer[]): string | undefined {
-  try {
-    return gunzipSync(Buffer.concat(pieces), { maxOutputLength: VALUE_BYTES }).toString();
-  } catch {
-    return undefined;
+/** The last four bytes of gzip tell how large the text is. */
+async function* unpack(pieces: Buffer[]): AsyncGenerator<string> {
+  const packed = Buffer.concat(pieces);
+  if (packed.readUInt32LE(packed.length - 4) <= THREAD_BYTES)
+    yield gunzipSync(packed, { maxOutputLength: THREAD_BYTES }).toString();
+  else
+    yield* createGunzip({ chunkSize: 64 * 1024 })
+      .end(packed)
+      .setEncoding('utf8');
+}
+
+async function parse(json: AsyncIterable<string> | string[]): Promise<{ value: unknown; digest: string } | undefined> {
+  const [reader, text] = [new JsonReader(), new TextMeter()];
+  for await (const piece of json) {
+    if (!text.fits(piece)) return undefined;
+    reader.add(piece);
   }
+  return { value: reader.end(), digest: text.digest() };
 }

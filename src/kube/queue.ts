@@ -5,7 +5,7 @@ import { FairQueue } from '../lib/concurrency/fair-queue.js';
 import { messageOf } from '../lib/json.js';
 import type { Clock } from '../lib/time.js';
 import { hasStatus } from './api.js';
-import { backoff } from './clock.js';
+import { backoff, settlesWithin } from './clock.js';
 import { queueMetrics, type QueueMetrics } from './metrics.js';
 
 export type Outcome = { kind: 'done' } | { kind: 'again'; after: number } | { kind: 'retry'; error: unknown };
@@ -17,6 +17,8 @@ export interface WorkQueueOptions {
   log: Logger;
   registry?: Registry;
   concurrency: number;
+  /** A reconcile that has taken this many milliseconds is waiting for others, and no longer counts towards `concurrency`. */
+  patience?: number;
   /** A throw is a retry. */
   reconcile: (key: string) => Promise<Outcome>;
   /** Keys of different flows take turns. Default: there is one flow. */
@@ -102,13 +104,21 @@ export class WorkQueue {
       this.#waiting.delete(key);
       this.#deepen(-1);
       this.#metrics?.wait.observe({ queue: name }, (clock.now() - added) / 1000);
-      await this.#runOnce(key);
+      await this.#start(key);
       if (this.#waiting.size > 0 && clock.now() - burst > LONGEST_BURST) {
         await new Promise<void>((resolve) => clock.after(0, resolve));
         burst = clock.now();
       }
     }
     this.#busy -= 1;
+  }
+
+  #start(key: string): Promise<unknown> {
+    const { clock, patience } = this.#options;
+    if (patience === undefined) return this.#runOnce(key);
+    const run = this.#runOnce(key).finally(() => this.#workers.delete(run));
+    this.#workers.add(run);
+    return settlesWithin(clock, patience, run);
   }
 
   async #runOnce(key: string): Promise<void> {

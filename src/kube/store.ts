@@ -61,11 +61,17 @@ export class Store<T extends KubeObject> {
     };
   }
 
+  /** The known object in place of an equal one, which makes it cheap to compare later. */
+  reuse(object: T): T {
+    const known = this.objects.get(keyOf(object));
+    return known && sameVersion(known, object) && sameJson(known, object) ? known : object;
+  }
+
   /** A list is the truth, even after a restore has set versions back, except for keys that changed while it ran. */
-  replace(items: T[], version: string, inFlight: InFlightRequest): Change<T>[] {
-    const listed = new Map(items.map((item) => [keyOf(item), item]));
+  replace(listed: ReadonlyMap<string, T>, version: string, inFlight: InFlightRequest): Change<T>[] {
     const changes: Change<T>[] = [];
-    for (const key of new Set([...this.objects.keys(), ...this.#tombstones.keys(), ...listed.keys()])) {
+    const unlisted = [...this.objects.keys(), ...this.#tombstones.keys()].filter((key) => !listed.has(key));
+    for (const key of [...unlisted, ...listed.keys()]) {
       const item = listed.get(key);
       if (inFlight.overtaken(key) && this.#knowsBetter(key, item, version)) continue;
       this.#tombstones.delete(key);

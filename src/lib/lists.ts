@@ -9,9 +9,9 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
 }
 
 /** The first few of many things, for a message that must stay short. */
-export function someOf(names: readonly string[], limit = 3): string {
+export function someOf(names: readonly string[], limit = 3, total = names.length): string {
   const shown = names.slice(0, limit).join(', ');
-  return names.length > limit ? `${shown} and ${names.length - limit} more` : shown;
+  return total > limit ? `${shown} and ${total - limit} more` : shown;
 }
 
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,29 +1,7 @@
 import type { StepCounts } from '../api/rollout.js';
 import { someOf } from '../lib/lists.js';
+import { SortedNames } from '../lib/sorted-names.js';
 import type { AppAssessment, AppFlag } from './application/assessment.js';
-
-/** Names in order, so that the first few are there for the asking. */
-class SortedNames {
-  readonly names: string[] = [];
-
-  add(name: string): void {
-    this.names.splice(this.#position(name), 0, name);
-  }
-
-  delete(name: string): void {
-    this.names.splice(this.#position(name), 1);
-  }
-
-  #position(name: string): number {
-    let [low, high] = [0, this.names.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((this.names[middle] ?? '') < name) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
-}
 
 const TIME_WIDTH = 16;
 const alarmOf = ({ name, wakeAt = 0 }: AppAssessment): string =>
@@ -66,13 +44,13 @@ export class AppIndex {
   }
 
   count(step: string, flag: AppFlag): number {
-    return this.#lists.get(flag)?.get(step)?.names.length ?? 0;
+    return this.#lists.get(flag)?.get(step)?.size ?? 0;
   }
 
   /** By name. */
   list(step: string, flag: AppFlag, limit = Infinity): AppAssessment[] {
-    const names = this.#lists.get(flag)?.get(step)?.names;
-    return names?.length ? names.slice(0, limit).map((name) => this.#assessments.get(name) as AppAssessment) : [];
+    const names = this.#lists.get(flag)?.get(step)?.first(limit) ?? [];
+    return names.map((name) => this.#assessments.get(name) as AppAssessment);
   }
 
   /** The first application with the first of these flags that any has. */
@@ -82,7 +60,7 @@ export class AppIndex {
 
   /** A few names, for a message. */
   describe(step: string, flag: AppFlag): string {
-    return someOf(this.#lists.get(flag)?.get(step)?.names ?? [], 5);
+    return someOf(this.#lists.get(flag)?.get(step)?.first(5) ?? [], 5, this.count(step, flag));
   }
 
   counts(step: string): StepCounts {
@@ -100,7 +78,7 @@ export class AppIndex {
 
   total(flag: AppFlag): number {
     let sum = 0;
-    for (const { names } of this.#lists.get(flag)?.values() ?? []) sum += names.length;
+    for (const { size } of this.#lists.get(flag)?.values() ?? []) sum += size;
     return sum;
   }
 
@@ -122,15 +100,14 @@ export class AppIndex {
   }
 
   get wakeAt(): number | undefined {
-    const [first] = this.#alarms.names;
+    const [first] = this.#alarms.first(1);
     return first === undefined ? undefined : Number(first.slice(0, TIME_WIDTH));
   }
 
   /** The applications whose assessments are out of date by this time. */
   dueBy(now: number): string[] {
-    const { names } = this.#alarms;
-    const end = names.findIndex((alarm) => Number(alarm.slice(0, TIME_WIDTH)) > now);
-    return names.slice(0, end < 0 ? undefined : end).map((alarm) => alarm.slice(TIME_WIDTH));
+    const due = this.#alarms.first(Infinity, (alarm) => Number(alarm.slice(0, TIME_WIDTH)) <= now);
+    return due.map((alarm) => alarm.slice(TIME_WIDTH));
   }
 
   /** Adds or removes the entries of an assessment that the other does not share. */

@@ -39,6 +39,8 @@ export interface Desired {
   neighbours?: ReadonlyMap<string, Neighbour>;
   /** For a lane: the generation of some other lane is incomplete. */
   incompleteElsewhere?: boolean;
+  /** It only stands in for a generation that is awaited. With `edited`, the stored plans are of an earlier spec. */
+  unread?: 'edited' | 'unedited';
 }
 
 /** Status is read by more people than the set's author may have had in mind. */
@@ -53,6 +55,9 @@ export const refKey = ({ repoURL, chart, targetRevision }: Ref): string =>
 export function pinKey({ repoURL }: Source, revision: string): string {
   return `${revision} of ${repoURL}`;
 }
+
+/** The problems to tell people of. */
+export const problemsIn = ({ problems, unread }: Desired): Problem[] => (unread ? [] : problems);
 
 /** The generation is complete, and the application is not in it. */
 export function lacks(desired: Desired, name: string): boolean {

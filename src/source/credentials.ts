@@ -222,6 +222,13 @@ export function redact(text: string, { fields }: Pick<Access, 'fields'>): string
   return withoutEchoes(withoutLogins(text), [password, bearerToken, basic]);
 }
 
+/** Whether a repository Secret or a credential template could be used for a URL, in any project. */
+export function mayServe(secret: Secret, repoURL: string): boolean {
+  const bare = (url: string): string => url.replace(/^oci:\/\//, '');
+  const url = bare(normalizeUrl(withoutLogins(repoURL)));
+  return entryOf(secret).some((entry) => (entry.template ? covers(bare(entry.url), url) : bare(entry.url) === url));
+}
+
 function entryOf(secret: Secret): Entry[] {
   const type = secret.metadata.labels?.[SECRET_TYPE];
   const url = secretValue(secret, 'url');

@@ -35,6 +35,8 @@ export interface SyncObject {
   confidential?: boolean;
   /** Its manifest in a second render of the same inputs, if that differs. */
   again?: Manifest;
+  /** It has a new certificate that others of the render go with, so the live one may not stay. */
+  reissued?: boolean;
 }
 
 export interface SyncObjects {

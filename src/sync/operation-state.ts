@@ -155,3 +155,7 @@ export function listedResults(results: Iterable<ResourceResult>): ResourceResult
   const listed = [...all.filter(({ hookType }) => hookType !== undefined), ...ranked.slice(0, MAX_RESULTS)];
   return listed.length > 0 ? listed : undefined;
 }
+
+/** A rollout or automated sync has started it, and no person. */
+export const isUnattended = (operation: Operation): boolean =>
+  operationIdOf(operation) !== undefined || operation.initiatedBy?.automated === true;

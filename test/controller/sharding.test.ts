@@ -163,7 +163,10 @@ function openWorld(seed = 0) {
 
   /** Runs a story, and fails it at the first moment when a shard has two writers. */
   async function run(story: () => Promise<void>) {
-    const told = story().finally(() => scheduler.halt());
+    const told = scheduler
+      .sleep(0)
+      .then(story)
+      .finally(() => scheduler.halt());
     const writers = new Uint8Array(SHARD_COUNT);
     let checked = '';
     await scheduler.run(() => {

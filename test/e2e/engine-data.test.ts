@@ -182,15 +182,17 @@ describe.concurrent('an upgrade', () => {
     },
   );
 
-  test('keeps what a chart makes up, all together, and applies the rest', async ({ t }) => {
-    const web = JSON.stringify(deployment('web')).replace(
-      '"metadata":{"labels"',
-      '"metadata":{"annotations":{"roll":"{{ randAlpha 9 }}"},"labels"',
-    );
-    const hook = { name: 'a.example.test', sideEffects: 'None', admissionReviewVersions: ['v1'] };
-    const chart = (host: string, more = '') => ({
-      'app/Chart.yaml': 'apiVersion: v2\nname: db\nversion: 1.0.0\n',
-      'app/templates/all.yaml': `{{ $password := randAlphaNum 16 }}{{ $ca := genCA "ca" 1 }}{{ $tls := genSignedCert "db" nil nil 1 $ca }}
+  test.for([{}, { syncOptions: ['ApplyOutOfSyncOnly=true'] }, { selfHeal: true }])(
+    'keeps what a chart makes up, all together, and applies the rest: %j',
+    async ({ syncOptions, selfHeal }, { t }) => {
+      const web = JSON.stringify(deployment('web')).replace(
+        '"metadata":{"labels"',
+        '"metadata":{"annotations":{"roll":"{{ randAlpha 9 }}"},"labels"',
+      );
+      const hook = { name: 'a.example.test', sideEffects: 'None', admissionReviewVersions: ['v1'] };
+      const chart = (host: string, more = '') => ({
+        'app/Chart.yaml': 'apiVersion: v2\nname: db\nversion: 1.0.0\n',
+        'app/templates/all.yaml': `{{ $password := randAlphaNum 16 }}{{ $ca := genCA "ca" 1 }}{{ $tls := genSignedCert "db" nil nil 1 $ca }}
 {apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: {{ $password | quote }}, url: "postgres://shop:{{ $password }}@${host}/shop"}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: tls}, data: {crt: {{ $tls.Cert | b64enc }}, key: {{ $tls.Key | b64enc }} }}
@@ -205,49 +207,51 @@ webhooks: [{${JSON.stringify(hook).slice(1, -1)}, clientConfig: {url: "https://a
 ${web}
 ---
 ${more}`,
-    });
-    const state = async () => {
-      const [db, tls, seed] = await Promise.all(
-        ['db', 'tls', 'seed'].map(async (name) => (await t.live(SECRETS, name))!.data),
+      });
+      const state = async () => {
+        const [db, tls, seed] = await Promise.all(
+          ['db', 'tls', 'seed'].map(async (name) => (await t.live(SECRETS, name))!.data),
+        );
+        const ca = await t.kubectl([
+          'get',
+          'validatingwebhookconfiguration',
+          t.namespace,
+          '-o=jsonpath={.webhooks[0].clientConfig.caBundle}',
+        ]);
+        expect(new X509Certificate(atob(tls.crt)).verify(new X509Certificate(atob(ca)).publicKey)).toBe(true);
+        const { roll } = (await t.live(DEPLOYMENTS, 'web'))!.spec.template.metadata.annotations;
+        return { password: atob(db.password), url: atob(db.url), tls, seed, roll };
+      };
+      await t.startEngine();
+      await t.repo.commit(chart('old'));
+      await t.create({ syncPolicy: { syncOptions } });
+      expect(await t.sync()).toMatchObject(SYNCED);
+      const first = await state();
+
+      await t.repo.commit(
+        chart(
+          'new',
+          '{apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {password: {{ $password | quote }} }}',
+        ),
       );
-      const ca = await t.kubectl([
-        'get',
-        'validatingwebhookconfiguration',
-        t.namespace,
-        '-o=jsonpath={.webhooks[0].clientConfig.caBundle}',
-      ]);
-      expect(new X509Certificate(atob(tls.crt)).verify(new X509Certificate(atob(ca)).publicKey)).toBe(true);
-      const { roll } = (await t.live(DEPLOYMENTS, 'web'))!.spec.template.metadata.annotations;
-      return { password: atob(db.password), url: atob(db.url), tls, seed, roll };
-    };
-    await t.startEngine();
-    await t.repo.commit(chart('old'));
-    await t.create();
-    expect(await t.sync()).toMatchObject(SYNCED);
-    const first = await state();
+      expect(await t.sync()).toMatchObject(SYNCED);
+      const second = await state();
+      expect(second).toEqual({
+        ...first,
+        url: `postgres://shop:${first.password}@new/shop`,
+        roll: expect.not.stringMatching(first.roll),
+      });
+      expect((await t.live(CONFIG_MAPS, 'copy'))!.data).toEqual({ password: first.password });
 
-    await t.repo.commit(
-      chart(
-        'new',
-        '{apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {password: {{ $password | quote }} }}',
-      ),
-    );
-    expect(await t.sync()).toMatchObject(SYNCED);
-    const second = await state();
-    expect(second).toEqual({
-      ...first,
-      url: `postgres://shop:${first.password}@new/shop`,
-      roll: expect.not.stringMatching(first.roll),
-    });
-    expect((await t.live(CONFIG_MAPS, 'copy'))!.data).toEqual({ password: first.password });
-
-    await t.kubectl(['delete', 'secret', 'tls']);
-    expect(await t.sync()).toMatchObject(SYNCED);
-    expect(await state()).toMatchObject({
-      password: first.password,
-      tls: { crt: expect.not.stringContaining(first.tls.crt) },
-    });
-  });
+      await t.kubectl(['delete', 'secret', 'tls']);
+      if (selfHeal) await t.patch({ spec: { syncPolicy: { automated: { selfHeal } } } });
+      else expect(await t.sync()).toMatchObject(SYNCED);
+      expect(await t.eventually(state)).toMatchObject({
+        password: first.password,
+        tls: { crt: expect.not.stringContaining(first.tls.crt) },
+      });
+    },
+  );
 });
 
 describe.concurrent("another tenant's objects", () => {

@@ -10,7 +10,7 @@ test("settings follow the namespace's Argo Secrets, ConfigMaps and projects", as
   await t.addCluster('edge', { server: 'https://edge.test', token: 'x' });
   await settings.start();
   const changes = new Set();
-  settings.onChange((kind, name) => changes.add(`${kind} ${name}`));
+  settings.onChange(({ kind, name }) => changes.add(`${kind} ${name}`));
   const clusters = settings.clusters();
   expect(clusters.all.map(({ name }) => name)).toEqual(['edge', 'in-cluster']);
   expect([settings.project('default'), settings.project('other')]).toEqual([PERMIT_ALL, undefined]);

@@ -9,7 +9,7 @@ import { stoppedClock } from '../support/stopped-clock.js';
 const DONE = { kind: 'done' };
 
 /** A queue whose passes end when the test says so. */
-function open(concurrency = 2, flowOf?) {
+function open(concurrency = 2, flowOf?, patience?) {
   const [clock, registry, started, running] = [stoppedClock(), new Registry(), [], new Map()];
   const reconcile = (key) => {
     started.push(key);
@@ -23,6 +23,7 @@ function open(concurrency = 2, flowOf?) {
     concurrency,
     reconcile,
     flowOf,
+    patience,
   });
   const finish = (key, outcome = DONE) => settle(running.get(key)(outcome));
   const advance = (by) => settle(clock.advance(by));
@@ -44,6 +45,20 @@ test('keys merge, run oldest first within the concurrency, and never run twice a
   await finish('a');
   expect(started).toEqual(['a', 'b', 'c', 'a']);
   expect(queue.idle).toBe(true);
+});
+
+test('a reconcile that outlasts the patience gives up its place, and still never runs twice at once', async () => {
+  const { queue, started, finish, advance } = open(1, undefined, 20);
+  await settle(['hung', 'next'].forEach((key) => queue.add(key)));
+  await advance(19);
+  expect(started).toEqual(['hung']);
+  await advance(1);
+  queue.add('hung');
+  await finish('next');
+  await advance(1000);
+  expect([started, queue.idle]).toEqual([['hung', 'next'], false]);
+  await finish('hung');
+  expect(started).toEqual(['hung', 'next', 'hung']);
 });
 
 test('failures back off up to 30 seconds, and a success resets the wait', async () => {

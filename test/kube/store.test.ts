@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { keyOf } from '../../src/api/object.js';
 import { Store } from '../../src/kube/store.js';
 
 const KEY = 'ns/a';
@@ -37,7 +38,9 @@ function race(moves: [move: string, pick: number][]) {
     const [answer, version] = [history.at(-1), String(history.length - 1)];
     yield;
     if (kind === 'list') {
-      shown.push(...store.replace(answer ? [answer] : [], version, flight).map(([, , after]) => after));
+      shown.push(
+        ...store.replace(new Map(answer ? [[keyOf(answer), answer]] : []), version, flight).map(([, , after]) => after),
+      );
       listing = false;
     } else if (answer && kind !== 'delete') store.answered(answer, flight);
     else if (known) store.gone(known);

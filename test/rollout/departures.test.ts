@@ -26,7 +26,7 @@ const rollout = (number: number, steps: string, phase = 'Completed') => {
 };
 
 /** The plan after the Application `prod-b` has left. */
-function leave({ before = 'dev prod', after = before, was, generated = [], mayBeEmpty = false }) {
+async function leave({ before = 'dev prod', after = before, was, generated = [], mayBeEmpty = false }) {
   const input = {
     history: new History([rollout(1, before)]),
     previous: openPlan({ applications: was ? [was] : [] }),
@@ -35,7 +35,7 @@ function leave({ before = 'dev prod', after = before, was, generated = [], mayBe
     desired: { applications: new Map(generated.map((one, index) => [index, one])), mayBeEmpty },
     owned: new Map([['prod-b', entry('prod-b')]]),
   };
-  const plan = withDepartures(input, { complete: true, applications: [] });
+  const plan = await withDepartures(input, { complete: true, applications: [] });
   return plan.leavers![0];
 }
 
@@ -51,13 +51,13 @@ test.for([
   ['the step that it strayed from', { was: entry('prod-b', undefined, { former: { step: 'prod' } }) }, 'prod'],
   ['the step of its labels, if no plan has it', {}, 'prod'],
   ['no step, once that is removed', { after: 'dev', was: entry('prod-b', 'prod') }, undefined],
-])('a leaver answers to %s', ([, change, step]) => expect(leave(change).former?.step).toBe(step));
+])('a leaver answers to %s', async ([, change, step]) => expect((await leave(change)).former?.step).toBe(step));
 
 test.for([
   ['its pull request is gone', { generated: [{ pullRequest: 'r#2' }] }, true],
   ['its pull request is still open for another cluster', { generated: [{ pullRequest: 'r#1' }] }, undefined],
-])('a leaver is closed, or not, when %s', ([, change, closed]) => {
-  expect(leave({ was: entry('prod-b', 'prod', { pullRequest: 'r#1' }), ...change }).closed).toBe(closed);
+])('a leaver is closed, or not, when %s', async ([, change, closed]) => {
+  expect((await leave({ was: entry('prod-b', 'prod', { pullRequest: 'r#1' }), ...change })).closed).toBe(closed);
 });
 
 test.for([

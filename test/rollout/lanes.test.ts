@@ -31,15 +31,15 @@ describe('grouping', () => {
   });
   const FLEET = ['dev-cart', 'prod-cart', 'dev-search', 'prod-search'];
 
-  function lanesOf(names: string[], problems = []) {
+  async function lanesOf(names: string[], problems = []) {
     const applications = new Map(names.map(metadataOf).map((metadata) => [metadata.name, { metadata, spec: {} }]));
     const latest = ['cart', 'search'].map(plannedFor);
     const desired = { applications, problems, pins: [] };
-    return groupIntoLanes({ spec, desired, latest, replaced: [], owned: new Map() }).lanes;
+    return (await groupIntoLanes({ spec, desired, latest, replaced: [], owned: new Map() })).lanes;
   }
 
-  test('goes by the label, and those without it share a lane', () => {
-    const members = [...lanesOf([...FLEET, 'dev', 'prod'])].map(([name, { desired }]) => [
+  test('goes by the label, and those without it share a lane', async () => {
+    const members = [...(await lanesOf([...FLEET, 'dev', 'prod']))].map(([name, { desired }]) => [
       name,
       [...desired.applications.keys()],
     ]);
@@ -50,8 +50,8 @@ describe('grouping', () => {
     });
   });
 
-  test('a relabelled application departs from one lane and arrives in the other', () => {
-    const lanes = lanesOf(['dev-cart>search', ...FLEET.slice(1)]);
+  test('a relabelled application departs from one lane and arrives in the other', async () => {
+    const lanes = await lanesOf(['dev-cart>search', ...FLEET.slice(1)]);
     expect([...lanes.get('cart').departures]).toEqual(['dev-cart']);
     expect(lanes.get('search').arrivals.get('dev-cart').rollout.spec.lane).toBe('cart');
   });
@@ -68,8 +68,8 @@ describe('grouping', () => {
     ['a broken file: no new lane that fills every step', [...FLEET, 'dev-mail', 'prod-mail'], file, []],
     ['a failed generator: every lane', [], file, ['cart', 'search']],
     ['a bad row: the lane of its application', FLEET.slice(0, 3), row, ['search']],
-  ])('%s', ([, names, problem, frozen]) => {
-    const lanes = [...lanesOf(names, [problem]).values()];
+  ])('%s', async ([, names, problem, frozen]) => {
+    const lanes = [...(await lanesOf(names, [problem])).values()];
     expect(lanes.filter(({ desired }) => desired.problems.length > 0).map(({ name }) => name)).toEqual(frozen);
     // No lane may delete on the strength of this generation.
     expect(lanes.every(({ desired }) => desired.problems.length > 0 || desired.incompleteElsewhere)).toBe(true);

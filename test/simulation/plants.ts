@@ -73,8 +73,11 @@ export const PLANTS: Record<string, Plant> = {
     needs: (scenario) => scenario.features.bulk! > 100,
     patches: {
       'src/kube/chunks.ts': `
-        ChunkStore.prototype.put = async (_, value) =>
-          ({ format: CHUNK_FORMAT, digest: digestOf(value), inline: canonical(value) });`,
+        ChunkStore.prototype.put = async (_, value) => {
+          let inline = '';
+          for await (const piece of canonicalPieces(value)) inline += piece;
+          return { format: CHUNK_FORMAT, digest: digestOf(value), inline };
+        };`,
       'src/sync/operation-state.ts': `void listedResults; listedResults = (results) => [...results];`,
     },
   },

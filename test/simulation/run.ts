@@ -2,6 +2,7 @@ import crypto from 'node:crypto';
 import { syncBuiltinESMExports } from 'node:module';
 import { digestOf } from '../../src/lib/json.js';
 import { Oracle } from './oracle/oracle.js';
+import { randomStream } from './random.js';
 import { recover } from './recovery.js';
 import type { Action, Scenario } from './scenario.js';
 import { EPOCH } from './scheduler.js';
@@ -46,6 +47,9 @@ function countInsteadOfRandomBytes() {
 export async function run(scenario: Scenario, lines?: string[], recording?: string[]) {
   const world = new World(scenario);
   const { scheduler } = world;
+  const turns = randomStream(scenario.noise, 'turns');
+  if (scenario.features.busy)
+    scheduler.pace = () => (turns.chance(0.03) ? scheduler.sleep(turns.span(1, 60)) : undefined);
   if (lines) traceTo(lines, world);
   if (recording) {
     world.recording = true;
@@ -69,7 +73,7 @@ export async function run(scenario: Scenario, lines?: string[], recording?: stri
     scheduler.halt();
   };
   process.on('unhandledRejection', crashed);
-  play().catch(crashed);
+  scheduler.after(0, () => void play().catch(crashed));
   await scheduler
     .run(
       () =>

@@ -45,6 +45,8 @@ export interface Features {
   reverseDeletion?: boolean;
   autoRollback?: boolean;
   skew?: boolean;
+  /** Passes over a list are interrupted at random, as those over a large fleet are. */
+  busy?: boolean;
   /** Specs are so large that plans are kept in chunks. */
   largeSpecs?: boolean;
   /** Each application is an overlay on a base that it shares with others. */
@@ -233,6 +235,7 @@ export function scenarioOf(seed: number): Scenario {
   const random = randomStream(seed, 'scenario');
   const features = {
     ...featuresOf(random),
+    busy: randomStream(seed, 'busy').chance(0.3),
     largeSpecs: seed % 25 === 0 || undefined,
     data: seed % 6 === 0 || undefined,
   };

@@ -1,3 +1,4 @@
+import { replacePace, type Pace } from '../../src/lib/concurrency/turns.js';
 import type { Clock } from '../../src/lib/time.js';
 
 export const EPOCH = Date.parse('2030-01-07T09:00:00Z');
@@ -18,6 +19,8 @@ const precedes = (a: Task, b: Task) => a.at < b.at || (a.at === b.at && a.order 
  */
 export class Scheduler implements Clock {
   steps = 0;
+  /** Where long work is interrupted. Real time has no say in that. */
+  pace: Pace = () => undefined;
   #time = EPOCH;
   #order = 0;
   #halted = false;
@@ -49,6 +52,7 @@ export class Scheduler implements Clock {
 
   /** Runs tasks until `halt()`, or until none is left. Rejects with what a task throws. */
   run(afterStep?: () => void) {
+    const restore = replacePace(this.pace);
     return new Promise<void>((resolve, reject) => {
       // A tick that is asked for from a microtask comes only when no microtask is left.
       const drained = () => process.nextTick(step);
@@ -67,7 +71,7 @@ export class Scheduler implements Clock {
         }
       };
       void settled.then(drained);
-    });
+    }).finally(restore);
   }
 
   #take() {

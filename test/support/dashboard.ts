@@ -1,4 +1,4 @@
-import { EventEmitter, on } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished } from 'vitest';
 import { TICKET } from '../../src/api/annotations.js';
@@ -51,7 +51,8 @@ export class ListedObjects {
   /** Requests for these `group/Kind`s fail with the given status. */
   readonly refusals = new Map<string, number>();
   readonly #objects = new Map();
-  readonly #events = new EventEmitter();
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  readonly #log = [];
   #version = 0;
 
   constructor(objects: object[] = []) {
@@ -63,7 +64,8 @@ export class ListedObjects {
     const kind = `${object.apiVersion.split('/')[0]}/${object.kind}`;
     if (type === 'DELETED') this.#objects.delete(`${kind}/${object.metadata.name}`);
     else this.#objects.set(`${kind}/${object.metadata.name}`, object);
-    this.#events.emit(kind, { type, object });
+    this.#log.push({ kind, type, object });
+    this.#events.emit('change');
   }
 
   get = async ({ group, kind }, { name }) => this.#objects.get(`${group}/${kind}/${name}`);
@@ -75,8 +77,11 @@ export class ListedObjects {
     return { items: items.map(([, object]) => object), resourceVersion: String(this.#version) };
   };
 
-  async *watch({ group, kind }, _scope, signal: AbortSignal) {
-    for await (const [event] of on(this.#events, `${group}/${kind}`, { signal })) yield event;
+  async *watch({ group, kind }, { resourceVersion }, signal: AbortSignal) {
+    for (let seen = Number(resourceVersion); ; seen += 1) {
+      if (seen === this.#version) await once(this.#events, 'change', { signal });
+      if (this.#log[seen].kind === `${group}/${kind}`) yield this.#log[seen];
+    }
   }
 }
 

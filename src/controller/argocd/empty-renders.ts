@@ -1,16 +1,15 @@
 import type { Application } from '../../api/application.js';
 import { revisionsOf, sourcesOf } from '../../api/source.js';
 import { ticketOf, type Ticket } from '../../api/ticket.js';
-import { settlesWithin } from '../../kube/clock.js';
-import { mapLimit } from '../../lib/concurrency/map-limit.js';
-import { clip, messageOf } from '../../lib/json.js';
+import { FairSemaphore } from '../../lib/concurrency/fair-semaphore.js';
+import { clip, digestOf, messageOf } from '../../lib/json.js';
+import { oncePer } from '../../lib/memo.js';
 import { outcomeToStore, resume, send } from '../../rollout/application/machine.js';
 import { withoutAutomation, withTicket } from '../../rollout/application/writes.js';
 import { hookTypesOf } from '../../sync/hooks.js';
 import type { PendingStart, SetContext, SetScope } from '../set/context.js';
+import type { SetState } from '../set/state.js';
 
-/** How long a reconcile waits for renders. A start whose render takes longer keeps its claim, and is made later. */
-const RENDER_WAIT = 5000;
 const PARALLEL_RENDERS = 4;
 
 const MESSAGE =
@@ -61,23 +60,45 @@ async function checkRender({ context, set }: SetScope, live: Application, starte
   }
 }
 
+const checksOf = oncePer<
+  SetState,
+  { slots: FairSemaphore; byName: Map<string, { question: string; empty?: boolean }> }
+>(() => ({
+  slots: new FairSemaphore(PARALLEL_RENDERS),
+  byName: new Map(),
+}));
+
+/** Undefined until the render, which is made in the background, has woken the set. The start keeps its claim meanwhile. */
+function verdictOn(scope: SetScope, live: Application, started: Application): boolean | undefined {
+  const { slots, byName } = checksOf(scope.state);
+  const [name, question] = [live.metadata.name, digestOf(started.spec)];
+  const known = byName.get(name);
+  if (known?.question === question) {
+    if (known.empty !== undefined) byName.delete(name);
+    return known.empty;
+  }
+  const check: { question: string; empty?: boolean } = { question };
+  byName.set(name, check);
+  void slots
+    .use(() => checkRender(scope, live, started))
+    .then((empty) => {
+      check.empty = empty;
+      scope.context.enqueue(scope.set);
+    });
+  return undefined;
+}
+
 /**
  * Argo CD prunes everything when a render is empty. So an application whose render has turned empty
  * gets a failed ticket in place of its pin and its operation.
  */
-export async function refuseEmptyRenders(scope: SetScope, starts: PendingStart[]): Promise<Application[]> {
+export function refuseEmptyRenders(scope: SetScope, starts: PendingStart[]): Application[] {
   const { context, set } = scope;
-  const writes: Application[] = [];
-  let late = false;
-  const checked = mapLimit(starts, PARALLEL_RENDERS, async ({ live, started }) => {
-    if (late) return;
-    const empty = live && hasObjectsAtStake(live, started) && (await checkRender(scope, live, started));
-    const retries = (rollout: number): number =>
-      context.rolloutsNamedFor(set).find(({ spec }) => spec.number === rollout)?.spec.retries ?? 0;
-    writes.push(empty ? refusedAsEmpty(live, started, retries) : started);
+  const retries = (rollout: number): number =>
+    context.rolloutsNamedFor(set).find(({ spec }) => spec.number === rollout)?.spec.retries ?? 0;
+  return starts.flatMap(({ live, started }) => {
+    if (!live || !hasObjectsAtStake(live, started)) return started;
+    const empty = verdictOn(scope, live, started);
+    return empty === undefined ? [] : empty ? refusedAsEmpty(live, started, retries) : started;
   });
-  late = !(await settlesWithin(context.clock, RENDER_WAIT, checked));
-  // Renders are remembered, so the next reconcile finds the slow ones done.
-  if (late) void checked.then(() => context.enqueue(set));
-  return [...writes];
 }

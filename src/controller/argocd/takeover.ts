@@ -14,7 +14,7 @@ import { conditionsOf } from '../../rollout/status/conditions.js';
 import type { Readiness } from '../../rollout/status/readiness.js';
 import type { SetContext } from '../set/context.js';
 import type { SetState } from '../set/state.js';
-import { writeStatus } from '../set/status.js';
+import { writeStatus } from '../set/write-status.js';
 
 /** How long the refresh annotation must stay untouched. */
 const PROBE_TIME = 5000;

@@ -2,6 +2,7 @@ import type { ChangedCommit } from '../../api/changes.js';
 import type { Plan } from '../../api/plan.js';
 import type { Pin } from '../../api/rollout.js';
 import { sourcesOf, type Source } from '../../api/source.js';
+import { mapInTurns } from '../../lib/concurrency/turns.js';
 import { withoutLogins } from '../../lib/mask.js';
 import type { AffectedApplication } from '../../rollout/changes/subjects.js';
 import { refKey } from '../../rollout/desired.js';
@@ -27,13 +28,13 @@ const byRef = (pins: Pin[] = []): Map<string, string> => new Map(pins.map((pin) 
  * From the step's released commit to the Rollout's, for each source that its changed applications read. Where the release
  * has no such branch, it is from what an application runs.
  */
-export function rangesOfSources(
+export async function rangesOfSources(
   subjects: AffectedApplication[],
   plan: PinsOf,
   released: PinsOf | undefined,
-): CommitRange[] {
+): Promise<CommitRange[]> {
   const [before, after] = [byRef(released?.pins), byRef(plan.pins)];
-  return subjects.flatMap(({ target, before: [running] }) =>
+  const ranges = await mapInTurns(subjects, ({ target, before: [running] }) =>
     sourcesOf(target?.spec ?? {}).flatMap((source, index): CommitRange[] => {
       const own = sourcesOf(running?.spec ?? {}).find(
         ({ repoURL }) => normalizeUrl(repoURL) === normalizeUrl(source.repoURL),
@@ -45,6 +46,7 @@ export function rangesOfSources(
         : [];
     }),
   );
+  return ranges.flat();
 }
 
 /** A commit to the files that a generator reads can change values, and add or remove applications. */

@@ -2,7 +2,8 @@
 import type { GeneratedApplication } from '../../api/application.js';
 import type { ApplicationSet } from '../../api/application-set.js';
 import type { StoredChanges } from '../../api/changes.js';
-import { pause, settlesWithin } from '../../kube/clock.js';
+import { settlesWithin } from '../../kube/clock.js';
+import { giveWay } from '../../lib/concurrency/turns.js';
 import { clip, messageOf } from '../../lib/json.js';
 import { formatDuration } from '../../lib/time.js';
 import { outlineChanges, type AffectedApplication } from '../../rollout/changes/subjects.js';
@@ -24,7 +25,6 @@ import { Renders } from './renders.js';
 /** Few, since syncs wait for the same tools. */
 const PARALLEL_RENDERS = 2;
 const TIME_LIMIT = 120_000;
-const LONGEST_BURST = 20;
 
 const UNANSWERED: CommitLog = {
   commits: [],
@@ -40,11 +40,11 @@ export interface Question {
 }
 
 /** A tenant can write Rollouts too, so no repository is read on a plan's word alone. */
-function rangesOf(context: Context, { set, subjects, plan, released }: Question): CommitRange[] {
+async function rangesOf(context: Context, { set, subjects, plan, released }: Question): Promise<CommitRange[]> {
   const { namespace = '' } = set.metadata;
   const { project = '' } = set.spec.template.spec;
   const ofGenerators = rangesOfGenerators(project.includes('{{') ? '' : project, plan, released);
-  return [...rangesOfSources(subjects, plan, released), ...(subjects.length > 0 ? ofGenerators : [])].filter(
+  return [...(await rangesOfSources(subjects, plan, released)), ...(subjects.length > 0 ? ofGenerators : [])].filter(
     (range) =>
       !isTenant(context, namespace) ||
       !projectRefusal(context, namespace, range.project || 'default', range.source.repoURL),
@@ -93,13 +93,11 @@ async function compareAll(context: Context, { set, subjects }: Question, deadlin
       return notCompared(subject, overtime);
     return comparing.catch((error: unknown) => notCompared(subject, messageOf(error)));
   };
-  for (let first = 0, yieldedAt = clock.now(); first < subjects.length; first += PARALLEL_RENDERS) {
+  for (let first = 0; first < subjects.length; first += PARALLEL_RENDERS) {
     for (const compared of await Promise.all(subjects.slice(first, first + PARALLEL_RENDERS).map(compare)))
       gathering.add(compared);
-    if (clock.now() < yieldedAt + LONGEST_BURST) continue;
     // Renders that are cached never leave the microtask queue.
-    await pause(clock, 0);
-    yieldedAt = clock.now();
+    await giveWay();
   }
   void renders.close();
   return gathering;
@@ -110,7 +108,7 @@ export async function describeChanges(
   question: Question,
 ): Promise<Pick<StoredChanges, 'changes' | 'provisional'>> {
   const { clock, sources } = context;
-  const logging = readCommits(sources, rangesOf(context, question));
+  const logging = readCommits(sources, await rangesOf(context, question));
   const [isLogged, gathering] = await Promise.all([
     settlesWithin(clock, TIME_LIMIT, logging),
     compareAll(context, question, clock.now() + TIME_LIMIT),

@@ -113,11 +113,11 @@ async function questionFor(scope: SetScope, offer: Offer, plan: Plan): Promise<Q
   const { taken, released } = predecessorsOf(offer);
   const named = lookupIn(context, set);
   const releasedPlan = released && (await planOf(scope, released));
-  if (!isTaken(offer)) return { set, plan, released: releasedPlan, subjects: subjectsAhead(offer, plan, named) };
+  if (!isTaken(offer)) return { set, plan, released: releasedPlan, subjects: await subjectsAhead(offer, plan, named) };
   // Nothing tells any more what its applications ran before the step's first Rollout.
   if (!taken) return undefined;
   const earlier = [releasedPlan ?? [], await planOf(scope, taken)].flat();
-  return { set, plan, released: releasedPlan, subjects: subjectsBehind(offer, plan, earlier, named) };
+  return { set, plan, released: releasedPlan, subjects: await subjectsBehind(offer, plan, earlier, named) };
 }
 
 const lookupIn =
@@ -131,9 +131,10 @@ const nextRetry = (known: Known | undefined): number =>
 /** The answer for an offer, from memory, from the cluster, or worked out now. */
 async function answerFor(scope: SetScope, offer: DueOffer, known: Known | undefined): Promise<Known | undefined> {
   const { context, set } = scope;
-  const holds = (answer: Pick<Known, 'plan' | 'follows' | 'basis'>, names: string[]): boolean =>
-    isTaken(offer) ? isRecordOf(answer, offer) : answer.basis === basisOf(set, offer, names, lookupIn(context, set));
-  const current = known && holds(known, known.names) ? known : undefined;
+  const basisNow = (names: string[]): Promise<string> => basisOf(set, offer, names, lookupIn(context, set));
+  const holds = async (answer: Pick<Known, 'plan' | 'follows' | 'basis'>, names: string[]): Promise<boolean> =>
+    isTaken(offer) ? isRecordOf(answer, offer) : answer.basis === (await basisNow(names));
+  const current = known && (await holds(known, known.names)) ? known : undefined;
   if (current && context.clock.now() < current.checkAt) return current;
 
   const plan = await planOf(scope, offer.rollout);
@@ -147,15 +148,15 @@ async function answerFor(scope: SetScope, offer: DueOffer, known: Known | undefi
     retryAfter: provisional ? retryAfter : undefined,
   });
   const stored = await readChanges(context.api, offer, set);
-  const isStored = stored !== undefined && holds(stored, names);
+  const isStored = stored !== undefined && (await holds(stored, names));
   if (isStored && !stored.provisional) return remembered(stored);
   // A request for approval goes out when its answer is stored. Without one, a crash has taken the request.
   if (offer.inherited && !isStored) context.setEvents.askAgain(set, offer, offer.inherited);
 
-  const basis = basisOf(set, offer, names, lookupIn(context, set));
+  const basis = await basisNow(names);
   const question = await questionFor(scope, offer, plan);
   // Reading a plan takes time, in which an application may have moved on.
-  if (!question || basis !== basisOf(set, offer, names, lookupIn(context, set))) return undefined;
+  if (!question || basis !== (await basisNow(names))) return undefined;
   const identity = { plan: offer.rollout.spec.plan.digest, follows: predecessorsOf(offer).taken?.spec.number, basis };
   const answer = fitted({ format: CHANGES_FORMAT, ...identity, ...(await describeChanges(context, question)) });
   if (!sameJson(stored, answer)) await writeChanges(context.api, set, offer, answer);

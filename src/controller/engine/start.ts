@@ -3,6 +3,7 @@ import { operationIdOf, type Application } from '../../api/application.js';
 import type { Cluster, KnownClusters } from '../../api/cluster.js';
 import { dependencyKeysOf } from '../../api/dependencies.js';
 import { controllerOf, keyOf, type Manifest } from '../../api/object.js';
+import { sourcesOf } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
 import { ApiError } from '../../kube/api.js';
 import { flowOf, WorkQueue, type Outcome } from '../../kube/queue.js';
@@ -16,7 +17,7 @@ import { isRunning } from '../../sync/operation-state.js';
 import { unsupportedClusterSettings } from '../../sync/unsupported-settings.js';
 import type { Context, Runnable } from '../context.js';
 import { SHARD_COUNT, shardOf } from '../process/sharding/shards.js';
-import type { SettingKind } from '../settings.js';
+import type { SettingChange } from '../settings.js';
 import { ApplicationStore, ConflictError } from './application-store.js';
 import { destinationOf, serverOf } from './cluster/access.js';
 import { ClusterCache } from './cluster/cache.js';
@@ -91,7 +92,7 @@ class Engine implements Runnable {
     });
     this.#subscriptions = [
       applications.onChange((key, before) => this.#applicationChanged(key, before)),
-      settings.onChange((kind, name) => this.#settingChanged(kind, name)),
+      settings.onChange((change) => this.#settingChanged(change)),
     ];
     if (ownedShards) this.#subscriptions.push(ownedShards.onChange(() => this.#reshard()));
     for (const application of applications.values()) this.#wake(keyOf(application));
@@ -237,7 +238,8 @@ class Engine implements Runnable {
     this.#closing.add(closing);
   }
 
-  #settingChanged(kind: SettingKind, name: string): void {
+  #settingChanged(change: SettingChange): void {
+    const { kind, name } = change;
     const { settings, clock } = this.context;
     const data = settings.configMap('argocd-cm')?.data;
     if (kind === 'cluster') {
@@ -249,9 +251,14 @@ class Engine implements Runnable {
       this.#healthRules = this.#readHealthRules();
       for (const appState of this.#states.values()) appState.invalidateSources(clock.now());
       this.#recheck(() => true);
-    } else if (kind === 'repository' || name.startsWith('argocd-')) {
-      // Credentials, certificates or known hosts may have mended a source.
-      this.#recheck((_application, { polled }) => polled);
+    } else {
+      // Credentials, certificates or known hosts may have mended a source. What a render fetches has URLs of its own.
+      const mayMend = kind === 'repository' || name.startsWith('argocd-');
+      this.#recheck(
+        ({ spec }, { polled, hasFailedRender }) =>
+          polled &&
+          ((mayMend && hasFailedRender) || sourcesOf(spec ?? {}).some(({ repoURL }) => change.affects(repoURL))),
+      );
     }
   }
 

@@ -105,6 +105,10 @@ export class AppState {
     readonly since: number,
   ) {}
 
+  get hasFailedRender(): boolean {
+    return [...this.renders.values()].some(({ failed }) => failed);
+  }
+
   /** An attempt may still write objects. */
   get isSyncing(): boolean {
     return this.attempt !== undefined && !this.attempt.cleaned;

@@ -1,6 +1,7 @@
 /** Keeps each lane's assessments up to date. */
 import { apiVersionOf, ownerReferenceTo } from '../../api/object.js';
 import { namespaceOwnerRef } from '../../kube/namespace-owner.js';
+import { forEachInTurns } from '../../lib/concurrency/turns.js';
 import { assess } from '../../rollout/application/assess.js';
 import type { History } from '../../rollout/history/history.js';
 import { outlineOf } from '../../rollout/outline.js';
@@ -51,9 +52,10 @@ function allNames({ desired, history, plans, apps }: Pipeline): string[] {
   return [...desired.applications.keys(), ...planned, ...apps.names()];
 }
 
-function assessEach(reconcile: LaneReconcile, view: PipelineView, names: Set<string>, now: number): void {
+/** What changes meanwhile is marked as changed, and so is assessed again in the next round. */
+function assessEach(reconcile: LaneReconcile, view: PipelineView, names: Set<string>, now: number): Promise<void> {
   const { state, lane } = reconcile;
-  for (const name of names) {
+  return forEachInTurns(names, (name) => {
     for (const waiter of lane.apps.waitersOn(name)) names.add(waiter);
     const input = { name, live: view.observed.applicationNamed(name), refusal: state.refusals.get(name) };
     const own = laneOfApplication(reconcile, name) === lane.name;
@@ -62,7 +64,7 @@ function assessEach(reconcile: LaneReconcile, view: PipelineView, names: Set<str
     if (app) state.assessedBy.set(name, lane);
     else if (state.assessedBy.get(name) === lane) state.assessedBy.delete(name);
     if (own && !app?.flags.includes('awaitingDependency')) state.stuck.delete(name);
-  }
+  });
 }
 
 /** A lane's pipeline under a history, with its index up to date with the cached Applications and the time. */
@@ -71,19 +73,22 @@ export async function refreshAssessments(reconcile: LaneReconcile, history: Hist
   const pipeline = await loadPipeline(reconcile, history);
   const now = context.clock.now();
   const basis = lane.viewOf(outlineOf(pipeline));
-  let names = [...(basis === lane.assessedWith ? [] : allNames(pipeline)), ...lane.apps.dueBy(now)];
+  let due = new Set<string>();
+  await forEachInTurns([...(basis === lane.assessedWith ? [] : allNames(pipeline)), ...lane.apps.dueBy(now)], (name) =>
+    due.add(name),
+  );
   lane.assessedWith = basis;
   lane.pipeline = pipeline;
   const view = { ...basis, observed: pipeline.observed };
   for (let round = 0; round < MAX_ROUNDS; round += 1) {
     routeChanges(reconcile);
-    const due = new Set([...names, ...lane.changed]);
+    for (const name of lane.changed) due.add(name);
     if (due.size === 0) break;
-    names = [];
     lane.changed.clear();
     lane.undecided = true;
-    assessEach(reconcile, view, due, now);
+    await assessEach(reconcile, view, due, now);
     context.dependencies.review(set.metadata.namespace, due);
+    due = new Set();
   }
   return pipeline;
 }

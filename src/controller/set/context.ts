@@ -94,8 +94,8 @@ export interface EngineDriver {
   traits: EngineTraits;
   availabilityOf(scope: SetScope, live: Application): Availability;
   hooksOf(scope: SetScope, live: Application): HookReading;
-  /** The writes to make for these starts. */
-  reviewStarts(scope: SetScope, starts: PendingStart[]): Promise<Application[]>;
+  /** The writes to make now for these starts. */
+  reviewStarts(scope: SetScope, starts: PendingStart[]): Application[];
   /** Starts, in the background, the reads that the answers above are waiting for. Returns when to call again. */
   probe(scope: SetScope): number | undefined;
 }
@@ -105,6 +105,6 @@ export const BUILTIN_DRIVER: EngineDriver = {
   traits: BUILTIN,
   availabilityOf: (_, live) => reportedAvailability(live),
   hooksOf: () => ({ kind: 'finished' }),
-  reviewStarts: (_, starts) => Promise.resolve(starts.map(({ started }) => started)),
+  reviewStarts: (_, starts) => starts.map(({ started }) => started),
   probe: () => undefined,
 };

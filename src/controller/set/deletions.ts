@@ -73,7 +73,7 @@ export async function confirmAbsence(context: SetContext, leaving: Application[]
 /** Whether the last generate run is fresh. If not, it asks for one that is. */
 function requireFreshGeneration({ context, set, state, generated }: SetReconcile): boolean {
   if (generated.fresh && context.clock.now() - generated.endedAt <= FRESH_FOR) return true;
-  if (!state.uncachedRunActive) context.enqueueGenerate(set, 'fresh');
+  if (state.looking !== 'fresh') context.enqueueGenerate(set, 'fresh');
   return false;
 }
 

@@ -7,6 +7,7 @@ import type { Generation } from '../../generate/generation.js';
 import { requeueInterval } from '../../generate/refresh.js';
 import { generatorsOf } from '../../generate/structure.js';
 import type { Outcome } from '../../kube/queue.js';
+import { mapInTurns } from '../../lib/concurrency/turns.js';
 import { sameJson } from '../../lib/json.js';
 import { pinSpec, withAutomated } from '../../rollout/application/writes.js';
 import type { Desired, DesiredApplication } from '../../rollout/desired.js';
@@ -61,13 +62,13 @@ function unorderedWarnings({ engine }: SetContext, applications: GeneratedApplic
 }
 
 /** Keeps the objects of the last run where they are equal, so that later reconciles can tell "unchanged" by identity. */
-function keepIdentities(
+async function keepIdentities(
   before: Desired | undefined,
   applications: DesiredApplication[],
   rest: Omit<Desired, 'applications'>,
-): Desired {
+): Promise<Desired> {
   let unchanged = before?.applications.size === applications.length;
-  const kept = applications.map((fresh): [string, DesiredApplication] => {
+  const kept = await mapInTurns(applications, (fresh): [string, DesiredApplication] => {
     const old = before?.applications.get(fresh.metadata.name);
     const same = old !== undefined && sameJson(old, fresh);
     unchanged &&= same;
@@ -91,14 +92,15 @@ function keepIdentities(
  * nothing, so a Git host that hangs never holds up a rollout that is under way.
  */
 export function createGenerateReconciler(context: SetContext): (key: string) => Promise<Outcome> {
-  const { sources, clock, pollInterval } = context;
+  const { clock, pollInterval } = context;
   const inputsFor = createGeneratorInputs(context);
   const liveIn = ({ metadata }: ApplicationSet, name: string): Application | undefined =>
     context.applications.get(`${metadata.namespace}/${name}`);
 
   /** The Applications that a set asks for, before they are pinned. */
   async function generateFrom({ set, state }: SetScope, snapshot: Snapshot, fresh: boolean): Promise<Generation> {
-    const basis = [set.spec, context.settings.version, context.settings.error];
+    const { settings } = context;
+    const basis = [set.spec, settings.clusters(), settings.projects(), settings.error];
     const { generation } = (state.lastRun = await generateOrRepeat(
       set,
       inputsFor(set, snapshot, { fresh }),
@@ -121,6 +123,7 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
     // The set is an input too. If it has changed unseen, no reconcile will use this result.
     if (fresh) await Promise.all([context.settings.verify(), context.sets.refresh(set.metadata)]);
     const maxAge = depth === 'poll' ? Math.min(SHARED_LOOKUP_AGE, pollInterval / 2) : 0;
+    const sources = state.reads.through(context.sources);
     const snapshot = confined(context, set.metadata.namespace, sources.snapshot({ maxAge }));
     const reading = notingTrees(snapshot);
     const { applications, problems, mayBeEmpty, pullRequests, ...generation } = await generateFrom(
@@ -169,8 +172,12 @@ export function createGenerateReconciler(context: SetContext): (key: string) => 
     const refresh = set.metadata.annotations?.[SET_REFRESH];
     const depth = refresh === undefined ? state.nextDepth : 'fresh';
     state.nextDepth = 'poll';
-    state.uncachedRunActive = depth === 'fresh';
-    const desired = await desiredBy({ context, set, state }, depth).finally(() => (state.uncachedRunActive = false));
+    state.looking = depth;
+    state.reads.urls.clear();
+    const desired = await desiredBy({ context, set, state }, depth).finally(() => {
+      state.looking = undefined;
+      state.reads.settle();
+    });
     const endedAt = clock.now();
     const complete = desired.problems.length === 0;
     const completeAt = complete ? endedAt : state.generated?.completeAt;

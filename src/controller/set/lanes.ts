@@ -5,6 +5,7 @@ import { controllerOf } from '../../api/object.js';
 import { pausesOn } from '../../api/pause.js';
 import type { Rollout } from '../../api/rollout.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { forEachInTurns, giveWay } from '../../lib/concurrency/turns.js';
 import { laneKeyOf } from '../../rollout/dependencies/graph.js';
 import { formerMembersOf } from '../../rollout/gates/former-members.js';
 import { historiesOf, History, isRollback } from '../../rollout/history/history.js';
@@ -52,11 +53,12 @@ async function regroup(
   const simple = hasOneLane(set.spec, [...histories.keys()]);
   const replaced = simple ? [] : await withPlans(reconcile, [...histories.values()].flatMap(replacedIn));
   const owned = simple ? new Map<string, Application>() : ownedApplications(reconcile);
-  const grouping = groupIntoLanes({ spec: set.spec, desired: generated.desired, latest, replaced, owned });
+  const grouping = await groupIntoLanes({ spec: set.spec, desired: generated.desired, latest, replaced, owned });
   for (const name of state.lanes.keys()) if (!grouping.lanes.has(name)) dropLane(state, name);
-  for (const [name, lane] of simple ? [] : state.assessedBy)
+  await forEachInTurns(simple ? [] : state.assessedBy, ([name, lane]) => {
     if (grouping.laneOf(name, owned.get(name)) !== lane.name) state.markChanged(name);
-  for (const name of owned.keys()) if (!state.assessedBy.has(name)) state.markChanged(name);
+  });
+  await forEachInTurns(owned.keys(), (name) => state.assessedBy.has(name) || state.markChanged(name));
   return grouping;
 }
 
@@ -158,6 +160,7 @@ function isDue({ state, lane, share, cycle }: LaneReconcile, shared: unknown[], 
 export async function lanesFor(reconcile: SetReconcile): Promise<{ all: LaneReconcile[]; due: LaneReconcile[] }> {
   const { context, set, state } = reconcile;
   const grouping = await groupingOf(reconcile);
+  await giveWay();
   const cycles = context.dependencies.cyclesOf(reconcile);
   routeChanges({ ...reconcile, grouping });
   const all = [...grouping.lanes.values()].map((share): LaneReconcile => {

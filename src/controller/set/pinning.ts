@@ -5,8 +5,8 @@ import { sourcesOf, type Source } from '../../api/source.js';
 import { ticketOf } from '../../api/ticket.js';
 import type { Problem } from '../../generate/generation.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { forEachInTurns } from '../../lib/concurrency/turns.js';
 import { clip, compareText, digestOf, messageOf } from '../../lib/json.js';
-import { groupBy } from '../../lib/lists.js';
 import {
   pinKey,
   refKey,
@@ -135,12 +135,8 @@ export async function lostPins(
   plans: Plan[],
 ): Promise<{ lost: Set<string>; warnings: string[] }> {
   const inUse = new Map<string, { source: Source; revision: string; project: string; stranded?: string }>();
-  const planned = groupBy(
-    plans.flatMap(({ applications }) => [...applications.values()]),
-    ({ metadata }) => metadata.name,
-  );
-  for (const { metadata, target } of pinned.applications) {
-    if (!target) continue;
+  await forEachInTurns(pinned.applications, ({ metadata, target }) => {
+    if (!target) return;
     const note = ({ spec, revisions, digest }: Target): void =>
       sourcesOf(spec).forEach((source, index) => {
         const revision = revisions[index];
@@ -152,9 +148,11 @@ export async function lostPins(
     const live = liveOf(metadata.name);
     const ticket = live && ticketOf(live);
     if (live && ticket) note({ spec: live.spec, revisions: ticket.revisions, digest: ticket.digest });
-    for (const entry of planned.get(metadata.name) ?? [])
-      if (entry.target?.digest === target.digest) note(entry.target);
-  }
+    for (const { applications } of plans) {
+      const planned = applications.get(metadata.name)?.target;
+      if (planned?.digest === target.digest) note(planned);
+    }
+  });
   // A repository that does not answer has lost nothing that we know of.
   const held = await mapLimit([...inUse.values()], PARALLEL_LOOKUPS, ({ source, revision, project }) =>
     snapshot.holds(source, revision, project).catch(() => true),

@@ -5,6 +5,7 @@ import { DEFAULT_LANE, laneOfRollout, MAX_LISTED_LEAVERS, type RolloutSpec } fro
 import { ApiError } from '../../kube/api.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { giveWay } from '../../lib/concurrency/turns.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
 import { withPrerequisites } from '../../rollout/dependencies/prerequisites.js';
@@ -32,6 +33,7 @@ import type { LaneReconcile, SetReconcile } from './context.js';
 import { withNewcomers } from './joining.js';
 import { ownedApplications } from './lanes.js';
 import { planOf, storedHistory } from './plans.js';
+import { InputsPending } from './released-inputs.js';
 import { rollBackOnRequest } from './rollbacks.js';
 import { createRollout } from './rollouts.js';
 
@@ -87,6 +89,7 @@ async function createNext(
 ): Promise<void> {
   const { context, set, share, lane, grouping } = reconcile;
   const { desired } = share;
+  await giveWay();
   const [previous, previousSteps, moved] = [previousPlanOf(share), previousStepsOf(share), hasMoves(share)];
   const { applicationNamed, dependencyNamed } = observationsOf(reconcile);
   const { leaving, byLane } = ownedByLane(grouping)(whole);
@@ -105,13 +108,18 @@ async function createNext(
     dependencyNamed,
     clusters,
   };
+  await giveWay();
   const moves = await moveInputOf(reconcile, history);
-  const departed = withDepartures(input, withMoves(moves, drafted));
+  const arrived = withMoves(moves, drafted);
+  await giveWay();
+  const departed = await withDepartures(input, arrived);
+  await giveWay();
   const ordered = withPrerequisites(input, {
     ...departed,
     leavers: mayDelete(set.spec) ? departed.leavers : undefined,
   });
   const plan = await withNewcomers(reconcile, input, ordered);
+  await giveWay();
   const regroups = moved && !change;
   const follows = followedBy(moves);
   const fields = {
@@ -134,7 +142,7 @@ async function createRolloutIfChanged(whole: SetReconcile, reconcile: LaneReconc
   if (history.newestGenerated?.spec.number !== share.latest?.rollout.spec.number)
     throw new ApiError(409, 'Conflict', 'another Rollout has been created meanwhile');
   const previous = previousPlanOf(share);
-  const draft = lane.draftPlan({ spec: set.spec, desired, previous, previousSteps: previousStepsOf(share) });
+  const draft = await lane.draftPlan({ spec: set.spec, desired, previous, previousSteps: previousStepsOf(share) });
   const moved = hasMoves(share);
   const change = !moved && staysEmpty(reconcile, history) ? undefined : draft.change;
   const wanted = change ?? (moved || revivingPromotions(history));
@@ -153,7 +161,16 @@ async function createRolloutIfChanged(whole: SetReconcile, reconcile: LaneReconc
  */
 export async function planLanes(reconcile: SetReconcile, lanes: LaneReconcile[]): Promise<void> {
   for (const one of lanes) one.lane.warning = await rollBackOnRequest(one);
+  if (reconcile.generated.desired.unread) return;
+  let pending: InputsPending | undefined;
   // A lane that an application leaves keeps what the next one needs to know, until that has read it.
-  for (const one of lanes.toSorted((a, b) => Number(b.share.arrivals.size > 0) - Number(a.share.arrivals.size > 0)))
-    await createRolloutIfChanged(reconcile, one);
+  for (const one of lanes.toSorted((a, b) => Number(b.share.arrivals.size > 0) - Number(a.share.arrivals.size > 0))) {
+    await createRolloutIfChanged(reconcile, one).catch((error: unknown) => {
+      // The other lanes start their reads meanwhile.
+      if (!(error instanceof InputsPending) || one.share.arrivals.size > 0) throw error;
+      pending = error;
+    });
+  }
+  if (pending) throw pending;
+  reconcile.state.releasedInputs = undefined;
 }

@@ -1,9 +1,11 @@
 /** Reads a set's Rollouts and their plans. */
+import { z } from 'zod';
 import { controllerOf } from '../../api/object.js';
-import { openPlan, storedPlan, type Plan } from '../../api/plan.js';
+import { openPlan, plannedApplication, storedPlan, type Plan } from '../../api/plan.js';
 import { laneOfRollout, ROLLOUT_FORMAT, type Rollout } from '../../api/rollout.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { mapInTurns } from '../../lib/concurrency/turns.js';
 import { historiesOf, History } from '../../rollout/history/history.js';
 import { plansInUse } from '../../rollout/pipeline.js';
 import { stepsOf } from '../../rollout/step/strategy.js';
@@ -30,18 +32,34 @@ export function storedRollouts({ context, set }: SetScope): Rollout[] {
   return context.rolloutsNamedFor(set).filter((rollout) => controllerOf(rollout)?.uid === set.metadata.uid);
 }
 
-export async function planOf({ context, set, state }: SetScope, rollout: Rollout): Promise<Plan> {
-  const { format, plan: stored } = rollout.spec;
-  if (format > ROLLOUT_FORMAT) throw new UnreadablePlan(rollout, `its format is ${format}, from a later release`);
-  const { plans } = state.lane(laneOfRollout(rollout));
-  const known = plans.get(stored.digest);
-  if (known) return known;
-  const value = await context.chunks.get(set, stored).catch((error: unknown) => {
+const uncheckedPlan = storedPlan.extend({ applications: z.array(z.unknown()) });
+
+async function readPlan({ context, set }: SetScope, rollout: Rollout): Promise<Plan> {
+  const value = await context.chunks.get(set, rollout.spec.plan).catch((error: unknown) => {
     throw error instanceof ChunkError ? new UnreadablePlan(rollout, error.message) : error;
   });
-  const parsed = storedPlan.safeParse(value);
-  if (!parsed.success) throw new UnreadablePlan(rollout, parsed.error.issues[0]?.message ?? '');
-  const plan = openPlan(parsed.data);
+  const check = <T>(schema: z.ZodType<T>, part: unknown): T => {
+    const parsed = schema.safeParse(part);
+    if (!parsed.success) throw new UnreadablePlan(rollout, parsed.error.issues[0]?.message ?? '');
+    return parsed.data;
+  };
+  const plan = check(uncheckedPlan, value);
+  return openPlan({
+    ...plan,
+    applications: await mapInTurns(plan.applications, (entry) => check(plannedApplication, entry)),
+  });
+}
+
+export async function planOf(scope: SetScope, rollout: Rollout): Promise<Plan> {
+  const { format, plan: stored } = rollout.spec;
+  if (format > ROLLOUT_FORMAT) throw new UnreadablePlan(rollout, `its format is ${format}, from a later release`);
+  const { plans, reading } = scope.state.lane(laneOfRollout(rollout));
+  const known = plans.get(stored.digest);
+  if (known) return known;
+  // A look and a reconcile may ask at once, and a large plan takes seconds to read.
+  const read = reading.get(stored.digest) ?? readPlan(scope, rollout).finally(() => reading.delete(stored.digest));
+  reading.set(stored.digest, read);
+  const plan = await read;
   plans.set(stored.digest, plan);
   return plan;
 }

@@ -15,24 +15,31 @@ import { stepsOf } from '../../rollout/step/strategy.js';
 import { reconcileTakeover } from '../argocd/takeover.js';
 import { WriteRefusedError } from '../require-write.js';
 import { refreshAssessments } from './assessments.js';
-import type { LaneReconcile, SetContext, SetReconcile } from './context.js';
+import type { LaneReconcile, SetContext, SetReconcile, SetScope } from './context.js';
 import { deleteUnwanted } from './deletions.js';
 import { askForLooks } from './dependencies.js';
 import { prepareHandOver, withFinalizer, withoutIdleHandOver } from './hand-over.js';
 import { keepHeld } from './holds.js';
+import { awaitsInputs } from './joining.js';
 import { isGrouped, lanesFor } from './lanes.js';
 import { SetGone } from './owner.js';
 import { planLanes } from './planning.js';
-import { storedHistory, UnreadablePlan } from './plans.js';
+import { storedHistory, storedRollouts, UnreadablePlan } from './plans.js';
 import { keepRecord } from './record.js';
 import { adoptRollouts, noteCompletions } from './recovery.js';
+import { InputsPending } from './released-inputs.js';
 import { pruneRollouts } from './rollouts.js';
 import type { GenerationResult } from './state.js';
-import { concludeLane, isRetired, reportStall, reportStatus, type Stall } from './status.js';
+import { concludeLane, isRetired, reportStatus } from './status.js';
 import { PARALLEL_LANES, reconcileSteps } from './steps.js';
+import { standInFor } from './stored-plan.js';
 import { needsFinalizer, tearDown } from './teardown.js';
 import { invalidityOf } from './validity.js';
+import { reportSilence, reportStall, type Stall } from './write-status.js';
 import { writeApplications } from './writer.js';
+
+/** Most generate runs end within this time, which spares the set a reconcile from its stored plans. */
+const GENERATION_WAIT = 1000;
 
 /** The refresh annotation goes once status shows what was generated for it, unless someone has asked again meanwhile. */
 async function acknowledgeRefresh({ context, set, generated }: SetReconcile): Promise<void> {
@@ -76,7 +83,8 @@ async function reconcileLanes(reconcile: SetReconcile): Promise<number | undefin
   const found = await lanesFor(reconcile);
   if (rolling) await planLanes(reconcile, found.due);
   const { all, due } = isGrouped(state) ? found : await lanesFor(reconcile);
-  if (due.some(({ share }) => hasMoves(share))) return context.clock.now();
+  if (due.some(({ share }) => hasMoves(share)))
+    return reconcile.generated.desired.unread ? reportSilence(reconcile) : context.clock.now();
 
   // 2. Assess the applications that have changed, and make the writes that need no slot.
   await writeUnslotted(reconcile, due);
@@ -117,6 +125,25 @@ async function reconcileLanes(reconcile: SetReconcile): Promise<number | undefin
 const isCurrent = ({ generation, rolling }: GenerationResult, set: ApplicationSet): boolean =>
   generation === set.metadata.generation && rolling === (stepsOf(set.spec) !== undefined);
 
+/** Nothing is decided on what an older spec generated. Whatever the set waits for enqueues it when it ends. */
+async function reconcileGenerated(scope: SetScope): Promise<number | undefined> {
+  const { context, set, state } = scope;
+  const { generated } = state;
+  try {
+    if (generated && isCurrent(generated, set) && !awaitsInputs({ state, generated })) {
+      const wakeAt = await reconcileLanes({ ...scope, generated });
+      state.awaitedSince = state.standIn = undefined;
+      return wakeAt;
+    }
+  } catch (error) {
+    if (!(error instanceof InputsPending)) throw error;
+  }
+  const dueAt = (state.awaitedSince ??= context.clock.now()) + GENERATION_WAIT;
+  if (context.clock.now() < dueAt) return dueAt;
+  if (storedRollouts(scope).length === 0) return reportSilence(scope);
+  return reconcileLanes({ ...scope, generated: await standInFor(scope) });
+}
+
 /** Puts an error in status, if it is one that a person has to mend. */
 async function reportFailure(context: SetContext, set: ApplicationSet, error: unknown): Promise<Outcome> {
   if (error instanceof SetGone) return { kind: 'done' };
@@ -150,12 +177,8 @@ export async function reconcileSet(context: SetContext, key: string): Promise<Ou
   const { set, problem } = context.resolve(await withFinalizer(context, tidied, REVERSE_DELETION, ordered));
   // It has been edited meanwhile, which enqueues it again.
   if (problem !== undefined) return { kind: 'done' };
-  const { generated } = state;
-  // Nothing is decided on what an older spec generated. The run for this spec enqueues the set when it ends.
-  if (!generated || !isCurrent(generated, set)) return { kind: 'done' };
-
   try {
-    return requeueAt(await reconcileLanes({ context, set, state, generated }));
+    return requeueAt(await reconcileGenerated({ context, set, state }));
   } catch (error) {
     return reportFailure(context, set, error);
   }

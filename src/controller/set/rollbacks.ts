@@ -13,7 +13,7 @@ import { createRollout } from './rollouts.js';
 async function createRollback(reconcile: LaneReconcile, history: History, to: Rollout, cause: string): Promise<void> {
   const steps = stepsOf(reconcile.set.spec) ?? [];
   const current = await planOf(reconcile, history.newestGenerated ?? to);
-  const plan = restoredPlan(await planOf(reconcile, to), current, steps);
+  const plan = await restoredPlan(await planOf(reconcile, to), current, steps);
   const restores = to.spec.restores ?? to.spec.number;
   await createRollout(reconcile, history.newest, plan, { restores, cause: clip(cause, 512) });
 }

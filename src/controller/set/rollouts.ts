@@ -12,6 +12,7 @@ import {
 } from '../../api/rollout.js';
 import { ticketOf } from '../../api/ticket.js';
 import { ApiError } from '../../kube/api.js';
+import { mapInTurns } from '../../lib/concurrency/turns.js';
 import type { History } from '../../rollout/history/history.js';
 import { expiredOfEmptyLanes, expiredRollouts } from '../../rollout/history/retention.js';
 import { listedPins } from '../../rollout/status/size-limit.js';
@@ -23,8 +24,7 @@ import { confirmOwner } from './owner.js';
 import { storedHistory, storedRollouts } from './plans.js';
 
 /** Numbers are never reused, even after Rollouts were deleted by hand: status and tickets remember them too. */
-function nextNumber({ context, set }: SetReconcile): number {
-  const ticketed = context.applicationsOf(set).map((application) => ticketOf(application)?.rollout ?? 0);
+function nextNumber({ context, set }: SetReconcile, ticketed: number[]): number {
   const used = [set.status?.rollout ?? 0, ...context.rolloutsNamedFor(set).map(({ spec }) => spec.number), ...ticketed];
   return used.reduce((highest, number) => Math.max(highest, number)) + 1;
 }
@@ -41,10 +41,11 @@ export async function createRollout(
   await confirmOwner(reconcile);
   // The set owns the chunks, so they can be written before the Rollout that refers to them exists.
   const stored = await requireWrite('the plan of the next Rollout', context.chunks.put(set, plan));
+  const ticketed = await mapInTurns(context.applicationsOf(set), (application) => ticketOf(application)?.rollout ?? 0);
   // If the cache is missing a newer Rollout, that Rollout already has the next name, so the create fails with 409.
   if (storedHistory(reconcile, lane.name).newest?.spec.number !== newest?.spec.number)
     throw new ApiError(409, 'Conflict', 'another Rollout has been created meanwhile');
-  const number = nextNumber(reconcile);
+  const number = nextNumber(reconcile, ticketed);
   const creation = context.rollouts.create({
     apiVersion: apiVersionOf(ROLLOUTS),
     kind: ROLLOUTS.kind,

@@ -18,7 +18,9 @@ import { createChangesWorker, type ChangesWorker } from '../changes/worker.js';
 import { createCheckSampler } from '../checks/sampler.js';
 import { setResourcesOf, type Context, type Runnable } from '../context.js';
 import { Notifier } from '../notify/notifier.js';
+import type { SettingChange } from '../settings.js';
 import { servedScope } from '../tenancy.js';
+import { isConcerned } from './concerned.js';
 import { BUILTIN_DRIVER, type SetContext, type SetScope } from './context.js';
 import { stuckAccordingTo } from './dependencies.js';
 import { Dependencies } from './dependency-tracker.js';
@@ -29,10 +31,14 @@ import { setWithHold } from './holds.js';
 import { SetMetrics } from './metrics.js';
 import { reconcileSet } from './reconcile.js';
 import { announceLoneEntries, findEntries, noteEntries } from './record.js';
+import { SourceReads } from './source-reads.js';
 import { SetState } from './state.js';
 
 /** Secrets tend to come in bursts, and one generate run at the end of a burst makes one Rollout. */
 const SETTINGS_DELAY = 200;
+
+/** A generate run that takes longer gives its place to the next, so that sets on a host that hangs hold up no other. */
+const GENERATE_PATIENCE = 20;
 
 const setKeyOf = ({ metadata, spec }: Rollout): string => `${metadata.namespace}/${spec.set}`;
 const ownerUids = (application: Application): string[] => [controllerOf(application)?.uid ?? ''];
@@ -109,9 +115,13 @@ class SetController implements Runnable {
       inNamespace: (namespace) => byNamespace.get(namespace).map(scopeOf),
     });
     const prefix = resource === APPLICATION_SETS ? '' : 'argocd-';
-    const queue = (name: string, concurrency: number, reconcile: (key: string) => Promise<Outcome>): WorkQueue =>
-      new WorkQueue({ clock, log, registry, name: prefix + name, concurrency, reconcile });
-    this.#generateQueue = queue('generate', 16, this.#timed(createGenerateReconciler(context)));
+    const queue = (
+      name: string,
+      concurrency: number,
+      reconcile: (key: string) => Promise<Outcome>,
+      patience?: number,
+    ): WorkQueue => new WorkQueue({ clock, log, registry, name: prefix + name, concurrency, reconcile, patience });
+    this.#generateQueue = queue('generate', 16, this.#timed(createGenerateReconciler(context)), GENERATE_PATIENCE);
     this.#changes = createChangesWorker(context, `${prefix}changes`);
     this.#reconcileQueue = queue('set', 8, (key) => reconcileSet(context, key).finally(() => this.#changes.wake(key)));
     this.#auditQueue = queue('audit', 1, () => this.#audit());
@@ -139,9 +149,7 @@ class SetController implements Runnable {
       rollouts.onChange((_, before, after) => this.#rolloutChanged(before, after)),
       strategies.onChange((key) => this.#strategyChanged(key)),
       applications.onChange((_, before, after) => this.#applicationChanged(before, after)),
-      settings.onChange((kind, name) => {
-        if (kind !== 'config' || name.startsWith('argocd-')) this.#settingsChanged();
-      }),
+      settings.onChange((change) => this.#settingChanged(change)),
     );
     for (const set of sets.values()) this.#setChanged(undefined, set);
     for (const application of applications.values()) this.#wakeForHold(application);
@@ -178,7 +186,7 @@ class SetController implements Runnable {
     const { uid = '' } = set.metadata;
     const known = this.#states.get(uid);
     if (known) return known;
-    const state = new SetState(keyOf(set));
+    const state = new SetState(keyOf(set), new SourceReads(this.#context.clock, () => this.#context.enqueue(set)));
     for (const { metadata } of this.#context.applicationsOf(set)) state.markChanged(metadata.name);
     for (const [name, wait] of stuckAccordingTo(set)) state.stuck.set(name, wait);
     noteEntries(state, findEntries(this.#context, set), { found: true });
@@ -268,8 +276,11 @@ class SetController implements Runnable {
     noteEntries(state, byPeople, { found: !before });
   }
 
-  #settingsChanged(): void {
-    for (const set of this.#context.sets.values()) this.#enqueueGenerate(set, 'current', SETTINGS_DELAY);
+  #settingChanged(change: SettingChange): void {
+    const context = this.#context;
+    for (const set of context.sets.values())
+      if (isConcerned({ context, set, state: this.#stateOf(set) }, change))
+        this.#enqueueGenerate(set, 'current', SETTINGS_DELAY);
   }
 
   /** A watch can lose an event without a sign, so each poll checks the caches against the server. */

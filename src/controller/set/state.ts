@@ -16,6 +16,8 @@ import { viewOf } from '../../rollout/outline.js';
 import type { Pipeline } from '../../rollout/pipeline.js';
 import type { LaneReport } from '../../rollout/status/lanes.js';
 import type { RecordedRun } from './generator-inputs/replay.js';
+import type { ReleasedInputs } from './released-inputs.js';
+import type { SourceReads } from './source-reads.js';
 
 /** What one run of a set's generators found, with its sources pinned. */
 export interface GenerationResult {
@@ -48,6 +50,7 @@ export class LaneState {
   oversized?: { draft: DraftPlan; error: Error };
   /** By digest. */
   readonly plans = new Map<string, Plan>();
+  readonly reading = new Map<string, Promise<Plan>>();
   /** The latest answer to each check, or `asking` while one is awaited. */
   readonly samples = new Map<string, Sample | 'asking'>();
 
@@ -100,12 +103,18 @@ export class SetState {
   /** Applications whose last write by this process succeeded, so that no earlier write can still land. */
   readonly fenced = new Set<string>();
   generated?: GenerationResult;
+  /** Since when its reconciles have had no generation to act on. */
+  awaitedSince?: number;
+  standIn?: { spec: ApplicationSetSpec; result: GenerationResult };
+  /** What newcomers' sources are read for, in the background. */
+  releasedInputs?: ReleasedInputs;
   lastRun?: RecordedRun;
   /** The settings that the targets of `generated` were read under. */
   pinnedWith?: number;
   /** How old the answers may be that the next generate run uses: shared with other sets, current, or from no cache. */
   nextDepth: 'poll' | 'current' | 'fresh' = 'current';
-  uncachedRunActive = false;
+  /** The depth of the generate run that is under way. */
+  looking?: SetState['nextDepth'];
   namespaceOwner?: OwnerReference;
   /** When this process first saw that the set is being deleted. */
   deletedAt?: number;
@@ -113,7 +122,10 @@ export class SetState {
   absenceCheckedAt = -Infinity;
 
   /** `key` is the set's key in caches and queues. */
-  constructor(readonly key: string) {}
+  constructor(
+    readonly key: string,
+    readonly reads: SourceReads,
+  ) {}
 
   /** Has an application assessed again by the next reconcile. */
   markChanged(name: string): void {

@@ -1,13 +1,10 @@
-import type { ApplicationSet } from '../../api/application-set.js';
 import type { ApplicationSetStatus, LaneSummary } from '../../api/application-set-status.js';
 import { healthWarningsOf } from '../../api/application-state.js';
-import { toServer } from '../../api/argo-set.js';
-import type { Reason } from '../../api/reasons.js';
 import { DEFAULT_LANE } from '../../api/rollout.js';
 import { clip, sameJson } from '../../lib/json.js';
-import { withoutLoginsIn } from '../../lib/mask.js';
 import { earliest, timestamp } from '../../lib/time.js';
-import { sourcesRead } from '../../rollout/desired.js';
+import { problemsIn, sourcesRead } from '../../rollout/desired.js';
+import { UNPLANNED_EDIT } from '../../rollout/gates/unplanned-edit.js';
 import type { Pipeline } from '../../rollout/pipeline.js';
 import { conditionsOf, type ConditionInput } from '../../rollout/status/conditions.js';
 import {
@@ -19,89 +16,55 @@ import {
   type LaneReport,
 } from '../../rollout/status/lanes.js';
 import { describeProblems, readinessOf, type Readiness } from '../../rollout/status/readiness.js';
-import { fitSetStatus, listedPins } from '../../rollout/status/size-limit.js';
+import { listedPins } from '../../rollout/status/size-limit.js';
 import { applicationSummaries, stepSummaries } from '../../rollout/status/summary.js';
 import { lanesOf } from '../../rollout/step/strategy.js';
 import { argoResources } from '../argocd/status-resources.js';
-import type { LaneReconcile, SetContext, SetReconcile } from './context.js';
+import type { LaneReconcile, SetReconcile, SetScope } from './context.js';
 import type { Clearance } from './deletions.js';
 import type { LaneState, SetState } from './state.js';
 import type { LaneSteps } from './steps.js';
+import { stallReasonOf } from './stored-plan.js';
+import { writeStatus } from './write-status.js';
 
-/** Counts and messages are written at most this often. A change of phase or condition is written at once. */
-const STATUS_INTERVAL = 1000;
 const MAX_WARNINGS = 20;
 
 const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);
 
-const significantFields = ({
-  observedGeneration,
+/** A set whose sources keep it waiting is not Ready. One that is not Ready anyway says so too. */
+function withSourceNotes({ state, generated }: SetReconcile, readiness: Readiness, completeAt?: string): Readiness {
+  const wait = state.reads.silence ?? (generated.desired.unread === 'edited' ? UNPLANNED_EDIT : undefined);
+  const age = completeAt ? `. The last complete answer is from ${completeAt}` : '';
+  if (wait === undefined || readiness.reason === 'GenerationFailed')
+    return { ...readiness, message: readiness.message + age };
+  return readiness.state === 'Ready'
+    ? { state: 'Reconciling', reason: 'AwaitingSources', message: wait + age }
+    : { ...readiness, message: `${readiness.message}. Meanwhile, ${wait}${age}` };
+}
+
+const progressIn = ({ rollout, steps, lanes, failing }: ApplicationSetStatus = {}): unknown => [
   rollout,
-  conditions,
   steps,
-  heldDeletions,
-  sources,
   lanes,
-  laneCounts,
-}: ApplicationSetStatus = {}): unknown => [
-  observedGeneration,
-  rollout,
-  heldDeletions?.token,
-  sources,
-  laneCounts,
-  lanes?.map((lane) => [lane.name, lane.rollout, lane.state, lane.reason, lane.steps?.map(({ reason }) => reason)]),
-  conditions?.map(({ status, reason }) => [status, reason]),
-  steps?.map((step) => [step.rollout, step.phase, step.reason]),
+  failing,
 ];
 
-/** Writes a status that differs. Returns when to come back, if the write has been put off. */
-export async function writeStatus(
-  context: SetContext,
-  set: ApplicationSet,
-  found: ApplicationSetStatus,
-  { always = false } = {},
-): Promise<number | undefined> {
-  const whole = withoutLoginsIn(found);
-  if (!always && sameJson(set.status, whole)) return undefined;
-  const status = fitSetStatus(set, whole);
-  if (!always && status !== whole && sameJson(set.status, status)) return undefined;
-  const state = context.stateOf(set);
-  const dueAt = state.statusWrittenAt + STATUS_INTERVAL;
-  if (!always && context.clock.now() < dueAt && sameJson(significantFields(set.status), significantFields(status)))
-    return dueAt;
-  const after = await context.sets.update(toServer({ ...set, status }), { subresource: 'status' });
-  state.statusWrittenAt = context.clock.now();
-  context.setEvents.statusChanged(set, after);
-  return undefined;
-}
-
-export interface Stall {
-  reason: Reason;
-  message: string;
-  inStrategy?: boolean;
-}
-
-/** Says why nothing can be done for a set, and leaves the rest of its status as it was. */
-export async function reportStall(context: SetContext, set: ApplicationSet, stall: Stall): Promise<number | undefined> {
-  const { reason, message, inStrategy } = stall;
-  const { generation, namespace } = set.metadata;
-  context.stateOf(set).stall = reason;
-  context.dependencies.reviewAll(namespace);
-  const input: ConditionInput = {
-    readiness: { state: 'Stalled', reason, message },
-    error: {
-      reason: inStrategy || reason !== 'InvalidSpec' ? 'ApplicationSetRolloutError' : 'ApplicationValidationError',
-      message,
-    },
-    invalidRollout: inStrategy ? message : undefined,
-    rolling: false,
+/** What only a generation can tell stays as it was. With nothing new to say, so does the rest: a restart writes nothing. */
+function withoutGeneration({ set, state }: SetScope, found: ApplicationSetStatus): ApplicationSetStatus {
+  const { status: before = {} } = set;
+  if (state.reads.silence === undefined && sameJson(progressIn(before), progressIn(found))) return before;
+  const { sources, warnings, lastCompleteGeneration, conditions } = before;
+  return {
+    ...found,
+    sources,
+    warnings,
+    lastCompleteGeneration,
+    ...(stallReasonOf(set) === 'GenerationFailed' && { conditions }),
   };
-  const conditions = conditionsOf(input, set.status?.conditions ?? [], generation, context.clock.now());
-  return writeStatus(context, set, { ...set.status, observedGeneration: generation, conditions });
 }
 
 function errorOf({ state, generated }: SetReconcile, { reason, message }: Readiness): ConditionInput['error'] {
-  const [problem] = generated.desired.problems;
+  const [problem] = problemsIn(generated.desired);
   if (problem) return { reason: problem.reason, message };
   if (reason === 'DependencyCycle') return { reason: 'ApplicationSetRolloutError', message };
   if (reason !== 'OwnedByAnother' && reason !== 'WriteRefused') return undefined;
@@ -111,7 +74,7 @@ function errorOf({ state, generated }: SetReconcile, { reason, message }: Readin
 
 /** An incomplete generation says how old the last complete one is. A restart takes that from status, to write nothing. */
 function lastComplete({ set, generated }: SetReconcile): string | undefined {
-  if (generated.desired.problems.length === 0) return undefined;
+  if (problemsIn(generated.desired).length === 0) return undefined;
   const completeAt = generated.completeAt === undefined ? undefined : timestamp(generated.completeAt);
   return set.status?.lastCompleteGeneration ?? completeAt;
 }
@@ -179,7 +142,7 @@ export function concludeLane(
 
 function readinessOfSet(reconcile: SetReconcile, reports: LaneReport[]): Readiness {
   const { set, generated } = reconcile;
-  const { problems } = generated.desired;
+  const problems = problemsIn(generated.desired);
   const [first] = reports;
   const unowned = problems.length > 0 && !reports.some(({ reason }) => reason === 'GenerationFailed');
   if (unowned) return { state: 'Stalled', reason: 'GenerationFailed', message: describeProblems(problems) };
@@ -204,7 +167,8 @@ export async function reportStatus(
   { record }: Clearance,
 ): Promise<number | undefined> {
   const { context, set, state, generated } = reconcile;
-  const { generation } = set.metadata;
+  const { unread } = generated.desired;
+  const generation = unread ? set.status?.observedGeneration : set.metadata.generation;
   const isShown = (one: LaneReconcile): boolean =>
     lanesOf(set.spec) ? !isRetired(one) : one.lane.name === DEFAULT_LANE;
   const shown = troubledFirst(
@@ -215,11 +179,8 @@ export async function reportStatus(
       ),
   );
   const [reports, pipelines] = [shown.map(({ report }) => report), shown.map(({ pipeline }) => pipeline)];
-  const found = readinessOfSet(reconcile, reports);
   const lastCompleteGeneration = lastComplete(reconcile);
-  const readiness = lastCompleteGeneration
-    ? { ...found, message: `${found.message}. The last complete answer is from ${lastCompleteGeneration}` }
-    : found;
+  const readiness = withSourceNotes(reconcile, readinessOfSet(reconcile, reports), lastCompleteGeneration);
   const rolling = pipelines.some(({ history }) => history.rollouts.some((rollout) => history.isAlive(rollout)));
   const invalidRollout = reports.find(({ reason }) => reason === 'DependencyCycle')?.message;
   const input = { readiness, error: errorOf(reconcile, readiness), rolling, invalidRollout };
@@ -232,7 +193,7 @@ export async function reportStatus(
     0,
   );
   const warnings = [shown.flatMap(({ lane }) => lane.warning ?? []), generated.desired.warnings, healthWarnings(state)];
-  const putOff = await writeStatus(context, set, {
+  const status: ApplicationSetStatus = {
     observedGeneration: generation,
     conditions: conditionsOf(input, set.status?.conditions ?? [], generation, context.clock.now()),
     rollout: state.newestRollout ?? set.status?.rollout,
@@ -254,7 +215,8 @@ export async function reportStatus(
         .slice(0, MAX_WARNINGS)
         .map((text) => clip(text, 400)),
     ),
-  });
+  };
+  const putOff = await writeStatus(context, set, unread ? withoutGeneration(reconcile, status) : status);
   if (lanesOf(set.spec)) announceLanes(reconcile, shown);
   return putOff;
 }

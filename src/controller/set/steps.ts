@@ -147,7 +147,7 @@ async function carryOut({ decision, plan, full, deferred }: Scheduled): Promise<
     started: startApplication(pipeline, live, request, context.clock.now()),
   }));
   const preemptions = plan.preemptions.flatMap(({ preemptWrite }) => preemptWrite ?? []);
-  const reviewed = await context.driver.reviewStarts(reconcile, starts);
+  const reviewed = context.driver.reviewStarts(reconcile, starts);
   // The driver wakes the set when it has the rest ready.
   lane.touched ||= reviewed.length < starts.length;
   await writeApplications(reconcile, [...reviewed, ...preemptions]);

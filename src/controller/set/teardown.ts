@@ -17,7 +17,7 @@ import { isEntangled, leavingDependantsOf } from './dependencies.js';
 import { handOver, withFinalizer } from './hand-over.js';
 import { keepHeld } from './holds.js';
 import { storedRollouts } from './plans.js';
-import { reportStall } from './status.js';
+import { reportStall } from './write-status.js';
 
 /** `kubectl delete` of two sets reaches the second a moment after the first. */
 const COMPANION_WAIT = 3000;

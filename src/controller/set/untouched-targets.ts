@@ -3,6 +3,7 @@ import type { ApplicationSpec } from '../../api/application-spec.js';
 import type { Target } from '../../api/plan.js';
 import { sourcesOf, type Source } from '../../api/source.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
+import { forEachInTurns } from '../../lib/concurrency/turns.js';
 import { sameJson } from '../../lib/json.js';
 import { oncePer } from '../../lib/memo.js';
 import { refKey, type Desired, type DesiredApplication } from '../../rollout/desired.js';
@@ -40,29 +41,29 @@ export async function untouchedTargets(
       touches: source.chart ? () => true : await sources.changesBetween(source, project, [from, revision]),
     };
   };
-  const candidates = generated.flatMap(({ metadata, spec }) => {
-    const old = before?.applications.get(metadata.name);
-    return old?.scope && sameJson(old.spec, spec) && sameJson(old.metadata, metadata) ? old : [];
-  });
+  const candidates: DesiredApplication[] = [];
   const refs = new Map<string, [Source, string, string]>();
-  for (const { spec, target } of candidates) {
-    for (const [index, key] of lookupKeysOf(spec).entries()) {
+  await forEachInTurns(generated, ({ metadata, spec }) => {
+    const old = before?.applications.get(metadata.name);
+    if (!old?.scope || !sameJson(old.spec, spec) || !sameJson(old.metadata, metadata)) return;
+    candidates.push(old);
+    for (const [index, key] of lookupKeysOf(old.spec).entries()) {
       if (!refs.has(key))
-        refs.set(key, [sourcesOf(spec)[index] as Source, spec.project, target?.revisions[index] ?? '']);
+        refs.set(key, [sourcesOf(spec)[index] as Source, spec.project, old.target?.revisions[index] ?? '']);
     }
-  }
+  });
   // What goes wrong here goes wrong again for each application, which then says so.
   await mapLimit(refs, PARALLEL_LOOKUPS, async ([key, ref]) =>
     moves.set(key, await moveOf(...ref).catch(() => undefined)),
   );
   const kept = new Map<string, DesiredApplication>();
-  for (const old of [...moves.values()].some((move) => move?.touches) ? candidates : []) {
+  await forEachInTurns([...moves.values()].some((move) => move?.touches) ? candidates : [], (old) => {
     const own = lookupKeysOf(old.spec).map((key) => moves.get(key));
-    if (own.some((move) => !move || (move.touches && old.scope?.some(move.touches)))) continue;
+    if (own.some((move) => !move || (move.touches && old.scope?.some(move.touches)))) return;
     kept.set(old.metadata.name, {
       ...old,
       target: { ...(old.target as Target), revisions: own.map((move) => move?.revision ?? '') },
     });
-  }
+  });
   return kept;
 }

@@ -1,3 +1,5 @@
+import { giveWay } from './turns.js';
+
 /**
  * Maps with at most `limit` calls under way, keeping the order. After a failure it starts no more, and throws the
  * first error once those under way have settled, so that nothing is still running behind the caller's back.
@@ -14,6 +16,9 @@ export async function mapLimit<T, R>(
   const errors: unknown[] = [];
   const work = async (): Promise<void> => {
     for (const [index, item] of remaining) {
+      // Answers from a cache leave the event loop no turn by themselves.
+      const turn = giveWay();
+      if (turn) await turn;
       if (errors.length > 0) return;
       try {
         results[index] = await map(item, index);

@@ -10,6 +10,7 @@ import { revisionsOf } from '../../api/source.js';
 import { withStatusLogins } from '../../api/status-logins.js';
 import { ticketOf } from '../../api/ticket.js';
 import { reviseApplication } from '../../generate/revise.js';
+import { mapInTurns } from '../../lib/concurrency/turns.js';
 import { digestOf } from '../../lib/json.js';
 import { oncePer } from '../../lib/memo.js';
 import { pinSpec, withoutAutomation } from '../application/writes.js';
@@ -69,31 +70,39 @@ export function namesIn(offer: Offer, plan: Plan): string[] {
 const isStaying = (live: Application | undefined): live is Application =>
   live !== undefined && !live.metadata.deletionTimestamp;
 
+function deletedBy(offer: Offer, plan: Plan, applicationNamed: ApplicationLookup): Promise<AffectedApplication[]> {
+  const staying = leaversOf(offer, plan).map(applicationNamed).filter(isStaying);
+  return mapInTurns(staying, (live) => ({ metadata: live.metadata, live, before: releasesOf(live) }));
+}
+
 /** For a step that has yet to take the Rollout: from what each Application says that it runs. */
-export function subjectsAhead(offer: Offer, plan: Plan, applicationNamed: ApplicationLookup): AffectedApplication[] {
-  const deleted = leaversOf(offer, plan).map(applicationNamed).filter(isStaying);
-  const changed = membersOf(plan, offer.step).flatMap(({ metadata, target }): AffectedApplication[] => {
+export async function subjectsAhead(
+  offer: Offer,
+  plan: Plan,
+  applicationNamed: ApplicationLookup,
+): Promise<AffectedApplication[]> {
+  const changed = await mapInTurns(membersOf(plan, offer.step), ({ metadata, target }): AffectedApplication[] => {
     const live = applicationNamed(metadata.name);
     if (!target || (live && heldDigest(live) === target.digest)) return [];
     return [{ metadata, live, target, before: live ? releasesOf(live) : [] }];
   });
-  return [...deleted.map((live) => ({ metadata: live.metadata, live, before: releasesOf(live) })), ...changed];
+  return [...(await deletedBy(offer, plan, applicationNamed)), ...changed.flat()];
 }
 
 /** For a step that has taken it, whose Applications no longer show what they ran: from the plans that it had before. */
-export function subjectsBehind(
+export async function subjectsBehind(
   offer: Offer,
   plan: Plan,
   earlier: Plan[],
   applicationNamed: ApplicationLookup,
-): AffectedApplication[] {
-  const changed = membersOf(plan, offer.step).flatMap(({ metadata, target }): AffectedApplication[] => {
+): Promise<AffectedApplication[]> {
+  const changed = await mapInTurns(membersOf(plan, offer.step), ({ metadata, target }): AffectedApplication[] => {
     const targets = earlier.flatMap(({ applications }) => applications.get(metadata.name)?.target ?? []);
     const distinct = [...new Map(targets.map((one) => [one.digest, one])).values()];
     if (!target || (distinct.length === 1 && distinct[0]?.digest === target.digest)) return [];
     return [{ metadata, target, before: distinct.map(releaseOf) }];
   });
-  return [...subjectsAhead(offer, plan, applicationNamed).filter(({ target }) => !target), ...changed];
+  return [...(await deletedBy(offer, plan, applicationNamed)), ...changed.flat()];
 }
 
 /** The spec that a ticket for its target would write. Throws a FieldPathError if the set's rules cannot be applied. */
@@ -115,14 +124,17 @@ const stateDigest = oncePer((live: Application): string =>
 );
 
 /** Changes whenever what the step would receive may have. `names` is `namesIn` the Rollout's plan. */
-export function basisOf(
+export async function basisOf(
   set: ApplicationSet,
   offer: Offer,
   names: string[],
   applicationNamed: ApplicationLookup,
-): string {
+): Promise<string> {
   const { taken, released } = predecessorsOf(offer);
-  const states = names.map(applicationNamed).map((live) => live && stateDigest(live));
+  const states = await mapInTurns(names, (name) => {
+    const live = applicationNamed(name);
+    return live && stateDigest(live);
+  });
   const rules = [set.spec.ignoreApplicationDifferences, mayUpdate(set.spec)];
   return digestOf([offer.rollout.spec.plan.digest, taken?.spec.number, released?.spec.number, rules, states]);
 }

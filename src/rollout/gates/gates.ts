@@ -13,6 +13,7 @@ import { inputGate } from './inputs.js';
 import { nothingProvenGate } from './nothing-proven.js';
 import { pauseGate } from './pause.js';
 import { soakGate } from './soak.js';
+import { unplannedEditGate } from './unplanned-edit.js';
 import { windowGate } from './windows.js';
 
 /** In the order in which they are asked. The first that is closed gives status its reason. */
@@ -28,6 +29,7 @@ const GATES: readonly Gate<GateInput>[] = [
   approvalGate,
   cycleGate,
   pauseGate,
+  unplannedEditGate,
   windowGate,
   degradingGate,
   deletionOrderGate,

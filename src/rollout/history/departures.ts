@@ -2,6 +2,7 @@
 import type { Application } from '../../api/application.js';
 import type { Dropout, FormerStep, Leaver, Plan, PlannedApplication, StoredPlan } from '../../api/plan.js';
 import { hasPassedOn, ticketOf } from '../../api/ticket.js';
+import { mapInTurns } from '../../lib/concurrency/turns.js';
 import { compareText } from '../../lib/json.js';
 import { isOwned } from '../application/writes.js';
 import type { Desired } from '../desired.js';
@@ -57,10 +58,11 @@ function leaversOf(input: PlanningInput, plan: StoredPlan, planned: ReadonlySet<
 }
 
 /** Taking a failed application out of its step proves its inputs no more than the failure did. */
-function dropoutsOf(input: PlanningInput, plan: StoredPlan): Dropout[] {
+async function dropoutsOf(input: PlanningInput, plan: StoredPlan): Promise<Dropout[]> {
   const { history, previous, owned } = input;
   const stepNow = new Map(plan.applications.map(({ metadata, step }) => [metadata.name, step]));
-  const fresh = [...(previous?.applications ?? [])].flatMap(
+  const fresh = await mapInTurns(
+    previous?.applications ?? [],
     ([name, { step, metadata, target, pullRequest }]): Dropout[] => {
       const live = owned.get(name);
       const ticket = live && ticketOf(live);
@@ -74,25 +76,27 @@ function dropoutsOf(input: PlanningInput, plan: StoredPlan): Dropout[] {
   // A step passes only when no later work reads what its dropouts left unproven, and they matter no more after that.
   const isSettled = ({ after, former }: Dropout): boolean =>
     history.rollouts.some((one) => one.spec.number > after && !isRollback(one) && history.hasPassed(one, former.step));
-  return [...(previous?.dropouts ?? []).filter((dropout) => !isSettled(dropout)), ...fresh].flatMap((dropout) => {
-    const former = amongSteps(input, dropout.former);
-    return former && former.step !== stepNow.get(dropout.name) ? [{ ...dropout, former }] : [];
-  });
+  return [...(previous?.dropouts ?? []).filter((dropout) => !isSettled(dropout)), ...fresh.flat()].flatMap(
+    (dropout) => {
+      const former = amongSteps(input, dropout.former);
+      return former && former.step !== stepNow.get(dropout.name) ? [{ ...dropout, former }] : [];
+    },
+  );
 }
 
 function sorted<T extends { name: string }>(items: T[]): T[] | undefined {
   return items.length > 0 ? items.sort((a, b) => compareText(a.name, b.name)) : undefined;
 }
 
-export function withDepartures(input: PlanningInput, plan: StoredPlan): StoredPlan {
+export async function withDepartures(input: PlanningInput, plan: StoredPlan): Promise<StoredPlan> {
   const withFormer = (entry: PlannedApplication): PlannedApplication =>
     entry.step === undefined ? { ...entry, former: lastStepOf(input, entry.metadata.name) } : entry;
   const planned = new Set(plan.applications.map(({ metadata }) => metadata.name));
   return {
     ...plan,
-    applications: plan.applications.map(withFormer),
+    applications: await mapInTurns(plan.applications, withFormer),
     leavers: sorted(leaversOf(input, plan, planned)),
-    dropouts: sorted(dropoutsOf(input, plan)),
+    dropouts: sorted(await dropoutsOf(input, plan)),
   };
 }
 

@@ -4,6 +4,7 @@ import type { Destination } from '../../api/application-spec.js';
 import type { Plan, PlannedApplication, StoredPlan, Target } from '../../api/plan.js';
 import type { Rollout } from '../../api/rollout.js';
 import { hasPassedOn, ticketOf, type Ticket } from '../../api/ticket.js';
+import { mapInTurns } from '../../lib/concurrency/turns.js';
 import { sameJson } from '../../lib/json.js';
 import { joinedTogether } from '../application/newcomers.js';
 import type { Observations, Pipeline } from '../pipeline.js';
@@ -29,9 +30,12 @@ const ticketOn = (live: Application | undefined): Ticket | undefined => live && 
 
 const hasPassed = (live: Application | undefined): boolean => ticketOn(live)?.outcome?.state === 'Healthy';
 
-export function withNewcomersMarked({ previous, applicationNamed }: JoiningInput, plan: StoredPlan): StoredPlan {
+export async function withNewcomersMarked(
+  { previous, applicationNamed }: JoiningInput,
+  plan: StoredPlan,
+): Promise<StoredPlan> {
   if (!previous) return plan;
-  const applications = plan.applications.map((entry): PlannedApplication => {
+  const applications = await mapInTurns(plan.applications, (entry): PlannedApplication => {
     const [before, live] = [previous.applications.get(entry.metadata.name), applicationNamed(entry.metadata.name)];
     return (before ? before.newcomer && !hasPassed(live) : !live) ? { ...entry, newcomer: true } : entry;
   });

@@ -1,5 +1,6 @@
 import type { ApplicationSetSpec } from '../../api/application-set.js';
 import { PLAN_FORMAT, type Plan, type PlannedApplication, type StoredPlan, type Target } from '../../api/plan.js';
+import { giveWay, mapInTurns } from '../../lib/concurrency/turns.js';
 import { clip, compareText, digestOf, isObject, sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { oncePer } from '../../lib/memo.js';
@@ -43,10 +44,19 @@ function missingFrom(desired: Desired, previous: Plan | undefined): Draft[] {
   return [...missing.values()].filter(({ metadata }) => !desired.applications.has(metadata.name));
 }
 
-function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: Desired, previous?: Plan): StoredPlan {
-  const drafts = [...desired.applications].map(([name, fresh]) =>
+async function planFor(
+  spec: ApplicationSetSpec,
+  steps: NamedStep[],
+  desired: Desired,
+  previous?: Plan,
+): Promise<StoredPlan> {
+  const drafts = await mapInTurns(desired.applications, ([name, fresh]) =>
     draftOf(fresh, previous?.applications.get(name), desired),
   );
+  const applications = await mapInTurns([...drafts, ...missingFrom(desired, previous)], (draft) => ({
+    ...draft,
+    step: stepFor(steps, draft.metadata.labels)?.name,
+  }));
   return {
     format: PLAN_FORMAT,
     template: templateDigest(spec),
@@ -54,9 +64,7 @@ function planFor(spec: ApplicationSetSpec, steps: NamedStep[], desired: Desired,
     pins: desired.pins,
     generatorPins: desired.generatorPins,
     lanesBy: lanesOf(spec)?.by,
-    applications: [...drafts, ...missingFrom(desired, previous)]
-      .map((draft) => ({ ...draft, step: stepFor(steps, draft.metadata.labels)?.name }))
-      .sort((a, b) => compareText(a.metadata.name, b.metadata.name)),
+    applications: applications.sort((a, b) => compareText(a.metadata.name, b.metadata.name)),
   };
 }
 
@@ -86,9 +94,10 @@ function changeFrom(previous: Plan | undefined, next: StoredPlan): DraftPlan['ch
 }
 
 /** The plan that a generation calls for, before departures and newcomers are noted in it. */
-export function draftPlan({ spec, desired, previous, previousSteps }: DraftInput): DraftPlan {
+export async function draftPlan({ spec, desired, previous, previousSteps }: DraftInput): Promise<DraftPlan> {
   const steps = stepsOf(spec) ?? [];
-  const plan = planFor(spec, steps, desired, previous);
+  const plan = await planFor(spec, steps, desired, previous);
+  await giveWay();
   return { plan, change: stepsHaveChanged(previousSteps, steps) ? 'members' : changeFrom(previous, plan) };
 }
 
@@ -96,9 +105,9 @@ export function draftPlan({ spec, desired, previous, previousSteps }: DraftInput
  * An earlier plan, for release through today's steps. Applications stay in the steps that they are in now. One that was
  * in no step then has passed no gate with that plan, so it is left as it is. A rollback deletes nothing. `current` is the lane's newest generated plan.
  */
-export function restoredPlan(restored: Plan, current: Plan, steps: NamedStep[]): StoredPlan {
+export async function restoredPlan(restored: Plan, current: Plan, steps: NamedStep[]): Promise<StoredPlan> {
   const laned = (restored.lanesBy ?? current.lanesBy) !== undefined;
-  const applications = [...restored.applications.values()].flatMap(({ metadata, target, step: then }) => {
+  const applications = await mapInTurns(restored.applications.values(), ({ metadata, target, step: then }) => {
     const now = current.applications.get(metadata.name);
     // It may be of another lane by now.
     if (!now && laned) return [];
@@ -108,7 +117,7 @@ export function restoredPlan(restored: Plan, current: Plan, steps: NamedStep[]):
       : [];
   });
   const { format, template, pins, generatorPins } = restored;
-  return { format, template, pins, generatorPins, complete: true, applications };
+  return { format, template, pins, generatorPins, complete: true, applications: applications.flat() };
 }
 
 const byStep = oncePer((plan: Plan) => groupBy(plan.applications.values(), ({ step }) => step));

@@ -6,6 +6,7 @@ import type { Plan } from '../../api/plan.js';
 import { DEFAULT_LANE, laneOfRollout, type Rollout } from '../../api/rollout.js';
 import { sourcesOf } from '../../api/source.js';
 import type { Problem } from '../../generate/generation.js';
+import { forEachInTurns, giveWay, mapInTurns } from '../../lib/concurrency/turns.js';
 import { sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { refKey, type Desired, type DesiredApplication } from '../desired.js';
@@ -51,34 +52,36 @@ const namesIn = ({ applications, leavers }: Plan, owned: GroupingInput['owned'])
 ];
 
 /** By name: the last Rollout that planned it. */
-function homesOf({ latest, replaced, desired, owned }: GroupingInput): Map<string, PlannedRollout> {
+async function homesOf({ latest, replaced, desired, owned }: GroupingInput): Promise<Map<string, PlannedRollout>> {
   const inOrder = (rollouts: PlannedRollout[]): PlannedRollout[] =>
     rollouts.toSorted((a, b) => a.rollout.spec.number - b.rollout.spec.number);
   const homes = new Map<string, PlannedRollout>();
-  for (const home of inOrder(replaced)) {
-    for (const name of home.plan.applications.keys()) if (desired.applications.has(name)) homes.set(name, home);
-  }
-  for (const home of inOrder(latest)) for (const name of namesIn(home.plan, owned)) homes.set(name, home);
+  for (const home of inOrder(replaced))
+    await forEachInTurns(
+      home.plan.applications.keys(),
+      (name) => desired.applications.has(name) && homes.set(name, home),
+    );
+  for (const home of inOrder(latest)) await forEachInTurns(namesIn(home.plan, owned), (name) => homes.set(name, home));
   return homes;
 }
 
 /** The lane of each name that is generated, planned or named by a problem. What generation has missed keeps its labels. */
-function placesOf(
+async function placesOf(
   { spec, desired, owned }: GroupingInput,
   homes: ReadonlyMap<string, PlannedRollout>,
-): Map<string, string> {
+): Promise<Map<string, string>> {
   const by = lanesOf(spec)?.by;
   const places = new Map<string, string>();
   for (const { application } of desired.problems) {
     if (application)
       places.set(application.name, laneFor(by, (owned.get(application.name)?.metadata ?? application).labels));
   }
-  for (const [name, { rollout, plan }] of homes) {
-    if (desired.applications.has(name)) continue;
+  await forEachInTurns(homes, ([name, { rollout, plan }]) => {
+    if (desired.applications.has(name)) return;
     const labels = (): Metadata['labels'] => (plan.applications.get(name) ?? owned.get(name))?.metadata.labels;
     places.set(name, plan.lanesBy === by ? laneOfRollout(rollout) : laneFor(by, labels()));
-  }
-  for (const [name, { metadata }] of desired.applications) places.set(name, laneFor(by, metadata.labels));
+  });
+  await forEachInTurns(desired.applications, ([name, { metadata }]) => places.set(name, laneFor(by, metadata.labels)));
   return places;
 }
 
@@ -122,20 +125,22 @@ function desiredOf(input: GroupingInput, membership: Membership): Desired {
   };
 }
 
-function lanesFor(
+async function lanesFor(
   input: GroupingInput,
   homes: ReadonlyMap<string, PlannedRollout>,
   laneOf: Grouping['laneOf'],
-): Lane[] {
+): Promise<Lane[]> {
   const { spec, desired, owned } = input;
   const laneOfName = (name: string): string => laneOf(name, owned.get(name)) ?? DEFAULT_LANE;
   const generated = groupBy(desired.applications.values(), ({ metadata }) => laneOfName(metadata.name));
   const problems = groupBy(desired.problems, ({ application }) => application && laneOfName(application.name));
   const latest = new Map(input.latest.map((one) => [laneOfRollout(one.rollout), one]));
+  await giveWay();
   const arrivals = groupBy(
     [...homes].filter(([name, { rollout }]) => laneOfRollout(rollout) !== laneOfName(name)),
     ([name]) => laneOfName(name),
   );
+  await giveWay();
   const missed = [...homes.keys(), ...(mayDelete(spec) ? owned.keys() : [])].filter(
     (name) => !desired.applications.has(name) && !homes.get(name)?.plan.leavers.has(name),
   );
@@ -149,8 +154,7 @@ function lanesFor(
     ...arrivals.keys(),
     ...missing,
   ];
-  return [...new Set(names)].flatMap((name): Lane[] => {
-    if (name === undefined) return [];
+  return mapInTurns(new Set(names.filter((name) => name !== undefined)), (name): Lane => {
     const own = latest.get(name);
     const isNew = !own?.plan.complete && generated.has(name);
     const membership = {
@@ -165,9 +169,13 @@ function lanesFor(
       : [];
     const departures = members.filter((member) => laneOfName(member) !== name);
     const share = laned || name !== DEFAULT_LANE ? desiredOf(input, membership) : desired;
-    return [
-      { name, desired: share, latest: own, arrivals: new Map(arrivals.get(name)), departures: new Set(departures) },
-    ];
+    return {
+      name,
+      desired: share,
+      latest: own,
+      arrivals: new Map(arrivals.get(name)),
+      departures: new Set(departures),
+    };
   });
 }
 
@@ -175,7 +183,7 @@ function lanesFor(
 export const hasOneLane = (spec: ApplicationSetSpec, lanesWithRollouts: string[]): boolean =>
   !lanesOf(spec) && lanesWithRollouts.every((lane) => lane === DEFAULT_LANE);
 
-export function groupIntoLanes(input: GroupingInput): Grouping {
+export async function groupIntoLanes(input: GroupingInput): Promise<Grouping> {
   const { spec, desired, latest } = input;
   if (
     hasOneLane(
@@ -186,21 +194,23 @@ export function groupIntoLanes(input: GroupingInput): Grouping {
     const lane = { name: DEFAULT_LANE, desired, latest: latest[0], arrivals: new Map(), departures: new Set<string>() };
     return { lanes: new Map([[DEFAULT_LANE, lane]]), laneOf: () => DEFAULT_LANE };
   }
-  const homes = homesOf(input);
-  const places = placesOf(input, homes);
+  const homes = await homesOf(input);
+  const places = await placesOf(input, homes);
   const laneOf: Grouping['laneOf'] = (name, live) =>
     places.get(name) ?? (live && laneFor(lanesOf(spec)?.by, live.metadata.labels));
-  return { lanes: new Map(lanesFor(input, homes, laneOf).map((lane) => [lane.name, lane])), laneOf };
+  const lanes = await lanesFor(input, homes, laneOf);
+  return { lanes: new Map(lanes.map((lane) => [lane.name, lane])), laneOf };
 }
 
 /** Whether two generations ask the same of a lane. A commit to another lane changes only its pins. */
 export function asksTheSame(a: Desired, b: Desired): boolean {
   if (a === b) return true;
-  const rest = ({ problems, mayBeEmpty, lost, incompleteElsewhere }: Desired): unknown => [
+  const rest = ({ problems, mayBeEmpty, lost, incompleteElsewhere, unread }: Desired): unknown => [
     problems,
     mayBeEmpty,
     [...lost],
     incompleteElsewhere,
+    unread,
   ];
   if (a.applications.size !== b.applications.size || b.lost.size > 0 || !sameJson(rest(a), rest(b))) return false;
   for (const [name, one] of a.applications) {

@@ -4,6 +4,7 @@ import type { Rollout } from '../../api/rollout.js';
 import type { AppIndex } from '../app-index.js';
 import { appMessage } from '../application/assessment.js';
 import { isAutoscalerAtFault } from '../application/problem.js';
+import { problemsIn } from '../desired.js';
 import { cycleMessage } from '../gates/dependency-cycle.js';
 import { isPromoted, isRollback } from '../history/history.js';
 import { commandFor, type Pipeline } from '../pipeline.js';
@@ -52,7 +53,7 @@ function fromStep(state: Readiness['state'], step: StepSummary): Readiness {
 
 /** What stops a set whether or not it has steps. */
 function obstructedReadiness({ pipeline: { desired, apps, cycle } }: ReadinessInput): Readiness | undefined {
-  const { problems } = desired;
+  const problems = problemsIn(desired);
   if (problems.length > 0) return stalled('GenerationFailed', describeProblems(problems));
   if (cycle !== undefined) return stalled('DependencyCycle', cycleMessage(cycle));
   const [obstructed] = apps.all('obstructed', 1);

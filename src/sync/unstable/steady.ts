@@ -78,12 +78,15 @@ function isReissuing(certificates: readonly string[], known: ReadonlyMap<string,
   return certificates.some((hole) => (known.get(hole) ?? hole) === hole);
 }
 
-/** By target: the edits that put live values in. A new object gets those that its siblings have for the same holes. */
+/**
+ * By target: the edits that put live values in, and whether it has a certificate that is being reissued. A new object
+ * gets the values that its siblings have for the same holes.
+ */
 function liveEdits(
   syncObjects: SyncObjects,
   liveOf: (object: SyncObject) => Manifest | undefined,
   restarts: boolean,
-): Map<SyncObject, FieldEdit[]> {
+): { edits: Map<SyncObject, FieldEdit[]>; reissued: Set<SyncObject> } {
   const { all, certificates } = unstableAmong(syncObjects);
   const known = new Map<string, string>();
   const found = all.flatMap((unstable) => {
@@ -112,7 +115,8 @@ function liveEdits(
     const value = text === undefined ? live : base64 ? Buffer.from(text, 'latin1').toString('base64') : text;
     edits.set(object, [...(edits.get(object) ?? []), { path, value }]);
   }
-  return edits;
+  const renewed = found.filter(({ pattern }) => pattern?.holes.some((hole) => fresh.has(hole)));
+  return { edits, reissued: new Set(renewed.map(({ object }) => object)) };
 }
 
 /** The render with live values in place of its unstable ones. With `restarts`, pod templates get their new annotations. */
@@ -121,12 +125,13 @@ export function withLiveValues(
   liveOf: (object: SyncObject) => Manifest | undefined,
   { restarts }: { restarts: boolean },
 ): SyncObjects {
-  const edits = liveEdits(syncObjects, liveOf, restarts);
+  const { edits, reissued } = liveEdits(syncObjects, liveOf, restarts);
   const steadied = (object: SyncObject): SyncObject => {
     const own = edits.get(object);
-    return own ? { ...object, manifest: editPaths(foldStringData(object.manifest), own) } : object;
+    const marked = reissued.has(object) ? { ...object, reissued: true } : object;
+    return own ? { ...marked, manifest: editPaths(foldStringData(object.manifest), own) } : marked;
   };
-  return edits.size === 0
+  return edits.size + reissued.size === 0
     ? syncObjects
     : { ...syncObjects, objects: syncObjects.objects.map(steadied), hooks: syncObjects.hooks.map(steadied) };
 }

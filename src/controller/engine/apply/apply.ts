@@ -7,29 +7,17 @@ import { isSelfHeal } from '../../../sync/operation-state.js';
 import { enabled } from '../../../sync/options.js';
 import { isOverQuota, isTransient, safeMessage } from '../../../sync/refusal.js';
 import { DONE, type ActionResult } from '../../../sync/sequence.js';
-import { ownerOf, runOf, withRun } from '../../../sync/tracking.js';
-import { driftResultOf, keepUnstableFields, noteApplied } from '../compare/drift.js';
+import { runOf, withRun } from '../../../sync/tracking.js';
+import { keepUnstableFields, noteApplied } from '../compare/drift.js';
 import { hasExpired, noteSynced } from '../health/notes.js';
 import { withFailureEntry, type ObjectResult, type SyncContext } from '../operation/context.js';
 import { makeRoom } from './make-room.js';
 import { prepareWrite } from './prepare-write.js';
+import { isForced, needsNoWrite } from './unchanged.js';
 import { applyManifest, refusalInPlaceOf, replaceObject, type Write } from './write.js';
 
 /** How long a CRD's new schema may take to reach the API server's own handlers. */
 const CRD_SETTLING = 5000;
-
-export function isForced({ attempt }: SyncContext, { ref, manifest }: MappedObject): boolean {
-  const { apply, hook } = attempt.operation.sync?.syncStrategy ?? {};
-  const wholesale = apply?.force || hook?.force || enabled('Force', attempt.options);
-  return enabled('Force', [], manifest) || (wholesale === true && !holdsData(ref));
-}
-
-/** Whether the watch shows the object as ours and as its manifest says. */
-export function isUnchanged(sync: SyncContext, object: MappedObject): boolean {
-  const live = sync.liveObjects.watched(object);
-  if (!live || live.metadata.deletionTimestamp || ownerOf(live, sync.tracking) !== sync.tracking.instance) return false;
-  return driftResultOf(sync, object, live).state === 'synced';
-}
 
 /** The manifest to send, given the live object. */
 export function manifestFor(sync: SyncContext, object: MappedObject, live: Manifest | undefined): Manifest {
@@ -134,25 +122,21 @@ export async function noteWritten(
   clusterCache.discovery.invalidate();
 }
 
-function canSkip(sync: SyncContext, object: MappedObject): boolean {
-  const { attempt, ignoreRules } = sync;
-  if (enabled('ApplyOutOfSyncOnly', attempt.options)) return isUnchanged(sync, object);
-  // After a restart, what is already as it should be was most likely applied by this very attempt.
-  return attempt.resumed && ignoreRules.length === 0 && !isForced(sync, object) && isUnchanged(sync, object);
-}
-
 /** Applies one object that is no hook. */
 export async function applyObject(sync: SyncContext, object: MappedObject): Promise<ObjectResult> {
   try {
+    // A hook may have changed or deleted it a moment ago, and the watch need not have said so yet.
+    if (sync.attempt.hooks.length > 0 && needsNoWrite(sync, object)) await sync.liveObjects.read(object);
     const present = sync.liveObjects.watched(object);
     // A sync that is to make it anew has forgotten its success by now.
     if (!present && hasExpired(sync, object)) return DONE;
-    if (present && canSkip(sync, object)) {
+    if (present && needsNoWrite(sync, object)) {
       await noteSynced(sync, object, present, present);
       noteApplied(sync, object, present);
       return DONE;
     }
     const live = await liveFor(sync, object);
+    sync.liveObjects.willWrite(object);
     const written = await write(sync, object, live);
     if (!written || written.metadata.deletionTimestamp) {
       sync.requeueAfter(1000);

@@ -51,6 +51,8 @@ export class ClusterCache {
   readonly ownership: OwnershipIndex;
   /** Keys of the applications that use it. */
   readonly users = new Set<string>();
+  /** IDs of the objects whose last write got no answer. The watch may have yet to show what it did. */
+  readonly unanswered = new Set<string>();
   /** For moves.ts: the newest plans of sets, and the IDs of what applications are going to declare. */
   readonly plans = new SharedAnswers<PlannedApplication[]>(8);
   readonly upcoming = new SharedAnswers<ReadonlySet<string>>(5000);

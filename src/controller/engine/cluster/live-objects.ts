@@ -39,6 +39,16 @@ export class LiveObjects {
     return this.watched(location) ?? this.reconcile.appState.reads.get(location.id) ?? undefined;
   }
 
+  /** Whether nothing suggests that the watch is behind on this object. */
+  isCurrent(location: ObjectLocation): boolean {
+    return !this.#watch(location).cache.error && !this.clusterCache.unanswered.has(location.id);
+  }
+
+  /** Call before a write, and `observe` with its answer. */
+  willWrite({ id }: ObjectLocation): void {
+    this.clusterCache.unanswered.add(id);
+  }
+
   /** Makes `get` true for these places. */
   async load(locations: readonly ObjectLocation[]): Promise<void> {
     const { reads } = this.reconcile.appState;
@@ -69,6 +79,7 @@ export class LiveObjects {
   observe(location: ObjectLocation, object: Manifest): void {
     this.#watch(location).cache.observe(object);
     this.reconcile.appState.reads.delete(location.id);
+    this.clusterCache.unanswered.delete(location.id);
   }
 
   /** Deletes this very object. Returns whether it is gone, rather than held by finalizers. */
@@ -78,13 +89,13 @@ export class LiveObjects {
     live: Manifest,
     options: Partial<DeleteOptions> = {},
   ): Promise<boolean> {
-    const { flow } = this.reconcile;
-    if (writer !== this.clusterCache.api) {
-      await writer.delete(location.resource, addressOf(location), { uid: live.metadata.uid ?? '', flow, ...options });
-      return (await this.read(location)) === undefined;
-    }
-    const held = await this.#watch(location).cache.delete(live, { flow, ...options });
+    const request = { uid: live.metadata.uid ?? '', flow: this.reconcile.flow, ...options };
+    this.willWrite(location);
+    const held = await (writer === this.clusterCache.api
+      ? this.#watch(location).cache.delete(live, request)
+      : writer.delete(location.resource, addressOf(location), request).then(() => this.read(location)));
     this.#note(location, held);
+    this.clusterCache.unanswered.delete(location.id);
     return held === undefined;
   }
 

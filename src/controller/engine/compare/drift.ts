@@ -53,7 +53,7 @@ function hasMatched({ matched, state, unstable }: DriftResult): boolean {
   return matched || (state === 'synced' && !unstable?.length);
 }
 
-function seemsToDiffer(diff: DiffContext, { id, manifest }: SyncObject, live: Manifest): boolean {
+export function seemsToDiffer(diff: DiffContext, { id, manifest }: SyncObject, live: Manifest): boolean {
   const { ignoreRules: rules, applied } = diff;
   const options = { ...applyOptionsFor(diff, id), spared: ignoredIn(live, rules) };
   const plan = planApply(withMarksOf(live, manifest, diff.tracking), live, options);
@@ -106,7 +106,7 @@ async function dryRunOne(diff: DiffContext, object: MappedObject, found: DriftRe
   let drift = found;
   try {
     if (!(await wouldChange(diff, object, drift))) return { ...drift, state: 'synced' };
-    const unstable = diff.applied && !drift.matched ? unstableIn(diff, drift) : [];
+    const unstable = diff.applied && !drift.matched && !object.reissued ? unstableIn(diff, drift) : [];
     if (unstable.length === 0) return { ...drift, state: 'modified' };
     drift = { ...drift, unstable };
     return { ...drift, state: (await wouldChange(diff, object, drift)) ? 'modified' : 'synced' };

@@ -52,6 +52,10 @@ const followersAmong = oncePer(({ objects }: SyncObjects) =>
   objects.filter(isMapped).filter(({ manifest }) => followedBy(manifest)?.objects.some(({ name }) => name !== '')),
 );
 
+/** Whether a write to this object may call for a note, which a restart would have to know to make up for. */
+export const mayNeedNote = ({ syncObjects }: SyncContext, live: Manifest): boolean =>
+  hidesGeneration(live) || (syncObjects !== undefined && followersAmong(syncObjects).length > 0);
+
 async function awaitFollowers(sync: SyncContext, { ref }: MappedObject): Promise<void> {
   for (const follower of sync.syncObjects ? followersAmong(sync.syncObjects) : []) {
     if (follower.ref.namespace !== ref.namespace || !sync.store.inventory.get(follower.id)?.uid) continue;

@@ -4,7 +4,7 @@ import { DONE, type ActionResult } from '../../../sync/sequence.js';
 import type { Wave } from '../../../sync/waves.js';
 import { applyObject } from '../apply/apply.js';
 import { forbiddenReason } from '../cluster/permissions.js';
-import { PER_RECONCILE } from './attempt.js';
+import { portionOf } from './attempt.js';
 import { blockerAmong, forEachObject, worstOf, type SyncContext } from './context.js';
 import { startHook } from './hooks.js';
 
@@ -33,7 +33,7 @@ async function applyBatch(sync: SyncContext, batch: MappedObject[]): Promise<Act
 export async function applyWave(sync: SyncContext, { objects }: Wave): Promise<ActionResult> {
   const { handled } = sync.attempt.waveState;
   const due = objects.filter(({ id }) => !handled.has(id));
-  const portion = due.slice(0, PER_RECONCILE);
+  const portion = portionOf(due);
   for (const kind of new Set(portion.map(({ ref }) => ref.kind))) {
     const group = portion.filter(({ ref }) => ref.kind === kind);
     const blocker = blockerAmong(sync, group);
@@ -43,7 +43,7 @@ export async function applyWave(sync: SyncContext, { objects }: Wave): Promise<A
     const blocked = worstOf(sync, await applyBatch(sync, batch));
     if (blocked) return blocked;
   }
-  return due.length > PER_RECONCILE
+  return due.length > portion.length
     ? { kind: 'more', message: `Applied ${handled.size} of ${objects.length} objects` }
     : DONE;
 }

@@ -1,14 +1,27 @@
 import type { Operation } from '../../../api/application-spec.js';
 import type { OperationState, Progress, ResourceResult } from '../../../api/application-status.js';
+import type { Manifest } from '../../../api/object.js';
+import { stringifyJson } from '../../../kube/wire.js';
 import { clip } from '../../../lib/json.js';
+import { oncePer } from '../../../lib/memo.js';
 import { idOf, refFrom, statusFieldsOf, type Ref } from '../../../sync/identity.js';
-import type { MappedObject, SyncObjects } from '../../../sync/objects.js';
+import type { MappedObject, SyncObject, SyncObjects } from '../../../sync/objects.js';
 import type { Wave } from '../../../sync/waves.js';
 import type { BackgroundTask } from '../background-task.js';
 import type { Ownership } from '../cluster/ownership-index.js';
 
 /** The most objects that one reconcile writes, so that a termination is noticed soon whatever the application's size. */
 export const PER_RECONCILE = 256;
+const BYTES_PER_RECONCILE = 2 * 1024 * 1024;
+
+const sizeOf = oncePer((manifest: Manifest) => stringifyJson(manifest).length);
+
+/** The objects for one reconcile. Of large ones it takes few, so that status keeps up with them on a slow server. */
+export function portionOf<T extends SyncObject>(due: readonly T[]): T[] {
+  let room = BYTES_PER_RECONCILE;
+  const last = due.findIndex(({ manifest }, index) => index + 1 >= PER_RECONCILE || (room -= sizeOf(manifest)) <= 0);
+  return due.slice(0, last < 0 ? undefined : last + 1);
+}
 
 /** How far the present wave has got. It is not stored: after a restart the wave begins again, which is harmless. */
 export interface WaveState {
@@ -56,6 +69,8 @@ export class SyncAttempt {
   readonly resumed: boolean;
   /** Another process began it, and may have made writes that it did not live to record. */
   inherited = false;
+  /** It has passed its preflight without being stored. */
+  unrecorded = false;
 
   constructor(
     readonly operation: Operation,

@@ -92,7 +92,9 @@ async function saveWait(reconcile: OperationReconcile, result: ActionResult): Pr
     reconcile.requeue();
     // An attempt that has failed before its first write would otherwise be taken up anew, for ever.
     const unrecorded = attempt.progress.failure !== undefined && !isRunning(operationState);
-    if (due <= 0 || unrecorded) await saveAttempt(reconcile, attempt, result.message);
+    // A wait that has ended must not go on standing as the reason.
+    const outdated = operationState?.message?.startsWith('Waiting') === true;
+    if (due <= 0 || unrecorded || outdated) await saveAttempt(reconcile, attempt, result.message);
   } else if (result.kind === 'wait') {
     enforceDeadline(reconcile, result);
     const report = await reportFor(access);

@@ -2,23 +2,33 @@ import { operationIdOf } from '../../../api/application.js';
 import { apiVersionOf, type Manifest } from '../../../api/object.js';
 import { NAMESPACES } from '../../../api/resources.js';
 import { ApiError, hasStatus } from '../../../kube/api.js';
+import { sameVersion } from '../../../kube/store.js';
 import { someOf } from '../../../lib/lists.js';
 import { EMPTY_RENDER } from '../../../sync/automation.js';
 import { idOf, nameOf } from '../../../sync/identity.js';
 import { including } from '../../../sync/inventory.js';
-import { isMapped, kindKey, type MappedObject, type SyncObject, type SyncObjects } from '../../../sync/objects.js';
-import { isFullSync, isSelfHeal } from '../../../sync/operation-state.js';
+import {
+  isHook,
+  isMapped,
+  kindKey,
+  type MappedObject,
+  type SyncObject,
+  type SyncObjects,
+} from '../../../sync/objects.js';
+import { isFullSync, isRunning, isSelfHeal, isUnattended } from '../../../sync/operation-state.js';
 import { enabled, option } from '../../../sync/options.js';
 import { isPermanentRejection, isTransient } from '../../../sync/refusal.js';
 import { DONE, type ActionResult } from '../../../sync/sequence.js';
 import { keyOfInstance, ownerOf } from '../../../sync/tracking.js';
 import type { Wave } from '../../../sync/waves.js';
-import { isForced, isRefusedChange, isUnchanged, liveFor, manifestFor, refused, writeFor } from '../apply/apply.js';
+import { isRefusedChange, liveFor, manifestFor, refused, writeFor } from '../apply/apply.js';
+import { isForced, isUnchanged, needsNoWrite } from '../apply/unchanged.js';
 import { applyManifest, refusalInPlaceOf, replaceObject } from '../apply/write.js';
+import { PARALLEL } from '../cluster/live-objects.js';
 import { forbiddenReason, mayRead } from '../cluster/permissions.js';
-import { forgetSuccesses } from '../health/notes.js';
+import { forgetSuccesses, mayNeedNote } from '../health/notes.js';
 import { prunable, waitIfUnknown, willBeDeleted } from '../prune/prune.js';
-import { PER_RECONCILE, syncResultOf } from './attempt.js';
+import { portionOf, syncResultOf } from './attempt.js';
 import {
   blockerAmong,
   forEachObject,
@@ -38,10 +48,11 @@ function isSuspiciouslyEmpty(
   { attempt, store: { application, inventory } }: SyncContext,
   { objects }: SyncObjects,
 ): boolean {
-  const { operation } = attempt;
-  const unattended = operationIdOf(operation) !== undefined || operation.initiatedBy?.automated === true;
   return (
-    unattended && objects.length === 0 && inventory.size > 0 && !application.spec.syncPolicy?.automated?.allowEmpty
+    isUnattended(attempt.operation) &&
+    objects.length === 0 &&
+    inventory.size > 0 &&
+    !application.spec.syncPolicy?.automated?.allowEmpty
   );
 }
 
@@ -101,9 +112,11 @@ async function dryRun(sync: SyncContext, object: MappedObject, preceded: boolean
   }
 }
 
-function worthTrying({ attempt, store: { inventory } }: SyncContext, syncObjects: MappedObject[]): MappedObject[] {
+function worthTrying({ attempt, answers, store: { inventory } }: SyncContext, changing: SyncObject[]): MappedObject[] {
+  const served = changing.filter(isMapped).filter(({ ref }) => answers.get(kindKey(ref))?.kind === 'served');
+  if (attempt.operation.sync?.dryRun) return served;
   const counts = new Map<string, number>();
-  return syncObjects.filter(({ id, ref, manifest }) => {
+  return served.filter(({ id, ref, manifest }) => {
     if (inventory.has(id) || option('Validate', attempt.options, manifest) !== 'false') return true;
     const group = `${kindKey(ref)} ${ref.namespace}`;
     const count = (counts.get(group) ?? 0) + 1;
@@ -112,15 +125,21 @@ function worthTrying({ attempt, store: { inventory } }: SyncContext, syncObjects
   });
 }
 
-async function dryRunAll(sync: SyncContext, syncObjects: MappedObject[], preceded: boolean): Promise<ActionResult> {
+async function dryRunAll(
+  sync: SyncContext,
+  syncObjects: MappedObject[],
+  waves: readonly Wave[],
+): Promise<ActionResult> {
   const { attempt } = sync;
+  const preceded = waves.some(({ stage }) => stage === 'PreSync');
   const { handled } = attempt.waveState;
   const due = syncObjects.filter(({ id }) => !handled.has(id));
-  const results = await forEachObject(sync, due.slice(0, PER_RECONCILE), (object) => dryRun(sync, object, preceded));
+  const portion = portionOf(due);
+  const results = await forEachObject(sync, portion, (object) => dryRun(sync, object, preceded));
   const blocked = worstOf(sync, results);
   if (blocked) return blocked;
   attempt.movedAt = sync.clock.now();
-  return due.length > PER_RECONCILE
+  return due.length > portion.length
     ? { kind: 'more', message: `Checked ${handled.size} of ${syncObjects.length} objects` }
     : DONE;
 }
@@ -162,6 +181,13 @@ async function review(sync: SyncContext, syncObjects: SyncObjects, all: SyncObje
   return shared.length > 0 ? fail(`FailOnSharedResource is set, and ${someOf(shared)}`) : DONE;
 }
 
+/** For a real sync that has passed. */
+function takeOn(sync: SyncContext, all: SyncObject[]): void {
+  const { attempt, store } = sync;
+  if (!isSelfHeal(attempt.operation) && !enabled('ApplyOutOfSyncOnly', attempt.options)) forgetSuccesses(sync, all);
+  store.inventory = including(store.inventory, all);
+}
+
 /** For a dry run that has passed: what a real one would do. */
 async function recordDryRun(sync: SyncContext, all: SyncObject[]): Promise<void> {
   const { attempt } = sync;
@@ -172,6 +198,23 @@ async function recordDryRun(sync: SyncContext, all: SyncObject[]): Promise<void>
     const status = willBeDeleted(sync, found) ? 'Pruned' : 'PruneSkipped';
     attempt.record(found.ref, 'Sync', { status, message });
   }
+}
+
+/**
+ * A rollout's sync that only changes a few existing objects is over before anyone could read that it runs, and a restart
+ * can begin it again. So its start is not stored, provided that its operation still stands: the set controller, which
+ * could withdraw it, writes through this process's own cache unless replicas share the work.
+ */
+function needsNoRecord(sync: SyncContext, changing: SyncObject[]): boolean {
+  const { attempt, appState, context, store, key } = sync;
+  if (operationIdOf(attempt.operation) === undefined || context.ownedShards || changing.length > PARALLEL) return false;
+  if (store.hasUnsavedEntries || appState.notes.changed || isRunning(store.application.status?.operationState))
+    return false;
+  if (!sameVersion(context.applications.get(key), store.application)) return false;
+  return changing.every((object) => {
+    const live = isMapped(object) && !isHook(object) && !isForced(sync, object) && sync.liveObjects.watched(object);
+    return live && !mayNeedNote(sync, live);
+  });
 }
 
 /** The first action of a sync. Whatever it finds, nothing has been applied or pruned. */
@@ -186,18 +229,16 @@ export async function preflight(
   if (reviewed.kind !== 'done') return reviewed;
 
   const real = !attempt.operation.sync?.dryRun;
-  const preceded = waves.some(({ stage }) => stage === 'PreSync');
-  // The apply of a lone object is its own dry run.
-  const lone =
-    real && all.length === 1 && ![...sync.store.inventory.keys()].some((id) => !syncObjects.declared.has(id));
-  const served = all.filter(isMapped).filter(({ ref }) => sync.answers.get(kindKey(ref))?.kind === 'served');
-  const tried = lone ? DONE : await dryRunAll(sync, real ? worthTrying(sync, served) : served, preceded);
+  const changing = all.filter((object) => !real || !isMapped(object) || isHook(object) || !needsNoWrite(sync, object));
+  const onlyApplies = real && [...sync.store.inventory.keys()].every((id) => syncObjects.declared.has(id));
+  // The apply of the only object that changes is its own dry run.
+  const lone = onlyApplies && changing.length === 1 && (all.length === 1 || !changing.some(isHook));
+  const tried = lone ? DONE : await dryRunAll(sync, worthTrying(sync, changing), waves);
   if (tried.kind !== 'done') return tried;
-  if (real && !isSelfHeal(attempt.operation) && !enabled('ApplyOutOfSyncOnly', attempt.options))
-    forgetSuccesses(sync, all);
   if (isFullSync(attempt.operation)) sync.appState.objections = undefined;
-  if (real) sync.store.inventory = including(sync.store.inventory, all);
+  if (real) takeOn(sync, all);
   else await recordDryRun(sync, all);
-  await sync.checkpoint();
+  attempt.unrecorded = onlyApplies && needsNoRecord(sync, changing);
+  if (!attempt.unrecorded) await sync.checkpoint();
   return ensureNamespace(sync, syncObjects);
 }

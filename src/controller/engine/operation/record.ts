@@ -44,7 +44,8 @@ export function currentAttempt(reconcile: AppReconcile): OperationAttempt | unde
   const known = appState.attempt instanceof OperationAttempt ? appState.attempt : undefined;
   if (isRunning(stored)) return (appState.attempt = resume(reconcile, stored, known));
   if (!application.operation) return undefined;
-  const unstarted = known && known.id !== stored?.progress?.run && known.progress.stage === 'Check';
+  const unstarted =
+    known && known.id !== stored?.progress?.run && (known.progress.stage === 'Check' || known.unrecorded);
   if (unstarted && sameJson(known.operation, application.operation) && sameJson(appState.takenUpWith, application.spec))
     return known;
   // What was seen of the sources may be older than the operation, and the result must not be compared with that.
@@ -78,5 +79,6 @@ export async function saveAttempt(
     status: { ...change.status, operationState: stateOf(attempt, message) },
   });
   attempt.savedAt = reconcile.clock.now();
+  attempt.unrecorded = false;
   if (first) reconcile.log.info({ revisions: revisionsOf(attempt.operationState.syncResult) }, 'operation started');
 }
