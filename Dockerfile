@@ -38,7 +38,8 @@ RUN ln -s argocd /usr/local/bin/argocd-k8s-auth \
   && install -d -m 1777 /var/cache/fleetstep
 ENV NODE_ENV=production HOME=/tmp XDG_CACHE_HOME=/var/cache
 # On a large node V8 would take 128 MiB for new objects alone. A running process cannot change that.
-ENV NODE_OPTIONS=--max-semi-space-size=8
+# The others have glibc give freed memory back, which it would keep for each of Node's threads.
+ENV NODE_OPTIONS=--max-semi-space-size=8 MALLOC_ARENA_MAX=1 MALLOC_TRIM_THRESHOLD_=131072
 # By number, so that Kubernetes can tell that it is not root. Any other UID works too.
 USER 1000:1000
 # A release that does not run on this architecture fails the build, not a rollout.

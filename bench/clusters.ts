@@ -1,35 +1,14 @@
-import { once } from 'node:events';
-import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NAMESPACES, SECRETS } from '../src/api/resources.js';
 import { mapLimit } from '../src/lib/concurrency/map-limit.js';
 import { startControlPlane } from '../src/sandbox/control-plane.js';
-import { clusterSecret } from '../test/support/launchers/clusters.js';
 import { createSetOf, namesOf, plainFiles, settled, threeSteps, timePush, versionWatch } from './fleet.js';
-import { AUDITED, CONTROL, WORKLOADS, writesIn, type Rig } from './rig.js';
+import { addCluster } from './relay.js';
+import { AUDITED, WORKLOADS, writesIn, type Rig } from './rig.js';
 
 export const PER_CLUSTER = 20;
 const API_SERVERS = 3;
 /** Longer than the controller's poll interval. */
 const WHOLE_POLL = 75_000;
-
-/** A port of its own that leads to an API server, since a cluster is known by its address. */
-async function addressFor(rig: Rig, server: string): Promise<string> {
-  const sockets = new Set<Socket>();
-  const relay = createServer({ noDelay: true }, (near) => {
-    const far = connect({ host: '127.0.0.1', port: Number(new URL(server).port), noDelay: true });
-    for (const [from, to] of [
-      [near, far],
-      [far, near],
-    ]) {
-      sockets.add(from.on('error', () => undefined).on('close', () => sockets.delete(from) && to.destroy()));
-      from.pipe(to);
-    }
-  });
-  await once(relay.listen(0, '127.0.0.1'), 'listening');
-  rig.defer(() => relay.close() && sockets.forEach((socket) => socket.destroy()));
-  return `https://127.0.0.1:${(relay.address() as AddressInfo).port}`;
-}
 
 /** Each cluster is one namespace of one of a few API servers, and its Secret confines Fleetstep to that namespace. */
 async function addClusters(rig: Rig, count: number) {
@@ -38,16 +17,11 @@ async function addClusters(rig: Rig, count: number) {
     planes.push(await startControlPlane({ ...AUDITED, workloads: false }));
     rig.defer(planes[index].stop);
   }
-  await mapLimit([...Array(count).keys()], 8, async (index) => {
-    const { api, access } = planes[index % API_SERVERS];
-    const name = `${WORKLOADS}-${index}`;
-    await api.apply(NAMESPACES, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
-    const secret = clusterSecret(
-      { ...access, server: await addressFor(rig, access.server) },
-      { name, namespace: CONTROL, labels: { step: String(threeSteps(index, count)) } },
-    );
-    await rig.api.create(SECRETS, { ...secret, stringData: { ...secret.stringData, namespaces: name } });
-  });
+  await mapLimit([...Array(count).keys()], 8, (index) =>
+    addCluster(rig, planes[index % API_SERVERS], `${WORKLOADS}-${index}`, {
+      labels: { step: String(threeSteps(index, count)) },
+    }),
+  );
   return planes;
 }
 

@@ -26,14 +26,22 @@ export const plainFiles = eachApplication('config.yaml', configMap);
 export const threeSteps = (index: number, count: number) => (index < count * 0.1 ? 1 : index < count * 0.4 ? 2 : 3);
 
 /** Both contenders get this same set. */
-export function createSet(rig: Rig, names: string[], stepOf: typeof threeSteps, source: object = {}) {
+export function createSet(rig: Rig, names: string[], stepOf: typeof threeSteps) {
   const elements = names.map((name, index) => ({ name, step: String(stepOf(index, names.length)) }));
-  return createSetOf(rig, [...new Set(elements.map(({ step }) => step))], { list: { elements } }, { source });
+  return createSetOf(rig, [...new Set(elements.map(({ step }) => step))], { list: { elements } }, {});
 }
 
 /** The generator's rows give `name` and `step`, unless `changes` to the template say otherwise. */
 export function createSetOf(rig: Rig, stepNames: string[], generator: object, changes) {
-  const { name = '{{name}}', step = '{{step}}', source, destination = DESTINATION, lanes, labels } = changes;
+  const {
+    name = '{{name}}',
+    step = '{{step}}',
+    source,
+    destination = DESTINATION,
+    lanes,
+    labels,
+    syncOptions = [],
+  } = changes;
   const steps = stepNames.map((value) => ({ matchExpressions: [{ key: 'step', operator: 'In', values: [value] }] }));
   return rig.api.create(rig.sets, {
     apiVersion: `${rig.sets.group}/v1alpha1`,
@@ -48,7 +56,7 @@ export function createSetOf(rig: Rig, stepNames: string[], generator: object, ch
           project: 'default',
           source: { repoURL: rig.repo.url, targetRevision: 'main', path: 'apps/{{name}}', ...source },
           destination,
-          syncPolicy: { syncOptions: SYNC_OPTIONS },
+          syncPolicy: { syncOptions: [...SYNC_OPTIONS, ...syncOptions] },
         },
       },
     },

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { parseEnv } from 'node:util';
 import { pino } from 'pino';
 import { REFRESH, SET_REFRESH } from '../src/api/annotations.js';
 import {
@@ -34,7 +35,10 @@ export const WORKLOADS = 'workloads';
 const HEAP_PROBE = fileURLToPath(new URL('heap-probe.js', import.meta.url));
 const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 /** Fleetstep runs as its image would run it. */
-const [, NODE_OPTIONS] = /NODE_OPTIONS=(\S+)/.exec(readFileSync(new URL('../Dockerfile', import.meta.url), 'utf8'));
+const [, memorySettings] = /^ENV (NODE_OPTIONS.+)/m.exec(
+  readFileSync(new URL('../Dockerfile', import.meta.url), 'utf8'),
+);
+const IMAGE_ENV = parseEnv(memorySettings.replaceAll(' ', '\n'));
 
 /** The log is never rotated, so that it can be counted whole. */
 export const AUDITED = { audit: true, apiServerArgs: ['--audit-log-maxsize=100000'] };
@@ -94,7 +98,7 @@ export function openRig(contender: Contender, main = MAIN) {
       const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${folder.path}/cache`, '--http-address=127.0.0.1:0'];
       const profiling = process.env.PROFILE_DIR ? ['--cpu-prof', `--cpu-prof-dir=${process.env.PROFILE_DIR}`] : [];
       const args = [...profiling, `--import=${HEAP_PROBE}`, main, 'controller', ...flags];
-      const daemon = new Daemon(process.execPath, args, { env: { ...process.env, PATH, NODE_OPTIONS } });
+      const daemon = new Daemon(process.execPath, args, { env: { ...process.env, ...IMAGE_ENV, PATH } });
       defer(() => daemon.stop());
       void daemon.exited.then((code) => code === 1 && died(new Error(`Fleetstep ended:\n${daemon.tail(5)}`)));
       return [await daemon.ready(() => daemon.said('"leading"'))];
@@ -112,6 +116,7 @@ export function openRig(contender: Contender, main = MAIN) {
     return {
       contender,
       api,
+      access,
       sets,
       applications,
       proxy,

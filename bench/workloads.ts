@@ -1,6 +1,7 @@
 import { CONFIG_MAPS } from '../src/api/resources.js';
 import { eventually } from '../test/support/eventually.js';
 import { setPodBehavior } from '../test/support/launchers/clusters.js';
+import { chartFiles, chartSet } from './chart.js';
 import { acrossClusters, PER_CLUSTER } from './clusters.js';
 import { endure } from './endurance.js';
 import {
@@ -35,11 +36,16 @@ export interface Workload {
 }
 
 /** Rolls v1 out untimed, then times v2 through the first `changed` applications. */
-async function roll(rig: Rig, size: number, files: FilesOf, { source = {}, changed = size } = {}): Promise<Figures> {
+async function roll(
+  rig: Rig,
+  size: number,
+  files: FilesOf,
+  { changed = size, create = (rig: Rig, names: string[]) => createSet(rig, names, threeSteps) } = {},
+): Promise<Figures> {
   const names = namesOf(size);
   const reach = await versionWatch(rig);
   await rig.repo.commit(files(names, 'v1'), 'Start');
-  await Promise.all([reach('v1', size), createSet(rig, names, threeSteps, source)]);
+  await Promise.all([reach('v1', size), create(rig, names)]);
   await settled(rig);
   const [audited, recorded, cpu] = [rig.writes().length, rig.proxy?.writes.length, rig.cpuSeconds()];
   const changing = names.slice(-changed);
@@ -136,12 +142,6 @@ async function firstSync(rig: Rig, size: number): Promise<Figures> {
   return { seconds: ((await ended) - started) / 1000 };
 }
 
-const helmFiles: FilesOf = (names, version) => ({
-  'chart/Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0\n',
-  'chart/templates/config.yaml': configMap('{{ .Values.name }}', '{{ .Values.version }}'),
-  ...eachApplication('values.yaml', (name) => `name: ${name}\nversion: ${version}\n`)(names, version),
-});
-
 const overlayFiles: FilesOf = (names, version) => ({
   'base/kustomization.yaml': 'resources: [config.yaml]\n',
   'base/config.yaml': configMap('config', version),
@@ -163,9 +163,13 @@ export const WORKLOADS_BY_NAME: Record<string, Workload> = {
   large: { size: 4000, describe: (size) => `First sync of one application of ${size} ConfigMaps`, run: firstSync },
   helm: {
     size: 200,
-    describe: (size) => `One commit through ${size} Helm applications`,
-    run: (rig, size) =>
-      roll(rig, size, helmFiles, { source: { path: 'chart', helm: { valueFiles: ['/apps/{{name}}/values.yaml'] } } }),
+    describe: (size) => `One value changes in ${size} Helm applications of 40 objects`,
+    run: (rig, size) => roll(rig, size, chartFiles, { create: chartSet() }),
+  },
+  distant: {
+    size: 200,
+    describe: (size) => `One value changes in ${size} Helm applications of 40 objects, on clusters 100 ms away`,
+    run: (rig, size) => roll(rig, size, chartFiles, { create: chartSet(100) }),
   },
   kustomize: {
     size: 200,

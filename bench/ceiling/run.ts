@@ -2,17 +2,19 @@ import { availableParallelism, cpus } from 'node:os';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
-import * as kinds from '../../src/api/resources.js';
+import { APPLICATIONS } from '../../src/api/resources.js';
 import { columns } from '../../src/cli/text.js';
+import { readChanges } from '../../src/controller/changes/store.js';
 import { scratchFolder } from '../../src/sandbox/cleanup.js';
+import { LargeSet } from '../../test/support/large-set.js';
+import { LargeSetServer, SERVICES } from '../../test/support/large-set-server.js';
 import { startGitServer } from '../../test/support/launchers/git-server.js';
-import { SERVICES, World } from './world.js';
+import { startServer } from './remote.js';
 
 const [KIB, MIB] = [1024, 1024 ** 2];
 const GOAL = 100_000;
 /** The real engine runs at this size, for its heap and for a status to imitate. */
 const SAMPLE_SIZE = 2000;
-const STORED = [kinds.APPLICATION_SETS, kinds.ROLLOUTS, kinds.APPLICATIONS, kinds.CONTROLLER_REVISIONS, kinds.SECRETS];
 
 /** Each figure's limit, and whether it grows with the fleet. */
 const FIGURES = {
@@ -25,8 +27,10 @@ const FIGURES = {
   whole: ['Heap with the engine, MiB', undefined, true],
   look: ['Longest look, s', undefined, true],
   pass: ['Longest pass, s', undefined, true],
-  // A renewal is due every 2 s, and the lead is lost 10 s after the last.
-  stall: ['Longest stall of the event loop, s', 8, true],
+  first: ['Longest stall in the first rollout, ms', 250, false],
+  restart: ['Longest stall at a restart, ms', 250, false],
+  change: ['Longest stall at a commit to all, ms', 250, false],
+  rollback: ['Longest stall at its rollback, ms', 250, false],
 } as const;
 
 function sizeArgument(text: string, earlier: number[] = []): number[] {
@@ -36,9 +40,10 @@ function sizeArgument(text: string, earlier: number[] = []): number[] {
 
 const program = new Command('npm run ceiling --')
   .description('Runs the set controller on a simulated API server, and says which limit a growing set meets first')
-  .argument('[sizes...]', 'numbers of applications (default: 10000 20000)', sizeArgument)
+  .argument('[sizes...]', 'numbers of applications (default: 100000)', sizeArgument)
+  .option('--lanes', 'give each of the 200 services a lane')
   .parse();
-const sizes: number[] = program.processedArgs[0]?.length ? program.processedArgs[0] : [10_000, 20_000];
+const sizes: number[] = program.processedArgs[0]?.length ? program.processedArgs[0] : [GOAL];
 
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
@@ -59,68 +64,82 @@ function commit(): Promise<string> {
   return repository.commit(Object.fromEntries(SERVICES.map((name) => [`${name}/all.json`, manifest(name)])));
 }
 
-/** Rolls a commit through every application, and returns what the home server was given to store meanwhile. */
-async function rollOut(world: World, engine: boolean) {
-  const writes = { bytes: 0, largest: 0 };
-  world.server.observers.push(({ after }) => {
-    const bytes = after ? bytesOf(after) : 0;
-    writes.bytes += bytes;
-    writes.largest = Math.max(writes.largest, bytes);
-  });
+async function rollOut(world: LargeSet, options = {}): Promise<void> {
   await commit();
-  const controller = world.startController({ engine });
+  const controller = world.startController(options);
   await world.ready();
   await controller.stop();
-  return writes;
 }
 
 /** With the real engine. */
 async function sample() {
-  const world = new World(SAMPLE_SIZE, repository.url, cache.path);
-  const { bytes } = await rollOut(world, true);
+  const { server, api, connectCluster } = new LargeSetServer(SAMPLE_SIZE, repository.url);
+  const world = new LargeSet(api, cache.path);
+  let bytes = 0;
+  server.observers.push(({ after }) => (bytes += after ? bytesOf(after) : 0));
+  await rollOut(world, { connectCluster });
   const before = await heapUsed();
-  const controller = world.startController({ engine: true });
+  const controller = world.startController({ connectCluster });
   await world.refresh();
   const passes = controller.context.registry.getSingleMetric('fleetstep_reconciles_total');
   for (let last; last !== (last = JSON.stringify(await passes.get()));) await sleep(1000);
   const whole = (await heapUsed()) - before;
   await controller.stop();
-  const [application] = world.server.all(kinds.APPLICATIONS);
+  const [application] = server.all(APPLICATIONS);
   return { application, figures: { written: bytes / MIB, whole } };
 }
 
-/** A rollout through the whole fleet, a restart at rest, and the start of a commit that changes every application. */
-async function measure(size: number, application) {
-  const world = new World(size, repository.url, cache.path);
-  const stopEngine = world.imitateEngine(application);
-  const writes = await rollOut(world, false);
-  stopEngine();
-  const stored = STORED.flatMap((kind) => world.server.all(kind)).reduce((sum, object) => sum + bytesOf(object), 0);
-
-  const before = await heapUsed();
+/** The result of some work, and the longest stall of the event loop meanwhile, in milliseconds. */
+async function watching<T>(work: () => Promise<T>): Promise<[T, number]> {
   const delays = monitorEventLoopDelay();
   delays.enable();
-  const controller = world.startController({ engine: false });
-  await world.refresh();
   await sleep(50);
-  const restartStall = delays.max;
-  const heap = (await heapUsed()) - before;
-  await commit();
-  delays.reset();
-  await world.refresh();
+  const result = await work();
   await sleep(50);
   delays.disable();
+  return [result, delays.max / 1e6];
+}
+
+/** A rollout through the whole fleet, a restart at rest, a commit that changes every application, and its rollback. */
+async function measure(size: number, application) {
+  const server = startServer();
+  await server.ask('start', size, repository.url, program.opts(), application);
+  const world = new LargeSet(server.api, cache.path);
+  const [, first] = await watching(() => rollOut(world));
+  const { largest, stored } = await server.ask('stopEngine');
+
+  const before = await heapUsed();
+  const [controller, restart] = await watching(async () => {
+    const started = world.startController();
+    await world.refresh();
+    await started.context.applications.verify();
+    await started.context.registry.metrics();
+    return started;
+  });
+  const heap = (await heapUsed()) - before;
+  await commit();
+  const [, change] = await watching(async () => {
+    await world.refresh();
+    const last = { rollout: await world.newestRollout(), step: 'prod' };
+    while (!(await readChanges(controller.context.api, last))) await sleep(500);
+  });
+  const [, rollback] = await watching(() => world.rollBack());
   await controller.stop();
-  const rollout = world.server.all(kinds.ROLLOUTS).at(-1);
+  const rollout = await world.newestRollout();
+  const plan = bytesOf(await controller.context.chunks.get(rollout, rollout.spec.plan));
+  server.stop();
   return {
     rows: size,
-    largest: writes.largest / KIB,
-    plan: bytesOf(await controller.context.chunks.get(rollout, rollout.spec.plan)) / MIB,
+    largest: largest / KIB,
+    plan: plan / MIB,
     stored: stored / MIB,
     heap,
     look: controller.longest.get('generate'),
     pass: controller.longest.get('set'),
-    stall: Math.max(restartStall, delays.max) / 1e9,
+    first,
+    restart,
+    change,
+    rollback,
   };
 }
 
