@@ -2,6 +2,7 @@ import type { GeneratedApplication } from '../api/application.js';
 import { applicationSetSpec, type ApplicationSet, type ApplicationSetSpec } from '../api/application-set.js';
 import { generator as generatorSchema, type Generator } from '../api/generators.js';
 import { schemaProblems, withoutNulls, type FieldPath } from '../api/validate.js';
+import { forEachInTurns } from '../lib/concurrency/turns.js';
 import { clip, compareText, messageOf } from '../lib/json.js';
 import { applicationProblem, type Surroundings } from './check-application.js';
 import { ignoreRuleFaults } from './check-set.js';
@@ -88,25 +89,26 @@ function repeatedName(name: string, rows: Outcome[], application: GeneratedAppli
 }
 
 /** No copy of a repeated name is written: which one was meant cannot be known. */
-function collect(outcomes: Outcome[]): Pick<Generation, 'applications' | 'problems'> {
+async function collect(outcomes: Outcome[]): Promise<Pick<Generation, 'applications' | 'problems'>> {
   const byName = new Map<string, Outcome[]>();
-  for (const outcome of outcomes) {
-    if ('problem' in outcome && outcome.guessed) continue;
+  await forEachInTurns(outcomes, (outcome) => {
+    if ('problem' in outcome && outcome.guessed) return;
     const name = 'problem' in outcome ? outcome.problem.application?.name : outcome.application.metadata.name;
     if (name !== undefined && !byName.get(name)?.push(outcome)) byName.set(name, [outcome]);
-  }
+  });
   const applications = new Map<string, GeneratedApplication>();
   const repeats: Problem[] = [];
-  for (const [name, rows] of byName) {
+  await forEachInTurns(byName, ([name, rows]) => {
     const valid = rows.find((row) => 'application' in row)?.application;
     if (valid && rows.length === 1) applications.set(name, valid);
     else if (valid) repeats.push(repeatedName(name, rows, valid));
-  }
-  const problems = outcomes.flatMap((outcome) => {
-    if (!('problem' in outcome)) return [];
-    const { application, ...anonymous } = outcome.problem;
-    return application && applications.has(application.name) ? anonymous : outcome.problem;
   });
+  const problems = outcomes
+    .filter((outcome) => 'problem' in outcome)
+    .map((outcome) => {
+      const { application, ...anonymous } = outcome.problem;
+      return application && applications.has(application.name) ? anonymous : outcome.problem;
+    });
   return {
     applications: [...applications.values()].sort((a, b) => compareText(a.metadata.name, b.metadata.name)),
     problems: [...new Map([...problems, ...repeats].map((problem) => [problem.message, problem])).values()],
@@ -146,7 +148,7 @@ async function run(written: ApplicationSet, inputs: GeneratorInputs): Promise<Ge
     refusalOf: inputs.refusalOf,
   };
   const outcomes = await outcomesOf(evaluation, surroundings);
-  const { applications, problems } = collect(outcomes);
+  const { applications, problems } = await collect(outcomes);
   const pullRequests = outcomes.flatMap((outcome) =>
     'application' in outcome && outcome.pullRequest
       ? [[outcome.application.metadata.name, outcome.pullRequest] as const]

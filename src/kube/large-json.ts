@@ -3,7 +3,7 @@ import { giveWay } from '../lib/concurrency/turns.js';
 import { canonical, isObject } from '../lib/json.js';
 import { parseJson } from './wire.js';
 
-/** Characters that take about 2 ms to write or read. */
+/** Characters that take about 2 ms to read. */
 const PIECE = 128 * 1024;
 
 function* partsOf(value: unknown, depth: number): Generator<string> {
@@ -28,10 +28,11 @@ function* partsOf(value: unknown, depth: number): Generator<string> {
 export async function* canonicalPieces(value: unknown): AsyncGenerator<string> {
   let text = '';
   for (const part of partsOf(value, 0)) {
+    const turn = giveWay();
+    if (turn) await turn;
     if ((text += part).length < PIECE) continue;
     yield text;
     text = '';
-    await giveWay();
   }
   yield text;
 }

@@ -36,8 +36,10 @@ function replacedIn({ rollouts, newestGenerated }: History): Rollout[] {
       );
 }
 
-export function ownedApplications({ context, set }: SetScope): Map<string, Application> {
-  return new Map(context.applicationsOf(set).map((live) => [live.metadata.name, live]));
+async function ownedApplications({ context, set }: SetScope): Promise<Map<string, Application>> {
+  const owned = new Map<string, Application>();
+  await forEachInTurns(context.applicationsOf(set), (live) => owned.set(live.metadata.name, live));
+  return owned;
 }
 
 const withPlans = (scope: SetScope, rollouts: Rollout[]): Promise<PlannedRollout[]> =>
@@ -52,7 +54,7 @@ async function regroup(
   const { set, state, generated } = reconcile;
   const simple = hasOneLane(set.spec, [...histories.keys()]);
   const replaced = simple ? [] : await withPlans(reconcile, [...histories.values()].flatMap(replacedIn));
-  const owned = simple ? new Map<string, Application>() : ownedApplications(reconcile);
+  const owned = simple ? new Map<string, Application>() : await ownedApplications(reconcile);
   const grouping = await groupIntoLanes({ spec: set.spec, desired: generated.desired, latest, replaced, owned });
   for (const name of state.lanes.keys()) if (!grouping.lanes.has(name)) dropLane(state, name);
   await forEachInTurns(simple ? [] : state.assessedBy, ([name, lane]) => {
@@ -101,7 +103,7 @@ export function laneOfApplication(
   { context, set, grouping }: Pick<LaneReconcile, 'context' | 'set' | 'grouping'>,
   name: string,
 ): string | undefined {
-  return grouping.laneOf(name, context.applications.get(`${set.metadata.namespace}/${name}`));
+  return grouping.laneOf(name) ?? grouping.laneOf(name, context.applications.get(`${set.metadata.namespace}/${name}`));
 }
 
 /** Passes each changed application on to its lane, and to the one that had it. */

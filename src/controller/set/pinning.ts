@@ -100,17 +100,13 @@ export async function pinAll(
   for (const one of pinned) known.set(one.metadata.name, one);
   return {
     applications: generated.map(({ metadata }) => known.get(metadata.name) as DesiredApplication),
-    problems: pinned.flatMap(({ metadata: { name }, unreadable }): Problem[] =>
-      unreadable === undefined
-        ? []
-        : [
-            {
-              reason: 'ApplicationValidationError',
-              message: `application ${name}: ${unreadable}`,
-              application: { name },
-            },
-          ],
-    ),
+    problems: pinned
+      .filter(({ unreadable }) => unreadable !== undefined)
+      .map(({ metadata: { name }, unreadable }): Problem => ({
+        reason: 'ApplicationValidationError',
+        message: `application ${name}: ${unreadable}`,
+        application: { name },
+      })),
     pins: inOrder(pins),
     warnings: [...unpinned].sort().map((input) => `${UNPINNED}: ${input}`),
   };

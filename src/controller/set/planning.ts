@@ -5,8 +5,7 @@ import { DEFAULT_LANE, laneOfRollout, MAX_LISTED_LEAVERS, type RolloutSpec } fro
 import { ApiError } from '../../kube/api.js';
 import { ChunkError } from '../../kube/chunks.js';
 import { mapLimit } from '../../lib/concurrency/map-limit.js';
-import { giveWay } from '../../lib/concurrency/turns.js';
-import { groupBy } from '../../lib/lists.js';
+import { forEachInTurns, giveWay } from '../../lib/concurrency/turns.js';
 import { oncePer } from '../../lib/memo.js';
 import { withPrerequisites } from '../../rollout/dependencies/prerequisites.js';
 import { leaversHaveChanged, withDepartures } from '../../rollout/history/departures.js';
@@ -31,7 +30,6 @@ import { WriteRefusedError } from '../require-write.js';
 import { observationsOf, refreshAssessments } from './assessments.js';
 import type { LaneReconcile, SetReconcile } from './context.js';
 import { withNewcomers } from './joining.js';
-import { ownedApplications } from './lanes.js';
 import { planOf, storedHistory } from './plans.js';
 import { InputsPending } from './released-inputs.js';
 import { rollBackOnRequest } from './rollbacks.js';
@@ -59,10 +57,16 @@ async function moveInputOf(reconcile: LaneReconcile, history: History): Promise<
 
 /** The set's Applications, for all the lanes that one reconcile plans. */
 const ownedByLane = oncePer((grouping: Grouping) =>
-  oncePer((reconcile: SetReconcile) => {
-    const owned = [...ownedApplications(reconcile)];
-    const leaving = owned.flatMap(([name, live]) => (reconcile.generated.desired.applications.has(name) ? [] : live));
-    return { leaving, byLane: groupBy(owned, ([name, live]) => grouping.laneOf(name, live)) };
+  oncePer(async ({ context, set, generated }: SetReconcile) => {
+    const leaving: Application[] = [];
+    const byLane = new Map<string | undefined, Map<string, Application>>();
+    await forEachInTurns(context.applicationsOf(set), (live) => {
+      const { name } = live.metadata;
+      const lane = grouping.laneOf(name, live);
+      if (!generated.desired.applications.has(name)) leaving.push(live);
+      byLane.set(lane, (byLane.get(lane) ?? new Map<string, Application>()).set(name, live));
+    });
+    return { leaving, byLane };
   }),
 );
 
@@ -89,11 +93,10 @@ async function createNext(
 ): Promise<void> {
   const { context, set, share, lane, grouping } = reconcile;
   const { desired } = share;
-  await giveWay();
   const [previous, previousSteps, moved] = [previousPlanOf(share), previousStepsOf(share), hasMoves(share)];
   const { applicationNamed, dependencyNamed } = observationsOf(reconcile);
-  const { leaving, byLane } = ownedByLane(grouping)(whole);
-  const owned = new Map(byLane.get(lane.name));
+  const { leaving, byLane } = await ownedByLane(grouping)(whole);
+  const owned = byLane.get(lane.name) ?? new Map<string, Application>();
   const steps = stepsOf(set.spec) ?? [];
   const clusters = context.settings.clusters();
   const input = {
@@ -108,7 +111,6 @@ async function createNext(
     dependencyNamed,
     clusters,
   };
-  await giveWay();
   const moves = await moveInputOf(reconcile, history);
   const arrived = withMoves(moves, drafted);
   await giveWay();

@@ -1,6 +1,7 @@
 /**
  * Work on a whole fleet gives the event loop a turn now and then, or a large set would hold up every other and cost the
- * leader its Lease. Turns go by time, as the same work takes ten times as long while a large heap is being collected.
+ * leader its Lease. Turns go by time, and are offered after each item: while V8 marks a large heap, it takes up
+ * to 5 ms for each 64 KiB that is allocated, so a few MiB in one go can cost half a second.
  */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 

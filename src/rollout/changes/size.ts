@@ -13,7 +13,8 @@ function clipDiff(text: string, length: number): string {
 /** The entries that fit into so many characters, and at least one. */
 function firstWithin<T>(entries: T[], room: number): T[] {
   let left = room;
-  return entries.filter((entry, index) => (left -= JSON.stringify(entry).length) >= 0 || index === 0);
+  const over = entries.findIndex((entry) => (left -= JSON.stringify(entry).length) < 0);
+  return over < 0 ? entries : entries.slice(0, Math.max(1, over));
 }
 
 /** Each list gets the same room, so that large diffs never crowd out a deletion. */

@@ -135,11 +135,9 @@ async function lanesFor(
   const generated = groupBy(desired.applications.values(), ({ metadata }) => laneOfName(metadata.name));
   const problems = groupBy(desired.problems, ({ application }) => application && laneOfName(application.name));
   const latest = new Map(input.latest.map((one) => [laneOfRollout(one.rollout), one]));
-  await giveWay();
-  const arrivals = groupBy(
-    [...homes].filter(([name, { rollout }]) => laneOfRollout(rollout) !== laneOfName(name)),
-    ([name]) => laneOfName(name),
-  );
+  const moved: [string, PlannedRollout][] = [];
+  await forEachInTurns(homes, (home) => laneOfRollout(home[1].rollout) !== laneOfName(home[0]) && moved.push(home));
+  const arrivals = groupBy(moved, ([name]) => laneOfName(name));
   await giveWay();
   const missed = [...homes.keys(), ...(mayDelete(spec) ? owned.keys() : [])].filter(
     (name) => !desired.applications.has(name) && !homes.get(name)?.plan.leavers.has(name),
