@@ -1,9 +1,6 @@
 /** The everyday job: one value changes in a chart of 40 objects, which each application renders with values of its own. */
 import { createSetOf, DESTINATION, eachApplication, threeSteps, type FilesOf } from './fleet.js';
-import { addCluster } from './relay.js';
 import { WORKLOADS, type Rig } from './rig.js';
-
-const DISTANT_CLUSTERS = 10;
 
 const HELPERS = `{{- define "metadata" -}}
 metadata:
@@ -65,11 +62,10 @@ export const chartFiles: FilesOf = (names, version) => ({
   ...eachApplication('values.yaml', (name) => `name: ${name}\n`)(names, version),
 });
 
-/** With a `roundTrip`, the applications are spread over clusters that are so many milliseconds away. */
-export const chartSet = (roundTrip?: number) => async (rig: Rig, names: string[]) => {
-  const places = roundTrip === undefined ? [DESTINATION] : [];
-  for (let index = 0; roundTrip !== undefined && index < DISTANT_CLUSTERS; index++)
-    places.push(await addCluster(rig, rig, `${WORKLOADS}-${index}`, { roundTrip }));
+/** The applications are spread over the rig's distant clusters, if it has any. */
+export async function createChartSet(rig: Rig, names: string[]) {
+  const distant = rig.remoteServers.map((server, index) => rig.addCluster(rig, server, `${WORKLOADS}-${index}`));
+  const places = distant.length > 0 ? await Promise.all(distant) : [DESTINATION];
   const elements = names.map((name, index) => ({
     name,
     step: String(threeSteps(index, names.length)),
@@ -85,4 +81,4 @@ export const chartSet = (roundTrip?: number) => async (rig: Rig, names: string[]
       syncOptions: rig.contender === 'argocd' ? ['ApplyOutOfSyncOnly=true'] : [],
     },
   );
-};
+}

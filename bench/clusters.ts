@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { mapLimit } from '../src/lib/concurrency/map-limit.js';
 import { startControlPlane } from '../src/sandbox/control-plane.js';
 import { createSetOf, namesOf, plainFiles, settled, threeSteps, timePush, versionWatch } from './fleet.js';
-import { addCluster } from './relay.js';
+import { startRelay } from './relay.js';
 import { AUDITED, WORKLOADS, writesIn, type Rig } from './rig.js';
 
 export const PER_CLUSTER = 20;
@@ -17,11 +17,11 @@ async function addClusters(rig: Rig, count: number) {
     planes.push(await startControlPlane({ ...AUDITED, workloads: false }));
     rig.defer(planes[index].stop);
   }
-  await mapLimit([...Array(count).keys()], 8, (index) =>
-    addCluster(rig, planes[index % API_SERVERS], `${WORKLOADS}-${index}`, {
-      labels: { step: String(threeSteps(index, count)) },
-    }),
-  );
+  await mapLimit([...Array(count).keys()], 8, async (index) => {
+    const plane = planes[index % API_SERVERS];
+    const server = await startRelay(rig.defer, plane.access.server);
+    await rig.addCluster(plane, server, `${WORKLOADS}-${index}`, { step: String(threeSteps(index, count)) });
+  });
   return planes;
 }
 

@@ -10,6 +10,7 @@ import {
   ARGO_APPLICATION_SETS,
   ARGO_APPLICATIONS,
   NAMESPACES,
+  SECRETS,
 } from '../src/api/resources.js';
 import { WatchCache } from '../src/kube/cache.js';
 import { systemClock } from '../src/kube/clock.js';
@@ -21,8 +22,10 @@ import { Daemon } from '../src/sandbox/daemon.js';
 import { startFaultProxy } from '../test/support/fault-proxy.js';
 import { startArgoCd } from '../test/support/launchers/argocd.js';
 import { SCHEMALESS_ARGO_CRDS } from '../test/support/launchers/argocd-crds.js';
+import { clusterSecret } from '../test/support/launchers/clusters.js';
 import { startGitServer } from '../test/support/launchers/git-server.js';
 import { ensurePrograms } from '../test/support/launchers/programs.js';
+import { startRelay } from './relay.js';
 
 /**
  * `floor` is Fleetstep behind a proxy that records its writes, for a bare client to replay. `alone` is Fleetstep with
@@ -73,7 +76,7 @@ export function writesIn(auditLog: string) {
 export type Rig = Awaited<ReturnType<typeof openRig>>;
 
 /** A fresh control plane and Git server, with one contender running on them. */
-export function openRig(contender: Contender, main = MAIN) {
+export function openRig(contender: Contender, { main = MAIN, roundTrips = [] as number[] } = {}) {
   return withCleanup(async (defer) => {
     const argo = contender === 'argocd';
     const argoCrds = process.env.ARGOCD_CRDS ? [process.env.ARGOCD_CRDS] : SCHEMALESS_ARGO_CRDS;
@@ -86,6 +89,9 @@ export function openRig(contender: Contender, main = MAIN) {
     defer(git.stop);
     const proxy = contender === 'floor' ? await startFaultProxy(access) : undefined;
     defer(() => proxy?.stop());
+
+    // Argo CD's private network must know of these when it starts.
+    const remoteServers = await Promise.all(roundTrips.map((time) => startRelay(defer, access.server, time)));
 
     let died: (error: Error) => void;
     const failure = new Promise<never>((_, reject) => (died = reject));
@@ -104,7 +110,14 @@ export function openRig(contender: Contender, main = MAIN) {
       return [await daemon.ready(() => daemon.said('"leading"'))];
     }
     async function startArgo() {
-      const running = await startArgoCd({ api, access, namespace: CONTROL, setController: true, ...ARGO_TUNING });
+      const running = await startArgoCd({
+        api,
+        access,
+        namespace: CONTROL,
+        setController: true,
+        remoteServers,
+        ...ARGO_TUNING,
+      });
       defer(running.stop);
       return Object.values(running.processes);
     }
@@ -121,10 +134,20 @@ export function openRig(contender: Contender, main = MAIN) {
       applications,
       proxy,
       processes,
+      /** The same API server, at each of `roundTrips`. */
+      remoteServers,
       defer,
       /** Rejects if Fleetstep gives up. */
       failure,
       repo: await git.createRepository(),
+
+      /** A cluster that is one namespace of an API server, to which its Secret confines the contender. */
+      async addCluster(on, server: string, name: string, labels = {}) {
+        await on.api.apply(NAMESPACES, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+        const secret = clusterSecret({ ...on.access, server }, { name, namespace: CONTROL, labels });
+        await api.create(SECRETS, { ...secret, stringData: { ...secret.stringData, namespaces: name } });
+        return { server, namespace: name };
+      },
 
       /** Stops Fleetstep and starts another, with an empty cache. */
       async restart() {

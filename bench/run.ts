@@ -23,7 +23,10 @@ const scratch = await scratchFolder('earlier');
 const earlier = options.against && (await buildCommit(options.against, scratch.path));
 
 async function measure(workload: Workload, contender: Contender, size: number): Promise<Figures> {
-  const rig = await openRig(contender, contender === 'earlier' ? earlier : undefined);
+  const rig = await openRig(contender, {
+    main: contender === 'earlier' ? earlier : undefined,
+    roundTrips: workload.roundTrips,
+  });
   try {
     const figures = await Promise.race([workload.run(rig, size), rig.failure]);
     console.error(`${workload.describe(size)}: ${contender}: ${JSON.stringify(figures)}`);

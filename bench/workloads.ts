@@ -1,7 +1,7 @@
 import { CONFIG_MAPS } from '../src/api/resources.js';
 import { eventually } from '../test/support/eventually.js';
 import { setPodBehavior } from '../test/support/launchers/clusters.js';
-import { chartFiles, chartSet } from './chart.js';
+import { chartFiles, createChartSet } from './chart.js';
 import { acrossClusters, PER_CLUSTER } from './clusters.js';
 import { endure } from './endurance.js';
 import {
@@ -32,6 +32,8 @@ export interface Workload {
   describe(size: number): string;
   /** Default: Fleetstep and Argo CD. */
   contenders?: Contender[];
+  /** One for each distant cluster, in milliseconds. */
+  roundTrips?: number[];
   run(rig: Rig, size: number): Promise<Figures>;
 }
 
@@ -164,12 +166,13 @@ export const WORKLOADS_BY_NAME: Record<string, Workload> = {
   helm: {
     size: 200,
     describe: (size) => `One value changes in ${size} Helm applications of 40 objects`,
-    run: (rig, size) => roll(rig, size, chartFiles, { create: chartSet() }),
+    run: (rig, size) => roll(rig, size, chartFiles, { create: createChartSet }),
   },
   distant: {
     size: 200,
     describe: (size) => `One value changes in ${size} Helm applications of 40 objects, on clusters 100 ms away`,
-    run: (rig, size) => roll(rig, size, chartFiles, { create: chartSet(100) }),
+    roundTrips: Array(10).fill(100),
+    run: (rig, size) => roll(rig, size, chartFiles, { create: createChartSet }),
   },
   kustomize: {
     size: 200,
