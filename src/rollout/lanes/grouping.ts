@@ -6,7 +6,7 @@ import type { Plan } from '../../api/plan.js';
 import { DEFAULT_LANE, laneOfRollout, type Rollout } from '../../api/rollout.js';
 import { sourcesOf } from '../../api/source.js';
 import type { Problem } from '../../generate/generation.js';
-import { forEachInTurns, giveWay, mapInTurns } from '../../lib/concurrency/turns.js';
+import { forEachInTurns, mapInTurns } from '../../lib/concurrency/turns.js';
 import { sameJson } from '../../lib/json.js';
 import { groupBy } from '../../lib/lists.js';
 import { refKey, type Desired, type DesiredApplication } from '../desired.js';
@@ -132,17 +132,22 @@ async function lanesFor(
 ): Promise<Lane[]> {
   const { spec, desired, owned } = input;
   const laneOfName = (name: string): string => laneOf(name, owned.get(name)) ?? DEFAULT_LANE;
-  const generated = groupBy(desired.applications.values(), ({ metadata }) => laneOfName(metadata.name));
+  const generated = new Map<string, DesiredApplication[]>();
+  await forEachInTurns(desired.applications.values(), (one) => {
+    const lane = laneOfName(one.metadata.name);
+    if (!generated.get(lane)?.push(one)) generated.set(lane, [one]);
+  });
   const problems = groupBy(desired.problems, ({ application }) => application && laneOfName(application.name));
   const latest = new Map(input.latest.map((one) => [laneOfRollout(one.rollout), one]));
   const moved: [string, PlannedRollout][] = [];
   await forEachInTurns(homes, (home) => laneOfRollout(home[1].rollout) !== laneOfName(home[0]) && moved.push(home));
   const arrivals = groupBy(moved, ([name]) => laneOfName(name));
-  await giveWay();
-  const missed = [...homes.keys(), ...(mayDelete(spec) ? owned.keys() : [])].filter(
-    (name) => !desired.applications.has(name) && !homes.get(name)?.plan.leavers.has(name),
-  );
-  const missing = new Set(missed.map(laneOfName));
+  const missing = new Set<string>();
+  const noteIfMissed = (name: string): void => {
+    if (!desired.applications.has(name) && !homes.get(name)?.plan.leavers.has(name)) missing.add(laneOfName(name));
+  };
+  await forEachInTurns(homes.keys(), noteIfMissed);
+  if (mayDelete(spec)) await forEachInTurns(owned.keys(), noteIfMissed);
   const laned = lanesOf(spec) !== undefined;
   const names = [
     ...(laned ? [] : [DEFAULT_LANE]),
