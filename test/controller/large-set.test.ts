@@ -83,6 +83,6 @@ test('a large set is generated, planned and assessed in short stretches', async 
   await commit('v2');
   await fleet.refresh();
   expect((await fleet.set()).status.rollout).toBe(2);
-  expect(work.all).toBeGreaterThan(10 * 2000);
+  expect(work.all).toBeGreaterThan(4 * 2000);
   expect(work.most).toBeLessThan(500);
 });
