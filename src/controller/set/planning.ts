@@ -66,7 +66,7 @@ const ownedByLane = oncePer((grouping: Grouping) =>
       if (!generated.desired.applications.has(name)) leaving.push(live);
       byLane.set(lane, (byLane.get(lane) ?? new Map<string, Application>()).set(name, live));
     });
-    return { leaving, byLane };
+    return { leaving, ownedIn: (lane: string) => byLane.get(lane) ?? new Map<string, Application>() };
   }),
 );
 
@@ -95,8 +95,8 @@ async function createNext(
   const { desired } = share;
   const [previous, previousSteps, moved] = [previousPlanOf(share), previousStepsOf(share), hasMoves(share)];
   const { applicationNamed, dependencyNamed } = observationsOf(reconcile);
-  const { leaving, byLane } = await ownedByLane(grouping)(whole);
-  const owned = byLane.get(lane.name) ?? new Map<string, Application>();
+  const { leaving, ownedIn } = await ownedByLane(grouping)(whole);
+  const owned = ownedIn(lane.name);
   const steps = stepsOf(set.spec) ?? [];
   const clusters = context.settings.clusters();
   const input = {
